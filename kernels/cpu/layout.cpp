@@ -54,7 +54,8 @@ using AliasingFloat [[gnu::may_alias]] = float;
 }
 
 RELSPACE_VECTORIZED void encode_rows(const Encoding& encoding, const FeatureSets& sets, Index first,
-                                     Index count, std::int32_t* words, float* norms) {
+                                     Index count, std::int32_t* words, float* norms,
+                                     std::int32_t* terms) {
   if (encoding.integers()) {
     const auto rows = sets.rows<std::uint8_t>().row_range(first, count);
     if (encoding.form == Form::bytes) {
@@ -70,6 +71,12 @@ RELSPACE_VECTORIZED void encode_rows(const Encoding& encoding, const FeatureSets
     norms[i] = sets.element == Element::float64
                    ? encode_doubles(&sets.rows<double>()(first + i, 0), encoding, to)
                    : encode_floats(float_row(sets, first + i, widened.data()), encoding, to);
+  }
+  const auto [length, start] = Thirds(dimension);
+  for (Index i = 0; i < count; ++i) {
+    const auto* third = reinterpret_cast<const float*>(words + i * dimension + start);
+    const float excess = encoding.crossed ? sum_terms(third, third + length, length, product) : 0;
+    terms[i] = std::bit_cast<std::int32_t>(norms[i] + 2 * excess);
   }
 }
 
@@ -118,7 +125,7 @@ std::vector<double> rough_mean(const FeatureSets& sets) {
   return mean;
 }
 
-// Turns (width, depth) words into (depth, width), each changed as its side of the product needs.
+// Turns (width, depth) words into (depth, width), and takes the offset from bytes.
 RELSPACE_VECTORIZED void transpose(const std::int32_t* rows, Index width, const Encoding& encoding,
                                    int lane_offset, std::int32_t* vectors) {
   const Index depth = encoding.depth;
@@ -130,11 +137,6 @@ RELSPACE_VECTORIZED void transpose(const std::int32_t* rows, Index width, const 
   if (encoding.form == Form::bytes) {
     const auto flipped = static_cast<std::int32_t>(lane_offset * 0x01010101U);
     for (Index i = 0; i < depth * width; ++i) vectors[i] ^= flipped;
-  } else if (encoding.form == Form::products) {
-    const float factor = encoding.dot ? -1 : -2;
-    for (Index i = 0; i < depth * width; ++i) {
-      reinterpret_cast<AliasingFloat*>(vectors)[i] *= factor;
-    }
   }
 }
 
@@ -146,8 +148,8 @@ bool Encoding::in_place(const FeatureSets& sets) const {
 }
 
 void Encoding::encode(const FeatureSets& sets, Index first, Index count, std::int32_t* words,
-                      float* norms) const {
-  encode_rows(*this, sets, first, count, words, norms);
+                      float* norms, std::int32_t* terms) const {
+  encode_rows(*this, sets, first, count, words, norms, terms);
 }
 
 CpuSets::CpuSets(const FeatureSets& sets, const Sweeper& sweeper)
@@ -163,10 +165,15 @@ Encoding CpuSets::make_encoding(bool dot) const {
   const Index dimension = source.dimension;
   if (source.element == Element::uint8) {
     const Form form = sweeper_.uint8_form;
-    return {form, dot, divide_up(dimension, form == Form::bytes ? 4 : 2)};
+    // Shorter rows gain little, and the terms of much longer ones could overflow.
+    const bool suits = dimension % 4 == 0 && dimension > 128 && dimension <= 4096;
+    return {form, dot, divide_up(dimension, form == Form::bytes ? 4 : 2),
+            sweeper_.crosses && !dot && suits};
   }
   const bool differences = !dot && dimension <= differences_up_to;
   Encoding encoding{differences ? Form::differences : Form::products, dot, dimension};
+  // A dot product is final, and crossing would cost it its precision beside a much longer row.
+  encoding.crossed = sweeper_.crosses && !dot && !differences;
   if (!dot && (!differences || source.element == Element::float64)) {
     encoding.centre = rough_mean(source);
     encoding.float_centre.assign(encoding.centre.begin(), encoding.centre.end());
@@ -185,14 +192,18 @@ void CpuSets::fill_vectors(Lanes& lanes, Index first, Index count) const {
     const Index real = std::min(width, source.offsets[aligned_ ? set + 1 : source.size()] - row);
     float* norms = &lanes.norms[lane];
     std::int32_t* terms = &lanes.terms[lane];
-    encoding.encode(source, row, real, rows.data(), norms);
-    std::memcpy(terms, norms, width * sizeof(float));
+    encoding.encode(source, row, real, rows.data(), norms, terms);
     if (encoding.integers() && !encoding.dot) {
       integer_terms(source.rows<std::uint8_t>().row_range(row, real), 1, 0, terms);
     }
     for (Index i = real; i < width; ++i) {
       std::copy_n(&rows[(real - 1) * encoding.depth], encoding.depth, &rows[i * encoding.depth]);
       terms[i] = terms[real - 1];
+    }
+    if (!lanes.crossed_terms.empty()) {
+      std::copy_n(terms, width, &lanes.crossed_terms[lane]);
+      add_excess({reinterpret_cast<const std::uint8_t*>(rows.data()), width, source.dimension},
+                 -128, &lanes.crossed_terms[lane]);
     }
     transpose(rows.data(), width, encoding, sweeper_.lane_offset,
               &lanes.words[lane * encoding.depth]);
@@ -206,6 +217,7 @@ const Lanes& CpuSets::lanes(bool dot) const {
     lanes.words.resize(count * lanes.encoding.depth);
     lanes.terms.resize(count);
     lanes.norms.resize(count);
+    if (lanes.encoding.crossed && lanes.encoding.integers()) lanes.crossed_terms.resize(count);
     parallel_blocks(count / sweeper_.width, divide_up(block_values / 16, source.dimension),
                     [&](Index first, Index vectors) { fill_vectors(lanes, first, vectors); });
     return lanes;
@@ -223,6 +235,21 @@ const std::vector<std::int32_t>& CpuSets::row_terms(bool dot) const {
         });
     return terms;
   });
+}
+
+const std::vector<std::int32_t>& CpuSets::crossed_row_terms() const {
+  return crossed_row_terms_.get([&] {
+    std::vector<std::int32_t> terms = row_terms(false);
+    parallel_blocks(
+        source.row_count(), block_values / source.dimension, [&](Index first, Index count) {
+          add_excess(source.rows<std::uint8_t>().row_range(first, count), 128, &terms[first]);
+        });
+    return terms;
+  });
+}
+
+const Peaks& CpuSets::peaks() const {
+  return peaks_.get([&] { return Peaks(source); });
 }
 
 bool CpuSets::may_underflow() const {

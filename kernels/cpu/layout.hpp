@@ -16,6 +16,8 @@ struct Encoding {
   Form form;
   bool dot;
   Index depth;
+  // Whether sweeps are crossed: of floats always, of bytes where two sets' peaks allow it.
+  bool crossed = false;
   // Subtracted from floats, if present, to keep rounding small under an offset. The keys then
   // only name a candidate, and so the centre has no part in any result.
   std::vector<double> centre;
@@ -24,17 +26,19 @@ struct Encoding {
   bool integers() const { return form == Form::bytes || form == Form::shorts; }
   // Whether rows of `sets` are their own words.
   bool in_place(const FeatureSets& sets) const;
-  // Writes (count, depth) words, and with a centre each row's squared distance from it.
-  void encode(const FeatureSets& sets, Index first, Index count, std::int32_t* words,
-              float* norms) const;
+  // Writes (count, depth) words, and for floats each row's term and, with a centre, its squared
+  // distance from that.
+  void encode(const FeatureSets& sets, Index first, Index count, std::int32_t* words, float* norms,
+              std::int32_t* terms) const;
 };
 
 // A row to a lane. Lanes between the sets repeat the row before them, and so never win alone.
 struct Lanes {
   Encoding encoding;
-  AlignedVector<std::int32_t> words;  // (vectors, depth, width)
-  AlignedVector<std::int32_t> terms;  // Squared norms; the bits of floats for a float form.
-  std::vector<float> norms;           // The same floats.
+  AlignedVector<std::int32_t> words;          // (vectors, depth, width)
+  AlignedVector<std::int32_t> terms;          // The bits of floats for a float form.
+  AlignedVector<std::int32_t> crossed_terms;  // In their place, for crossed sweeps of bytes.
+  std::vector<float> norms;                   // Of floats: squared distances from the centre.
 };
 
 // Each layout is built when it is first needed: most sets only ever take one role.
@@ -48,6 +52,8 @@ class CpuSets : public PackedSets {
 
   const Lanes& lanes(bool dot) const;
   const std::vector<std::int32_t>& row_terms(bool dot) const;  // Of uint8 rows.
+  const std::vector<std::int32_t>& crossed_row_terms() const;
+  const Peaks& peaks() const;
   // Whether two different floats could be so near that their difference squares to nothing.
   bool may_underflow() const;
 
@@ -71,6 +77,8 @@ class CpuSets : public PackedSets {
   std::vector<Index> first_lanes_;
   mutable std::array<Lazy<Lanes>, 2> lanes_;
   mutable std::array<Lazy<std::vector<std::int32_t>>, 2> row_terms_;
+  mutable Lazy<std::vector<std::int32_t>> crossed_row_terms_;
+  mutable Lazy<Peaks> peaks_;
   mutable Lazy<bool> may_underflow_;
 };
 

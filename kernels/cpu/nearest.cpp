@@ -12,6 +12,8 @@ namespace {
 constexpr Index block_bytes = 400 << 10;  // Of lanes, which stay in L2 while rows pass.
 constexpr Index block_lanes = 4096;       // At most; their minima stay in L1.
 constexpr Index cell_steps = 1 << 21;     // Vector operations: a few hundred microseconds.
+constexpr Index item_steps = 1 << 18;     // Short, so that a thread that wakes late gets its share.
+constexpr Index crossed_lanes = 1024;     // Fewer do not repay the search for the rows' peaks.
 constexpr Index encoded_rows = 2 * sweep_rows;
 
 class Minima {
@@ -58,12 +60,18 @@ class Pass {
         backward_(task.backward.wanted()),
         refining_(needs_refining()),
         tracking_(refining_ || task.forward.indices.data || task.backward.indices.data),
-        sweep_(sweeper.function(encoding_.form, tracking_)),
-        row_terms_(encoding_.integers() ? b_.row_terms(encoding_.dot).data() : nullptr),
+        sweeper_(sweeper),
         block_vectors_(
             round_up(std::clamp<Index>(block_bytes / 4 / encoding_.depth, 1, block_lanes),
                      4 * width_) /
-            width_) {}
+            width_),
+        usual_(method(encoding_.crossed && !encoding_.integers())) {
+    for (Index query = 0; query < task.a.count && !row_peaks_; ++query) {
+      if (!crosses_itself(query)) continue;
+      row_peaks_ = &b_.peaks();
+      crossed_bytes_ = method(true);
+    }
+  }
 
   void run() const {
     const std::vector<Span> groups = make_groups();
@@ -71,7 +79,7 @@ class Pass {
     const Index steps =
         vectors_of({0, task_.a.count}).count * encoding_.depth * task_.b.row_count();
     // Runs of targets: long, so that a group stays in the cache, yet enough for every thread.
-    const Index items = std::clamp<Index>(steps / cell_steps, 1, 32 * thread_count());
+    const Index items = std::clamp<Index>(steps / item_steps, 1, 32 * thread_count());
     const Index run = divide_up(targets, divide_up(items, std::ssize(groups)));
     const Index runs = divide_up(targets, run);
     parallel_for(std::ssize(groups) * runs, [&](Index item) {
@@ -91,8 +99,16 @@ class Pass {
     std::vector<float> values;
   };
 
+  // A sweep, and the terms that go with it.
+  struct Method {
+    SweepFunction sweep;
+    const std::int32_t* lane_terms;
+    const std::int32_t* row_terms = nullptr;  // Those of floats come as the rows are encoded.
+  };
+
   // Vectors of `a` against rows of `b`.
   struct Cell {
+    Method method;
     Span vectors;
     Span rows;
     Index first_lane = 0;  // What the first lane and the first row are within their sets.
@@ -113,10 +129,32 @@ class Pass {
     return {first, divide_up(a_.first_lane(task_.a.first + group.end()), width_) - first};
   }
 
+  // Whether the bytes of a set are small enough to be crossed with others like them.
+  bool crosses_itself(Index query) const {
+    if (!encoding_.crossed || !encoding_.integers() || !a_.aligned()) return false;
+    const Index set = task_.a.first + query;
+    return task_.a.row_count() >= crossed_lanes && a_.peaks().fit(set, a_.peaks(), set);
+  }
+
+  Method method(bool crossed) const {
+    const SweepFunction sweep = sweeper_.function(encoding_.form, tracking_, crossed);
+    if (!encoding_.integers()) return {sweep, lanes_.terms.data()};
+    if (crossed) return {sweep, lanes_.crossed_terms.data(), b_.crossed_row_terms().data()};
+    return {sweep, lanes_.terms.data(), b_.row_terms(encoding_.dot).data()};
+  }
+
+  const Method& method_for(Span group, Index set) const {
+    const bool fits = row_peaks_ && group.count == 1 &&
+                      a_.peaks().fit(task_.a.first + group.first, *row_peaks_, set);
+    return fits ? crossed_bytes_ : usual_;
+  }
+
   std::vector<Span> make_groups() const {
+    // In company, a set that could be crossed would have to share its neighbours' peaks.
+    const auto alone = [&](Index set) { return backward_ || task_.paired || crosses_itself(set); };
     std::vector<Span> groups;
     for (Index set = 0; set < task_.a.count; ++set) {
-      if (groups.empty() || backward_ || task_.paired ||
+      if (groups.empty() || alone(set) || alone(set - 1) ||
           vectors_of({groups.back().first, groups.back().count + 1}).count > block_vectors_) {
         groups.push_back({set, 0});
       }
@@ -126,32 +164,33 @@ class Pass {
   }
 
   void sweep_cell(const Cell& cell) const {
+    const Method& method = cell.method;
     const Index depth = encoding_.depth;
     const bool in_place = encoding_.in_place(b_.source);
     const Index step = in_place ? cell.rows.count : encoded_rows;
     thread_local AlignedVector<std::int32_t> words;
     words.resize(encoded_rows * depth);
     std::array<float, encoded_rows> norms{};
-    std::array<std::int32_t, encoded_rows> norm_bits{};
+    std::array<std::int32_t, encoded_rows> encoded_terms{};
     for (Index done = 0; done < cell.rows.count; done += step) {
       const Index row = cell.rows.first + done;
       const Index count = std::min(step, cell.rows.count - done);
       const std::byte* rows = b_.source.descriptors.data() + row * b_.source.row_bytes();
       const std::byte* upcoming = rows + encoded_rows * b_.source.row_bytes();
-      const std::int32_t* terms = row_terms_ ? row_terms_ + row : nullptr;
+      const std::int32_t* terms = method.row_terms ? method.row_terms + row : nullptr;
       if (!in_place) {
-        encoding_.encode(b_.source, row, count, words.data(), norms.data());
+        encoding_.encode(b_.source, row, count, words.data(), norms.data(), encoded_terms.data());
         rows = reinterpret_cast<const std::byte*>(words.data());
       }
       if (!encoding_.centre.empty()) {
-        norm_bits = std::bit_cast<decltype(norm_bits)>(norms);
-        terms = norm_bits.data();
+        terms = encoded_terms.data();
         if (cell.row_norms) std::copy_n(norms.data(), count, cell.row_norms + done);
       }
       const Index lane = cell.vectors.first * width_;
-      sweep_({depth, encoding_.dot ? 0 : 1, &lanes_.words[lane * depth], &lanes_.terms[lane],
-              cell.vectors.count, cell.first_lane, rows, terms, count, cell.first_row + done,
-              upcoming, b_.source.row_bytes(), cell.of_lanes, cell.of_rows.from(done)});
+      method.sweep({depth, encoding_.dot ? 0 : 1, &lanes_.words[lane * depth],
+                    method.lane_terms + lane, cell.vectors.count, cell.first_lane, rows, terms,
+                    count, cell.first_row + done, upcoming, b_.source.row_bytes(), cell.of_lanes,
+                    cell.of_rows.from(done)});
     }
   }
 
@@ -166,7 +205,8 @@ class Pass {
     parallel_for(divide_up(whole.vectors.count, vectors) * down, [&](Index i) {
       const Index vector = i / down * vectors;
       const Index row = i % down * rows;
-      Cell cell{{whole.vectors.first + vector, std::min(vectors, whole.vectors.count - vector)},
+      Cell cell{whole.method,
+                {whole.vectors.first + vector, std::min(vectors, whole.vectors.count - vector)},
                 {whole.rows.first + row, std::min(rows, whole.rows.count - row)},
                 vector * width_,
                 row};
@@ -186,7 +226,9 @@ class Pass {
   // Sets are numbered within the task's ranges.
   void meet(Span group, Index target, Scratch& scratch) const {
     const Index set = task_.b.first + target;
-    Cell whole{vectors_of(group), {b_.source.offsets[set], b_.source.row_count(set)}};
+    Cell whole{method_for(group, set),
+               vectors_of(group),
+               {b_.source.offsets[set], b_.source.row_count(set)}};
     const Index lanes = whole.vectors.count * width_;
     scratch.values.resize(std::max(lanes, backward_ ? whole.rows.count : 0));
     if (lanes > 0 && whole.rows.count > 0) {
@@ -197,28 +239,30 @@ class Pass {
         whole.row_norms = scratch.row_norms.data();
       }
       sweep_in_cells(whole);
-      const std::int32_t* terms = &lanes_.terms[whole.vectors.first * width_];
-      if (encoding_.integers()) {
-        for (Index i = 0; i < lanes; ++i) whole.of_lanes.best[i] += terms[i];
-      }
-      decode_keys(encoding_, task_.measure, whole.of_lanes.best, lanes, scratch.values.data());
+      const std::int32_t* terms = whole.method.lane_terms + whole.vectors.first * width_;
+      decode_keys(encoding_, task_.measure, whole.of_lanes.best, terms, lanes,
+                  scratch.values.data());
     }
-    for (Index query = group.first; query < group.end(); ++query) {
-      finish_pair(query, target, whole, scratch.values.data());
+    // Sets that share vectors lie end to end, so only a fold must tell them apart.
+    const Index step = a_.aligned() || task_.forward.folded.data ? 1 : group.count;
+    for (Index query = group.first; query < group.end(); query += step) {
+      finish_sets({query, step}, target, whole, scratch.values.data());
     }
   }
 
-  void finish_pair(Index query, Index target, const Cell& whole, float* values) const {
+  void finish_sets(Span queries, Index target, const Cell& whole, float* values) const {
+    const Index query = queries.first;
     const Index set = task_.a.first + query;
     const Index lane = a_.first_lane(set);
-    const SetRows a{a_.source, a_.source.offsets[set], a_.source.row_count(set),
-                    lanes_.norms.data() + lane};
+    const SetRows a{a_.source, a_.source.offsets[set],
+                    SetRange{&a_, set, queries.count}.row_count(), lanes_.norms.data() + lane};
     const SetRows b{b_.source, whole.rows.first, whole.rows.count, whole.row_norms};
     const Index skipped = lane - whole.vectors.first * width_;
     finish({task_.forward, query, a.first - task_.a.first_row(), task_.paired ? 0 : target}, a, b,
            whole.of_lanes.from(skipped), values + skipped);
     if (!backward_) return;
-    if (a.count > 0) decode_keys(encoding_, task_.measure, whole.of_rows.best, b.count, values);
+    if (a.count > 0)
+      decode_keys(encoding_, task_.measure, whole.of_rows.best, nullptr, b.count, values);
     finish({task_.backward, target, b.first - task_.b.first_row(), task_.paired ? 0 : query}, b, a,
            whole.of_rows, values);
   }
@@ -242,9 +286,11 @@ class Pass {
   bool backward_;
   bool refining_;
   bool tracking_;
-  SweepFunction sweep_;
-  const std::int32_t* row_terms_;
+  const Sweeper& sweeper_;
   Index block_vectors_;
+  Method usual_;
+  Method crossed_bytes_{};
+  const Peaks* row_peaks_ = nullptr;  // Null if no bytes are crossed.
 };
 
 NearestTask reversed(NearestTask task) {

@@ -57,15 +57,21 @@ std::pair<double, std::int32_t> search_again(const FeatureSets& a, Index query,
   return best;
 }
 
+// How often a key is rounded, at worst, by a share of (|a| + |b|)^2. Plain sums reach half of that,
+// in a step for each word. Crossed sums reach all of it, in two steps for three words. Terms are
+// summed in 32 parts.
+double product_roundings(const Encoding& encoding) {
+  if (encoding.form != Form::products) return 0;
+  const auto depth = static_cast<double>(encoding.depth);
+  return encoding.crossed ? 0.75 * depth + 48 : 0.55 * depth + 32;
+}
+
 // The largest key that a row can have if `compare` puts it within `squared` of the query.
 class KeyBound {
  public:
   KeyBound(const Encoding& encoding, const SetRows& target)
       : compare_error_((static_cast<double>(encoding.depth) / 16 + 64) * rounding),
-        // 2 |a| |b| is at most half of reach^2; norms are summed in 32 parts.
-        product_error_(encoding.form == Form::products
-                           ? (static_cast<double>(encoding.depth) * 0.55 + 32) * rounding
-                           : 0),
+        product_error_(product_roundings(encoding) * rounding),
         farthest_(std::sqrt(*std::max_element(target.norms, target.norms + target.count))) {}
 
   double operator()(double squared, float query_norm) const {
@@ -83,10 +89,13 @@ class KeyBound {
   double farthest_;
 };
 
-RELSPACE_VECTORIZED void decode(bool integers, Measure measure, const std::int32_t* keys,
-                                Index count, float* values) {
+RELSPACE_VECTORIZED void decode(const Encoding& encoding, Measure measure, const std::int32_t* keys,
+                                const std::int32_t* terms, Index count, float* values) {
+  const bool integers = encoding.integers();
   const auto each = [&](auto value_of) {
-    for (Index i = 0; i < count; ++i) values[i] = static_cast<float>(value_of(keys[i]));
+    for (Index i = 0; i < count; ++i) {
+      values[i] = static_cast<float>(value_of(integers && terms ? keys[i] + terms[i] : keys[i]));
+    }
   };
   if (measure == Measure::dot) {
     if (integers) return each([](std::int32_t key) { return -key; });
@@ -96,6 +105,9 @@ RELSPACE_VECTORIZED void decode(bool integers, Measure measure, const std::int32
     if (integers) return each([](std::int32_t key) { return key; });
     return each([](std::int32_t key) { return float_of(key); });
   }
+  // A float holds the sums of 256 bytes, and then its root is the double's root, rounded.
+  if (integers && encoding.depth <= 64)
+    return each([](std::int32_t key) { return std::sqrt(static_cast<float>(key)); });
   if (integers) return each([](std::int32_t key) { return std::sqrt(static_cast<double>(key)); });
   each([](std::int32_t key) { return std::sqrt(float_of(key)); });
 }
@@ -142,9 +154,9 @@ void write_column(const MatrixView<T>& to, const Place& place, Index count, auto
 
 }  // namespace
 
-void decode_keys(const Encoding& encoding, Measure measure, const std::int32_t* keys, Index count,
-                 float* values) {
-  decode(encoding.integers(), measure, keys, count, values);
+void decode_keys(const Encoding& encoding, Measure measure, const std::int32_t* keys,
+                 const std::int32_t* terms, Index count, float* values) {
+  decode(encoding, measure, keys, terms, count, values);
 }
 
 void refine(const Encoding& encoding, Measure measure, const SetRows& queries,

@@ -13,9 +13,9 @@ struct SetRows {
   const float* norms = nullptr;  // Squared distances from the encoding's centre, if it has one.
 };
 
-// What the keys say, taken at their word.
-void decode_keys(const Encoding& encoding, Measure measure, const std::int32_t* keys, Index count,
-                 float* values);
+// What the keys say, taken at their word. Keys of lanes come with the terms that integers lack.
+void decode_keys(const Encoding& encoding, Measure measure, const std::int32_t* keys,
+                 const std::int32_t* terms, Index count, float* values);
 
 // Replaces each query's value and index where its key cannot be trusted. Needs tracked minima.
 // Calls `checkpoint`, if there is one, between blocks of queries.

@@ -43,8 +43,13 @@ HWY_INLINE std::int32_t least_lane(Ints lanes) {
 }
 
 // Each form has a `step` for one word, the `key` that lanes keep, and the `row_key` that rows keep.
+// A `crossed_step` takes two words: see crossing.hpp.
 
-struct Integers {
+struct Plain {
+  static constexpr bool crossed = false;
+};
+
+struct Integers : Plain {
   using Sum = Words;
   static HWY_INLINE Ints key(Sum sum, Ints /*lane_term*/, Ints row_term, int shift) {
     if constexpr (width > 4) return Ints(Words(row_term) - (sum << Words(all(shift))));
@@ -67,6 +72,11 @@ struct Bytes : Integers {
 #endif
     return sum;
   }
+  // The lanes are signed, and one factor must not be.
+  static HWY_INLINE Sum crossed_step(Sum sum, Ints a1, Ints a2, Ints b1, Ints b2) {
+    using Octets = std::uint8_t __attribute__((vector_size(4 * width)));
+    return step(sum, Ints(Octets(a2) + Octets(b1)), Ints((Octets(a1) ^ 128) + Octets(b2)));
+  }
 };
 
 // Not vpmaddubsw on the bytes: it saturates.
@@ -84,19 +94,22 @@ struct Shorts : Integers {
   }
 };
 
-struct Products {
+struct Products : Plain {
   using Sum = Floats;
   static HWY_INLINE Sum step(Sum sum, Ints lanes, Ints row) {
     return sum + Floats(lanes) * Floats(row);
   }
-  static HWY_INLINE Ints key(Sum sum, Ints lane_term, Ints row_term, int /*shift*/) {
-    const auto bits = Ints(Floats(lane_term) + Floats(row_term) + sum);
+  static HWY_INLINE Sum crossed_step(Sum sum, Ints a1, Ints a2, Ints b1, Ints b2) {
+    return sum + (Floats(a1) + Floats(b2)) * (Floats(a2) + Floats(b1));
+  }
+  static HWY_INLINE Ints key(Sum sum, Ints lane_term, Ints row_term, int shift) {
+    const auto bits = Ints(Floats(lane_term) + Floats(row_term) - sum * float(1 << shift));
     return bits ^ ((bits >> 31) & 0x7fffffff);  // As ordered().
   }
   static HWY_INLINE Ints row_key(Ints key, Ints /*lane_term*/) { return key; }
 };
 
-struct Differences {
+struct Differences : Plain {
   using Sum = Floats;
   static HWY_INLINE Sum step(Sum sum, Ints lanes, Ints row) {
     const Floats difference = Floats(lanes) - Floats(row);
@@ -104,6 +117,11 @@ struct Differences {
   }
   static HWY_INLINE Ints key(Sum sum, Ints, Ints, int) { return Ints(sum); }
   static HWY_INLINE Ints row_key(Ints key, Ints /*lane_term*/) { return key; }
+};
+
+template <class Op>
+struct Crossed : Op {
+  static constexpr bool crossed = true;
 };
 
 template <bool tracking>
@@ -143,52 +161,76 @@ struct Minima {
   }
 };
 
-// sweep_rows rows on their way over the lanes. Past the end, the last row repeats.
-template <bool tracking>
+// A few rows on their way over the lanes. Past the end, the last row repeats.
+template <bool tracking, int height>
 struct PassingRows {
-  const std::byte* words[sweep_rows];
-  std::int32_t terms[sweep_rows];
+  const std::byte* words[height];
+  std::int32_t terms[height];
   Index first;
   Index count;
   Index upcoming_step;  // Bytes to fetch for each word used.
-  Minima<tracking> minima[sweep_rows];
+  Minima<tracking> minima[height];
+
+  HWY_INLINE Ints word(int row, Index k) const {
+    std::int32_t value;
+    std::memcpy(&value, words[row] + 4 * k, 4);
+    return all(value);
+  }
 };
 
-template <class Op, bool tracking, int vectors>
-HWY_INLINE void tile(const Sweep& sweep, PassingRows<tracking>& rows, Index first) {
+template <class Op, bool tracking, int height, int vectors>
+HWY_INLINE void add_up(const Sweep& sweep, const PassingRows<tracking, height>& rows, Index first,
+                       typename Op::Sum (&sums)[vectors][height]) {
   const Index depth = sweep.depth;
   const Ints* lanes = reinterpret_cast<const Ints*>(sweep.lanes) + first * depth;
-  typename Op::Sum sums[vectors][sweep_rows];
-  UNROLLED for (int v = 0; v < vectors; ++v) {
-    UNROLLED for (int r = 0; r < sweep_rows; ++r) sums[v][r] = typename Op::Sum{};
-  }
   const std::byte* upcoming = sweep.upcoming + rows.first * sweep.upcoming_row_bytes;
+  const auto [third, start] = Thirds(depth);
   Index k = 0;
   do {
     __builtin_prefetch(upcoming + k * rows.upcoming_step, 0, 2);
     Ints words[vectors];
     UNROLLED for (int v = 0; v < vectors; ++v) words[v] = lanes[v * depth + k];
-    UNROLLED for (int r = 0; r < sweep_rows; ++r) {
-      std::int32_t word;
-      std::memcpy(&word, rows.words[r] + 4 * k, 4);
-      UNROLLED for (int v = 0; v < vectors; ++v) sums[v][r] =
-          Op::step(sums[v][r], words[v], all(word));
+    UNROLLED for (int r = 0; r < height; ++r) {
+      const Ints word = rows.word(r, k);
+      UNROLLED for (int v = 0; v < vectors; ++v) sums[v][r] = Op::step(sums[v][r], words[v], word);
     }
-  } while (++k < depth);
+  } while (++k < (Op::crossed ? start : depth));
+  if constexpr (Op::crossed) {
+    do {
+      __builtin_prefetch(upcoming + (3 * k - 2 * start) * rows.upcoming_step, 0, 2);
+      UNROLLED for (int r = 0; r < height; ++r) {
+        const Ints b[] = {rows.word(r, k), rows.word(r, k + third), rows.word(r, k + 2 * third)};
+        UNROLLED for (int v = 0; v < vectors; ++v) {
+          const Ints* a = lanes + v * depth + k;
+          sums[v][r] = Op::step(sums[v][r], a[2 * third], b[2]);
+          sums[v][r] = Op::crossed_step(sums[v][r], a[0], a[third], b[0], b[1]);
+        }
+      }
+    } while (++k < start + third);
+  }
+}
+
+template <class Op, int vectors, bool tracking, int height>
+HWY_INLINE void tile(const Sweep& sweep, PassingRows<tracking, height>& rows, Index first) {
+  typename Op::Sum sums[vectors][height];
+  UNROLLED for (int v = 0; v < vectors; ++v) {
+    UNROLLED for (int r = 0; r < height; ++r) sums[v][r] = typename Op::Sum{};
+  }
+  add_up<Op>(sweep, rows, first, sums);
 
   const Ints* lane_terms = reinterpret_cast<const Ints*>(sweep.lane_terms) + first;
-  Ints keys[vectors][sweep_rows];
+  Ints keys[vectors][height];
   UNROLLED for (int v = 0; v < vectors; ++v) {
     Minima<tracking> minima;
     minima.load(sweep.of_lanes, first + v);
-    UNROLLED for (int r = 0; r < sweep_rows; ++r) {
+    UNROLLED for (int r = 0; r < height; ++r) {
       keys[v][r] = Op::key(sums[v][r], lane_terms[v], all(rows.terms[r]), sweep.shift);
       if (!tracking || r < rows.count) minima.offer(keys[v][r], sweep.first_row + rows.first + r);
     }
     minima.store(sweep.of_lanes, first + v);
   }
   if (sweep.of_rows.best == nullptr) return;
-  UNROLLED for (int r = 0; r < sweep_rows; ++r) {
+  UNROLLED for (int r = 0; r < height; ++r) {
     UNROLLED for (int v = 0; v < vectors; ++v) {
       rows.minima[r].offer(Op::row_key(keys[v][r], lane_terms[v]),
                            sweep.first_lane + (first + v) * width);
@@ -197,34 +239,45 @@ HWY_INLINE void tile(const Sweep& sweep, PassingRows<tracking>& rows, Index firs
 }
 
 // Covers the vectors from `first` on with the widest tiles that leave no lone vector over: its
-// six sums would be too few to hide the latency.
-template <class Op, bool tracking, int vectors = tile_vectors>
-HWY_INLINE void tiles(const Sweep& sweep, PassingRows<tracking>& rows, Index first = 0) {
+// six sums would be too few to hide the latency. Crossing takes the registers of one vector.
+template <class Op, int vectors = Op::crossed ? tile_vectors - 1 : tile_vectors>
+HWY_INLINE void tiles(const Sweep& sweep, auto& rows, Index first = 0) {
   for (; first + vectors <= sweep.vectors; first += vectors) {
     if (vectors > 2 && sweep.vectors - first == vectors + 1) break;
-    tile<Op, tracking, vectors>(sweep, rows, first);
+    tile<Op, vectors>(sweep, rows, first);
   }
-  if constexpr (vectors > 1) tiles<Op, tracking, vectors - 1>(sweep, rows, first);
+  if constexpr (vectors > 1) tiles<Op, vectors - 1>(sweep, rows, first);
 }
 
-template <class Op, bool tracking>
-void run(const Sweep& given) {
+// The rows from `first` to `end`, `height` at a time.
+template <class Op, bool tracking, int height>
+HWY_NOINLINE void pass(const Sweep& given, Index first, Index end) {
   const Sweep sweep = given;  // A copy, which no store can alias.
-  PassingRows<tracking> rows;
-  rows.upcoming_step = sweep_rows * sweep.upcoming_row_bytes / sweep.depth;
-  for (rows.first = 0; rows.first < sweep.row_count; rows.first += sweep_rows) {
-    rows.count = std::min(sweep_rows, sweep.row_count - rows.first);
-    UNROLLED for (int r = 0; r < sweep_rows; ++r) {
+  PassingRows<tracking, height> rows;
+  rows.upcoming_step = height * sweep.upcoming_row_bytes / sweep.depth;
+  for (rows.first = first; rows.first < end; rows.first += height) {
+    rows.count = std::min<Index>(height, end - rows.first);
+    UNROLLED for (int r = 0; r < height; ++r) {
       const Index row = rows.first + std::min<Index>(r, rows.count - 1);
       rows.words[r] = sweep.rows + row * sweep.depth * 4;
       rows.terms[r] = sweep.row_terms != nullptr ? sweep.row_terms[row] : 0;
       rows.minima[r].best = all(worst);
       if constexpr (tracking) rows.minima[r].second = all(worst), rows.minima[r].index = all(0);
     }
-    tiles<Op, tracking>(sweep, rows);
+    tiles<Op>(sweep, rows);
     if (sweep.of_rows.best == nullptr) continue;
     for (int r = 0; r < rows.count; ++r) rows.minima[r].reduce(sweep.of_rows, rows.first + r);
   }
+}
+
+template <class Op, bool tracking>
+void run(const Sweep& sweep) {
+  // Low tiles take the last few rows. To save on code, only the leanest sweeps have them.
+  constexpr int low = tracking ? sweep_rows : sweep_rows / 2;
+  const Index rest = sweep.row_count % sweep_rows;
+  const Index end = sweep.row_count - (rest <= low ? rest : 0);
+  if (end > 0) pass<Op, tracking, sweep_rows>(sweep, 0, end);
+  if (end < sweep.row_count) pass<Op, tracking, low>(sweep, end, sweep.row_count);
 }
 
 template <class Op>
@@ -232,7 +285,11 @@ SweepFunction function_of(bool tracking) {
   return tracking ? run<Op, true> : run<Op, false>;
 }
 
-SweepFunction function_for(Form form, bool tracking) {
+SweepFunction function_for(Form form, bool tracking, [[maybe_unused]] bool crossed) {
+  if constexpr (HWY_TARGET == HWY_AVX3) {
+    if (crossed && form == Form::bytes) return function_of<Crossed<Bytes>>(tracking);
+    if (crossed) return run<Crossed<Products>, true>;
+  }
   if (form == Form::products) return function_of<Products>(tracking);
   if (form == Form::differences) return function_of<Differences>(tracking);
   if constexpr (HWY_TARGET != HWY_AVX3) {
@@ -246,7 +303,11 @@ SweepFunction function_for(Form form, bool tracking) {
 Sweeper sweeper(Isa isa) {
   const bool vnni = isa == Isa::avx512_vnni || isa == Isa::avx_vnni;
   const Form form = vnni || isa == Isa::arm_dot ? Form::bytes : Form::shorts;
-  return {width, form, vnni ? 128 : 0, function_for};
+  bool crosses = false;
+#if HWY_TARGET == HWY_AVX3
+  crosses = __builtin_cpu_is("amd");  // Intel's cores add in the units that multiply.
+#endif
+  return {width, form, vnni ? 128 : 0, crosses, function_for};
 }
 
 }  // namespace relspace::cpu::HWY_NAMESPACE

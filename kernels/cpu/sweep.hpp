@@ -4,8 +4,7 @@
 // passing rows are broadcast a 32-bit word at a time. Each pair yields an int32 key; least is best.
 #pragma once
 
-#include <relspace/arrays.hpp>
-
+#include "kernels/cpu/crossing.hpp"
 #include "kernels/cpu/isa.hpp"
 
 namespace relspace::cpu {
@@ -14,7 +13,7 @@ namespace relspace::cpu {
 enum class Form {
   bytes,        // Four uint8.  lane term + row term - (a.b << shift)
   shorts,       // Two int16.   The same.
-  products,     // A float.     ordered(lane term + row term + a.b)
+  products,     // A float.     ordered(lane term + row term - (a.b << shift))
   differences,  // A float.     The bits of the sum of (a - b)^2.
 };
 
@@ -60,7 +59,8 @@ struct Sweeper {
   Index width;      // Lanes in a vector.
   Form uint8_form;  // bytes or shorts
   int lane_offset;  // Subtracted from each uint8 in the lanes: x86 multiplies signed by unsigned.
-  SweepFunction (*function)(Form form, bool tracking);
+  bool crosses;     // Whether crossed sweeps of bytes and products exist, and are the faster.
+  SweepFunction (*function)(Form form, bool tracking, bool crossed);
 };
 
 Sweeper sweeper_for(Isa isa);

@@ -71,6 +71,15 @@ TEST_P(Nearest, DimensionsAroundTileEdges) {
   }
 }
 
+TEST_P(Nearest, AnyRowOfALastTileCanWin) {
+  Random random(17);
+  for (const Element element : common_elements) {
+    const auto sets = random_sets(element, {1, 2, 3, 4, 5, 6, 7, 8, 9, 10}, 8, random);
+    check_with_and_without_indices(*backend, sets, sets);
+    check_with_and_without_indices(*backend, random_sets(element, {80}, 8, random), sets);
+  }
+}
+
 TEST_P(Nearest, EmptySetsAreInfinitelyFar) {
   Random random(3);
   for (const Element element : common_elements) {
@@ -127,6 +136,44 @@ TEST_P(Nearest, ExtremeBytesAtTheLargestDimension) {
   check_with_and_without_indices(*backend, sets.slice(1, 1), sets.slice(0, 1));
 }
 
+// The tests of crossed sweeps need over a thousand rows, and only this path has such sweeps.
+bool may_cross(const Backend& backend) { return backend.name == "cpu:avx512-vnni"; }
+
+TEST_P(Nearest, BytesWhoseSumsJustFit) {
+  if (!may_cross(*backend)) GTEST_SKIP();
+  Random random(15);
+  for (const Index dimension : {132, 136, 140}) {
+    // Outside the two thirds that are added up, any byte will do.
+    const Index third = (dimension / 4 - 1) / 3 * 4;
+    const auto value = [&](Index row, Index k) {
+      const bool added = k >= dimension - 3 * third && k < dimension - third;
+      return double(random.below(1 + (!added ? 255 : row < 67 ? 55 : 200)));
+    };
+    const auto a = make_sets(Element::uint8, {64, 3, 0, 81, 880}, dimension, value);
+    const auto b = make_sets(Element::uint8, {65, 2, 66 + dimension % 3}, dimension, value);
+    check_with_and_without_indices(*backend, a, b);
+  }
+}
+
+TEST_P(Nearest, OneByteWhoseSumDoesNotFit) {
+  if (!may_cross(*backend)) GTEST_SKIP();
+  Random random(16);
+  // The ends of the thirds, and their neighbours.
+  const Sizes places{11, 12, 51, 52, 91, 92};
+  const auto value = [&](Index size, Index limit, Index first_spoilt_set) {
+    return [&, size, limit, first_spoilt_set](Index row, Index k) {
+      const Index set = row / size - first_spoilt_set;
+      const bool spoilt = row % size == size - 1 && set >= 0 && set < 6 && k == places[set];
+      return double(spoilt ? limit + 1 : limit - random.below(2));
+    };
+  };
+  const Question forward{.backward = 0};
+  check(*backend, make_sets(Element::uint8, Sizes(16, 64), 132, value(64, 127, 5)),
+        make_sets(Element::uint8, {64}, 132, value(64, 128, 1)), forward);
+  check(*backend, make_sets(Element::uint8, Sizes(16, 64), 132, value(64, 127, 16)),
+        make_sets(Element::uint8, Sizes(16, 64), 132, value(64, 128, 5)), {.paired = true});
+}
+
 TEST_P(Nearest, LongFloatRowsKeepTheirPrecision) {
   // Equal terms make the rounding errors of one long sum add up.
   const auto sets = make_sets(Element::float32, {1, 2}, max_dimension,
@@ -159,6 +206,22 @@ TEST_P(Nearest, TightClustersFarApart) {
               make_sets(element, {50}, dimension, value), {});
       }
     }
+  }
+}
+
+TEST_P(Nearest, ShortRowsAmongLongOnesThatAlmostTie) {
+  Random random(18);
+  for (const Index dimension : {33, 34, 35, 100}) {
+    // The long rows have one length, and their own products dwarf those with the short rows.
+    const auto a = make_sets(Element::float32, {50}, dimension,
+                             [&](Index, Index) { return 1e-4 * random.normal(); });
+    const auto b = make_sets(Element::float32, {50}, dimension,
+                             [&](Index, Index) { return random.below(2) == 0 ? 100.1 : -100.1; });
+    const Answer in_lanes = ask(*backend, a, b, {}).first;
+    const Answer passing = ask(*backend, b, a, {}).second;
+    EXPECT_EQ(in_lanes.indices.storage.values, passing.indices.storage.values);
+    EXPECT_EQ(in_lanes.values.storage.values, passing.values.storage.values);
+    check(*backend, a, b, {.measure = Measure::dot});
   }
 }
 
