@@ -64,6 +64,13 @@ RELSPACE_API void nearest(const PackedSets* a, const PackedSets* b, Index dot, c
   });
 }
 
+// Each query set's mean, for each target set.
+RELSPACE_API void mean_nearest(const PackedSets* a, const PackedSets* b, Index dot,
+                               const Table& forward, const Table& backward) {
+  const Measure measure = dot != 0 ? Measure::dot : Measure::distance;
+  backend->nearest->nearest({{a}, {b}, measure, false, {.folded = forward}, {.folded = backward}});
+}
+
 RELSPACE_API void multiply(const Table& a, const Table& b, const Table& c) {
   with_threads(threads, [&] { backend->products->multiply(a, b, MatrixView<float>(c)); });
 }

@@ -12,14 +12,17 @@ Array = NDArray[Any]
 ELEMENTS = {"uint8": 0, "float16": 1, "float32": 3, "float64": 4}
 
 
-def argument(value: object) -> object:
+def argument(value: Any) -> object:  # noqa: ANN401
+    """Arrays are NumPy's or PyTorch's."""
     if isinstance(value, int):
         return ctypes.c_int64(value)
     if isinstance(value, str):
         return value.encode()
-    if not isinstance(value, np.ndarray):
+    if value is None:
         return (ctypes.c_int64 * 5)()  # A Table without data.
     table = value if value.ndim == 2 else value[:, None]
+    if not isinstance(table, np.ndarray):
+        return (ctypes.c_int64 * 5)(table.data_ptr(), *table.shape, *table.stride())
     strides = [stride // table.itemsize for stride in table.strides]
     return (ctypes.c_int64 * 5)(table.ctypes.data, *table.shape, *strides)
 
@@ -30,6 +33,7 @@ class Native:
         self.device = ctypes.string_at(self("open_device", device)).decode()
         if self.device.startswith("error"):
             raise SystemExit(self.device)
+        self.is_card = self.device.startswith("cuda")
 
     def __call__(self, name: str, *values: object) -> int:
         function = getattr(self.library, name)
@@ -38,8 +42,9 @@ class Native:
 
 
 class Packed:
-    def __init__(self, native: Native, sets: list[Array]) -> None:
-        self.rows = np.concatenate(sets)
-        self.offsets = np.cumsum([0, *map(len, sets)])
-        self.address = native("pack", self.rows, ELEMENTS[self.rows.dtype.name], self.offsets)
+    def __init__(self, native: Native, rows: Any, sizes: list[int]) -> None:  # noqa: ANN401
+        self.rows = rows
+        self.offsets = np.cumsum([0, *sizes])
+        element = ELEMENTS[str(rows.dtype).removeprefix("torch.")]
+        self.address = native("pack", rows, element, self.offsets)
         weakref.finalize(self, native, "release", self.address)

@@ -26,7 +26,6 @@ class Task:
     b: list[Array]
     both: bool
     dot: bool
-    device: str
     threads: int
 
     def floats(self) -> tuple[list[Array], list[Array]]:
@@ -115,21 +114,18 @@ def faiss_flat(task: Task) -> Pair:
 
 
 def pytorch(task: Task) -> Pair:
-    """cdist or a product, then amin or amax. On a GPU, that is cuBLAS and a reduction."""
+    """cdist or a product, then amin or amax."""
     import torch
 
     torch.set_num_threads(task.threads)
-    device = task.device if task.device.startswith("cuda") else "cpu"
-    a, b = ([torch.from_numpy(s).to(device) for s in sets] for sets in task.floats())
+    a, b = ([torch.from_numpy(s) for s in sets] for sets in task.floats())
 
     def block(i: int, j: int, rows: slice) -> list[Array]:
         if task.dot:
-            return [(b[j] @ a[i][rows].T).amax(0).cpu().numpy()]
+            return [(b[j] @ a[i][rows].T).amax(0).numpy()]
         table = torch.cdist(a[i][rows], b[j])
-        return [table.amin(axis).cpu().numpy() for axis in task.axes()]
+        return [table.amin(axis).numpy() for axis in task.axes()]
 
-    if device != "cpu":
-        return lambda i, j: block(i, j, slice(None))
     return lambda i, j: joined([block(i, j, rows) for rows in in_blocks(len(a[i]))])
 
 

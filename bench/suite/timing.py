@@ -1,8 +1,9 @@
 """Timing contenders in turn, and the ceilings that they are held against."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -14,20 +15,22 @@ Run = Callable[[], list[Array]]
 @dataclass
 class Workload:
     multiply_adds: float
-    ceiling: str  # "uint8" or "float32"
-    contenders: dict[str, Run]  # "relspace" first. Preparation that can be reused is already done.
+    ceiling: str  # An element type.
+    # "relspace" first. Preparation that can be reused is already done. A contender that gives no
+    # arrays does only a part of the work.
+    contenders: Mapping[str, Callable[[], Sequence[Any]]]
     bytes_streamed: float = 0  # Of data too large for the cache.
 
 
 def best_seconds(
-    runs: dict[str, Callable[[], object]], rounds: int, threads: int
+    runs: Mapping[str, Callable[[], object]], rounds: int, wall: bool
 ) -> dict[str, float]:
     """Taking turns gives each the same weather. Fast ones repeat within their turn."""
-    clock = time.process_time if threads == 1 else time.perf_counter
+    clock = time.perf_counter if wall else time.process_time
     best = dict.fromkeys(runs, float("inf"))
     for _ in range(rounds):
         for name, run in runs.items():
-            time.sleep(0 if threads == 1 else 0.15)  # The last one's threads may still spin.
+            time.sleep(0.15 if wall else 0)  # The last one's threads may still spin.
             turn_ends = clock() + 0.05
             while (start := clock()) < turn_ends:
                 run()
@@ -49,5 +52,5 @@ def measure_ceilings(native: Native, rounds: int) -> dict[str, float]:
         "float32": native("spin", native.device, 0, spins),
         "memory": words.nbytes,
     }
-    seconds = best_seconds(runs, rounds, 1)
+    seconds = best_seconds(runs, rounds, wall=False)
     return {name: work[name] / seconds[name] for name in runs if work[name]}

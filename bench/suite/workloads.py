@@ -1,5 +1,6 @@
 """The shapes that are timed. Data is random and seeded."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -7,15 +8,18 @@ from functools import partial
 import numpy as np
 
 from .native import Array, Native, Packed
-from .peers import PEERS, Pair, Task
+from .peers import PEERS, Pair, Task, installed
 from .timing import Run, Workload
 
 
 @dataclass
 class Setting:
     native: Native
-    peers: list[str]
+    peers: str  # A regular expression.
     threads: int
+
+    def wants(self, peer: str) -> bool:
+        return re.search(self.peers, peer) is not None
 
 
 def normal(*shape: int) -> Array:
@@ -53,8 +57,11 @@ def nearest(
 
     native = setting.native
     sets = [list(map(draw, sizes)) for sizes in (a, b)]
-    task = Task(sets[0], sets[1], kind == "both", kind == "dot", native.device, setting.threads)
-    packed_a, packed_b = Packed(native, task.a), Packed(native, task.b)
+    task = Task(sets[0], sets[1], kind == "both", kind == "dot", setting.threads)
+    packed_a, packed_b = (
+        Packed(native, np.concatenate(task.a), a),
+        Packed(native, np.concatenate(task.b), b),
+    )
     tables = [np.empty((len(b), sum(a)), "f4"), np.empty((len(a), sum(b)), "f4")][: 1 + task.both]
 
     def ours() -> list[Array]:
@@ -62,7 +69,7 @@ def nearest(
         native("nearest", packed_a.address, packed_b.address, task.dot, tables[0].T, backward)
         return tables
 
-    pairs = {name: PEERS[name][1](task) for name in setting.peers}
+    pairs = {name: PEERS[name][1](task) for name in installed() if setting.wants(name)}
     peers = {name: over_pairs(task, pair) for name, pair in pairs.items() if pair}
     streamed = packed_b.rows.nbytes if task.dot else 0
     return Workload(sum(a) * sum(b) * dimension, dtype, {"relspace": ours, **peers}, streamed)
