@@ -8,7 +8,7 @@ namespace relspace {
 const ImageModule& image_module() {
   static const auto open = reinterpret_cast<const ImageModule* (*)()>(
       module_symbol("images", "relspace_image_module",
-                    "Images need OpenCV and libvips: install libopencv-features2d-dev and "
+                    "Images need OpenCV and libvips: install libopencv-imgproc-dev and "
                     "libvips-dev, as scripts/setup does, and build again. Feature files work "
                     "without them."));
   return *open();

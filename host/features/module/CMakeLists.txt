@@ -1,10 +1,9 @@
 # Debian ships OpenCV's CMake and pkg-config files only with the whole of it, a far larger install.
-find_path(opencv_headers opencv2/features2d.hpp PATH_SUFFIXES opencv4)
+find_path(opencv_headers opencv2/imgproc.hpp PATH_SUFFIXES opencv4)
 find_library(opencv_core opencv_core)
 find_library(opencv_imgproc opencv_imgproc)
-find_library(opencv_features2d opencv_features2d)
-pkg_check_modules(vips QUIET IMPORTED_TARGET vips>=8.12 libtiff-4)
-if(NOT (opencv_headers AND opencv_core AND opencv_imgproc AND opencv_features2d AND vips_FOUND))
+pkg_check_modules(vips QUIET IMPORTED_TARGET vips>=8.12 libtiff-4 libjpeg)
+if(NOT (opencv_headers AND opencv_core AND opencv_imgproc AND vips_FOUND))
   if(RELSPACE_STRICT)
     message(FATAL_ERROR "The image module needs OpenCV and libvips: run scripts/setup")
   endif()
@@ -14,8 +13,9 @@ endif()
 
 relspace_sources(sources *.cpp)
 add_library(relspace_images MODULE ${sources})
+set_source_files_properties(resize.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
 set_target_properties(relspace_images PROPERTIES OUTPUT_NAME relspace-images)
 target_include_directories(relspace_images SYSTEM PRIVATE ${opencv_headers})
-target_link_libraries(relspace_images PRIVATE ${opencv_core} ${opencv_imgproc} ${opencv_features2d}
+target_link_libraries(relspace_images PRIVATE relspace_sift ${opencv_core} ${opencv_imgproc}
                                               PkgConfig::vips)
 install(TARGETS relspace_images LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})

@@ -15,15 +15,23 @@ constexpr int least_side_in_file = 8;
 constexpr int least_side_resized = 16;
 
 cv::Mat1f luma(const cv::Mat3b& rgb) {
+  constexpr int strip = 8;  // Rows whose floats stay in the cache.
+  cv::Mat1f grey(rgb.size());
   cv::Mat3f colour;
-  rgb.convertTo(colour, CV_32F, 1.0 / 255);
-  cv::Mat1f grey;
-  cv::cvtColor(colour, grey, cv::COLOR_RGB2GRAY);
+  for (int y = 0; y < rgb.rows; y += strip) {
+    const cv::Range rows(y, std::min(y + strip, rgb.rows));
+    rgb.rowRange(rows).convertTo(colour, CV_32F, 1.0 / 255);
+    cv::cvtColor(colour, grey.rowRange(rows), cv::COLOR_RGB2GRAY);
+  }
   return grey;
 }
 
 // Within one level of a plane everywhere. The grain and curvature of a real sky are more than that.
 bool is_ramp(const cv::Mat1b& grey) {
+  const uchar* row = grey[grey.rows / 2];
+  for (int x = 2; x < grey.cols; ++x) {
+    if (std::abs(row[x - 2] - 2 * row[x - 1] + row[x]) > 4) return false;  // Settles most photos.
+  }
   const cv::Moments sums = cv::moments(grey);
   const double area = grey.size().area();
   const cv::Point2d centre((grey.cols - 1) / 2.0, (grey.rows - 1) / 2.0);
@@ -93,7 +101,7 @@ std::vector<LocalFeatures> features_by_channel(const cv::Mat1f& grey,
       std::ranges::move(geometric_blur(grey, options.keypoints, options.radii),
                         std::back_inserter(channels));
     } else if (kind == "sift") {
-      channels.push_back(sift(grey));
+      channels.push_back(keypoint_sift(grey));
     } else {
       for (size_t k = 0; k < options.bins.size(); ++k) {
         channels.push_back(dense_sift(grey, options.bins[k], options.steps[k]));

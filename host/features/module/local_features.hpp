@@ -16,7 +16,7 @@ struct LocalFeatures {
 std::vector<LocalFeatures> geometric_blur(const cv::Mat1f& grey, Index keypoints,
                                           const std::vector<double>& radii);
 LocalFeatures dense_sift(const cv::Mat1f& grey, double bin, double step);
-LocalFeatures sift(const cv::Mat1f& grey);
+LocalFeatures keypoint_sift(const cv::Mat1f& grey);
 
 // What FeatureSets::colours holds for these points.
 std::vector<std::uint8_t> colours_around(const cv::Mat3b& rgb,

@@ -1,0 +1,155 @@
+// Stored models were trained on features that OpenCV computed, so ours must stay the same.
+#include <gmock/gmock.h>
+
+#include <opencv2/features2d.hpp>
+#include <opencv2/imgproc.hpp>
+
+#include "base/random.hpp"
+#include "host/features/image_module.hpp"
+#include "host/features/sift/sift.hpp"
+#include "tests/features/drawing.hpp"
+
+namespace relspace {
+namespace {
+
+cv::Mat3b pixels_of(const std::filesystem::path& file, Index area) {
+  Matrix<std::uint8_t> rgb = image_module().pixels(file, {.pixels = area, .enlarge = false});
+  return cv::Mat(rgb.rows, rgb.columns / 3, CV_8UC3, rgb.values.data()).clone();
+}
+
+// Blobs of many sizes.
+cv::Mat1b clouds(int width, int height) {
+  cv::RNG random(width * 1000 + height);
+  cv::Mat1f sum(height, width, 128.0F);
+  for (const int size : {3, 7, 20, 90}) {
+    cv::Mat1f noise(height / size + 2, width / size + 2);
+    random.fill(noise, cv::RNG::NORMAL, 0, size == 3 && width * height > 100'000 ? 5 : 35);
+    cv::resize(noise, noise, sum.size(), 0, 0, cv::INTER_CUBIC);
+    sum += noise;
+  }
+  return sum;
+}
+
+// Of one CPU path with OpenCV, over several images.
+struct Agreement {
+  cpu::Isa isa;
+  Index ours = 0;
+  Index theirs = 0;
+  Index shared = 0;
+  Index values_off = 0;
+  int largest_error = 0;
+
+  void add(const cv::Mat1b& image, const std::vector<cv::KeyPoint>& points, const cv::Mat1b& rows) {
+    const std::vector<sift::Feature> found =
+        sift::find_features({image.data, image.rows, image.cols}, isa);
+    EXPECT_TRUE(std::ranges::is_sorted(found, {}, &sift::Feature::x));
+    ours += std::ssize(found);
+    theirs += std::ssize(points);
+    for (int i = 0; i < std::ssize(points); ++i) {
+      const cv::KeyPoint& point = points[i];
+      const auto near = std::ranges::lower_bound(found, point.pt.x - 0.01F, {}, &sift::Feature::x);
+      const auto same = std::find_if(near, found.end(), [&](const sift::Feature& feature) {
+        return std::hypot(feature.x - point.pt.x, feature.y - point.pt.y) < 0.01 &&
+               std::abs(2 * feature.sigma / point.size - 1) < 0.001 &&
+               std::abs(std::remainder(feature.angle + point.angle, 360)) < 0.05;
+      });
+      if (same == found.end()) continue;
+      ++shared;
+      for (int d = 0; d < rows.cols; ++d) {
+        const int error = std::abs(same->descriptor[d] - rows(i, d));
+        values_off += error > 0 ? 1 : 0;
+        largest_error = std::max(largest_error, error);
+      }
+    }
+  }
+};
+
+// A path that does not fuse multiply-adds as OpenCV's does tips a few close decisions.
+void expect_agreement(const std::vector<cv::Mat1b>& images, Index least_keypoints) {
+  std::vector<Agreement> paths;
+  for (const cpu::Isa isa : cpu::supported_isas()) {
+    if (isa != cpu::Isa::avx_vnni) paths.push_back({isa});  // That one runs AVX2's code.
+  }
+  for (const cv::Mat1b& image : images) {
+    std::vector<cv::KeyPoint> points;
+    cv::Mat1b rows;
+    cv::SIFT::create(0, 3, 0.04, 10, 1.6, CV_8U)->detectAndCompute(image, {}, points, rows);
+    for (Agreement& path : paths) path.add(image, points, rows);
+  }
+  for (const Agreement& path : paths) {
+    SCOPED_TRACE(cpu::name_of(path.isa));
+    EXPECT_GE(path.theirs, least_keypoints);
+    EXPECT_GE(path.shared, 0.995 * std::max(path.ours, path.theirs));
+    EXPECT_LE(path.largest_error, 1);
+    EXPECT_LE(path.values_off, 128 * path.shared / 500);
+  }
+}
+
+TEST(Sift, FindsOpencvsFeaturesInPhotos) {
+  NEEDS_TEST_DATA();
+  std::vector<cv::Mat1b> photos;
+  for (const char* name : {"airplanes", "watch", "Leopards", "Faces", "car_side", "yin_yang"}) {
+    const cv::Mat3b rgb = pixels_of(test_data() / "caltech101" / name / "image_0001.jpg", 200'000);
+    cv::cvtColor(rgb, photos.emplace_back(), cv::COLOR_RGB2GRAY);
+  }
+  expect_agreement(photos, 1500);
+}
+
+TEST(Sift, FindsOpencvsFeaturesInTinyAndThinImages) {
+  std::vector<cv::Mat1b> images{clouds(900, 6), clouds(7, 900), clouds(700, 16), clouds(17, 700)};
+  for (int side = 1; side < 50; ++side) {
+    images.push_back(clouds(side, side));
+    images.push_back(clouds(side, 50 - side));
+  }
+  expect_agreement(images, 500);
+}
+
+TEST(Sift, FindsOpencvsFeaturesInALargeImageAndASmallOneAfterIt) {
+  expect_agreement({clouds(1021, 703), clouds(90, 61)}, 1500);
+}
+
+TEST(Sift, FindsNothingInFlatImagesOrOnAStraightEdge) {
+  cv::Mat1b edge(64, 80, uchar{30});
+  edge.colRange(33, 80) = 220;
+  for (const cv::Mat1b& image : {cv::Mat1b(64, 80, uchar{0}), cv::Mat1b(64, 80, 255), edge}) {
+    for (const cpu::Isa isa : cpu::supported_isas()) {
+      EXPECT_EQ(sift::find_features({image.data, image.rows, image.cols}, isa).size(), 0);
+    }
+  }
+}
+
+TEST(Resize, ShrinksAsOpencvDoes) {
+  const ScratchFolder folder;
+  Random random(3);
+  for (int trial = 0; trial < 40; ++trial) {
+    cv::Mat3b image(64 + random.below(60), 64 + random.below(60));
+    cv::RNG(trial + 1).fill(image, cv::RNG::UNIFORM, 0, 256);
+    write_file(folder / "image", text("P6\n", image.cols, " ", image.rows, "\n255\n") +
+                                     std::string(image.datastart, image.dataend));
+    const cv::Mat3b ours =
+        pixels_of(folder / "image", image.total() / (1 + 14 * std::pow(random.uniform(), 3)));
+    cv::Mat3b theirs;
+    cv::resize(image, theirs, ours.size(), 0, 0, cv::INTER_AREA);
+    // Where OpenCV was built to fuse multiply-adds, as on Arm, a tie may round the other way.
+    EXPECT_LE(cv::norm(ours, theirs, cv::NORM_INF), 1) << trial;
+    EXPECT_LE(cv::norm(ours, theirs, cv::NORM_L1),
+              cv::checkHardwareSupport(CV_CPU_SSE2) ? 0 : ours.total() / 20)
+        << trial;
+  }
+}
+
+TEST(Jpeg, APlainFileGivesThePixelsThatLibvipsGives) {
+  NEEDS_TEST_DATA();
+  const ScratchFolder folder;
+  for (const char* name : {"airplanes", "watch", "Faces", "car_side"}) {  // The last is grey.
+    const auto plain = test_data() / "caltech101" / name / "image_0002.jpg";
+    // An APP1 segment, where Exif data would be, leaves the file to libvips.
+    write_file(folder / "marked", read_file(plain).insert(2, "\xFF\xE1\x00\x04no", 6));
+    for (const Index area : {4096, 60'000, 1'000'000}) {
+      EXPECT_EQ(cv::norm(pixels_of(plain, area), pixels_of(folder / "marked", area)), 0) << name;
+    }
+  }
+}
+
+}  // namespace
+}  // namespace relspace
