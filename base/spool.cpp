@@ -1,5 +1,6 @@
 #include "base/spool.hpp"
 
+#include <algorithm>
 #include <utility>
 
 namespace relspace {
@@ -8,24 +9,36 @@ Spool::Spool(Room room, Index expected) : room_(std::move(room)) {
   if (expected > room_.bytes) {
     file_ = File::scratch(room_.folder);
   } else {
-    held_.reserve(expected);
+    reserve(expected);
   }
+}
+
+void Spool::reserve(Index bytes) {
+  if (bytes == 0) return;
+  auto* grown = static_cast<std::byte*>(std::realloc(held_.get(), bytes));
+  if (grown == nullptr) throw std::bad_alloc();
+  std::ignore = held_.release();
+  held_.reset(grown);
+  capacity_ = bytes;
 }
 
 void Spool::append(Bytes bytes) {
-  if (!file_ && std::ssize(held_) + std::ssize(bytes) > room_.bytes) {
+  const Index size = size_ + std::ssize(bytes);
+  if (!file_ && size > room_.bytes) {
     file_ = File::scratch(room_.folder);
-    file_.write(std::exchange(held_, {}));
+    file_.write(held());
+    held_.reset();
   }
-  if (file_) {
-    file_.write(bytes);
-  } else {
-    held_.insert(held_.end(), bytes.begin(), bytes.end());
-  }
+  if (file_) return file_.write(bytes);
+  if (size > capacity_) reserve(std::max(size, std::min(2 * capacity_, room_.bytes)));
+  std::ranges::copy(bytes, held_.get() + size_);
+  size_ = size;
 }
 
 Array<std::byte> Spool::finish() && {
-  return file_ ? file_.map(0, file_.size(), room_) : Array<std::byte>(std::move(held_));
+  if (file_) return file_.map(0, file_.size(), room_);
+  const Bytes bytes = held();
+  return Array<std::byte>(bytes, std::move(held_));
 }
 
 }  // namespace relspace

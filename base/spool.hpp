@@ -1,21 +1,33 @@
 // Collects an array piece by piece: in memory while it is small, else on disk.
 #pragma once
 
+#include <cstdlib>
+
 #include "base/file.hpp"
 
 namespace relspace {
 
 class Spool {
  public:
-  // `expected` bytes, if known, spare the copies that growing takes.
+  // `expected` bytes, if known, spare growing.
   explicit Spool(Room room, Index expected = 0);
 
   void append(Bytes bytes);
   Array<std::byte> finish() &&;
 
  private:
+  struct Free {
+    void operator()(std::byte* block) const { std::free(block); }
+  };
+
+  void reserve(Index bytes);
+  Bytes held() const { return {held_.get(), static_cast<size_t>(size_)}; }
+
   Room room_;
-  std::vector<std::byte> held_;
+  // From realloc, which moves a large block's pages and does not copy them.
+  std::unique_ptr<std::byte, Free> held_;
+  Index size_ = 0;
+  Index capacity_ = 0;
   File file_;
 };
 
