@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/vectorized.hpp"
+#include "kernels/cpu/context_reassign.hpp"
 
 namespace relspace {
 namespace {
@@ -65,16 +66,16 @@ Clustering kmeans(MatrixView<const float> points, Index clusters, int rounds, Ra
   Matrix<float> centres = distinct_points(points, clusters, random);
   Totals totals{Matrix<double>(centres.rows, points.columns), std::vector<Index>(centres.rows)};
   std::vector<std::int32_t> nearest(points.rows, -1);
-  std::vector<std::int32_t> found(points.rows);
+  cpu::Reassigner assigner(*backend.context, points);
   for (int round = 0;; ++round) {
-    backend.context->assign(points, centres, {found.data(), points.rows, 1});
+    const std::vector<std::int32_t>& found = assigner.assign(centres);
     if (found == nearest) break;
     for (Index i = 0; i < points.rows; ++i) {
       if (found[i] == nearest[i]) continue;
       if (round > 0) totals.add(points.row(i), nearest[i], -1);
       totals.add(points.row(i), found[i], 1);
     }
-    nearest.swap(found);
+    nearest = found;
     if (round >= rounds) break;
     totals.move_to_means(centres);
   }

@@ -71,13 +71,19 @@ HWY_INLINE void softmin(float* squares, Index width, float lambda, std::span<flo
 }
 
 void assign_rows(const Centres::Table& table, MatrixView<const float> points,
-                 std::span<const Index> rows, std::span<std::int32_t> nearest) {
+                 std::span<const Index> rows, std::span<std::int32_t> nearest, float* kept) {
   std::vector<float> squares(tile * table.width);
   for (Index first = 0; first < std::ssize(rows); first += tile) {
     const Index count = std::min(tile, std::ssize(rows) - first);
     Points some;
     for (Index p = 0; p < tile; ++p) some[p] = &points(rows[first + std::min(p, count - 1)], 0);
+    for (Index p = first + tile; p < std::min(first + 2 * tile, std::ssize(rows)); ++p) {
+      for (Index d = 0; d < points.columns + 15; d += 16)
+        __builtin_prefetch(&points(rows[p], 0) + d);
+    }
     squared_distances(table, some, squares.data());
+    if (kept != nullptr)
+      std::copy_n(squares.data(), count * table.width, kept + first * table.width);
     for (Index p = 0; p < count; ++p) {
       nearest[first + p] = first_least(&squares[p * table.width], table.width);
     }
@@ -117,8 +123,8 @@ Centres::Centres(Isa isa, MatrixView<const float> centres) : isa_(isa) {
 }
 
 void Centres::assign(MatrixView<const float> points, std::span<const Index> rows,
-                     std::span<std::int32_t> nearest) const {
-  RELSPACE_FOR_ISA(isa_, assign_rows)(table_, points, rows, nearest);
+                     std::span<std::int32_t> nearest, float* squares) const {
+  RELSPACE_FOR_ISA(isa_, assign_rows)(table_, points, rows, nearest, squares);
 }
 
 void Centres::gibbs(MatrixView<const float> points, float lambda, MatrixView<float> out) const {

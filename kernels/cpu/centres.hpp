@@ -16,8 +16,9 @@ class Centres {
   Centres(Isa isa, MatrixView<const float> centres);
 
   // nearest[i] is the centre nearest to points.row(rows[i]); the first among equals.
+  // `squares`, if given, gets all squared distances: (rows, Table::width).
   void assign(MatrixView<const float> points, std::span<const Index> rows,
-              std::span<std::int32_t> nearest) const;
+              std::span<std::int32_t> nearest, float* squares = nullptr) const;
   // As ContextKernels::gibbs.
   void gibbs(MatrixView<const float> points, float lambda, MatrixView<float> out) const;
 

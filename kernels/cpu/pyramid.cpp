@@ -8,6 +8,7 @@
 
 #include "base/parallel.hpp"
 #include "base/random.hpp"
+#include "base/vectorized.hpp"
 #include "kernels/cpu/backend.hpp"
 #include "kernels/cpu/centres.hpp"
 
@@ -87,10 +88,21 @@ Matches match_wide(std::span<const Bin> bins, const PanelRow* panel) {
   return matches;
 }
 
-double own_match(std::span<const std::int32_t> counts, std::span<const std::int32_t> gains) {
+RELSPACE_VECTORIZED double own_match(std::span<const std::int32_t> counts,
+                                     std::span<const std::int32_t> gains) {
   Index sum = 0;
   for (size_t node = 0; node < gains.size(); ++node) sum += Index{gains[node]} * counts[node];
   return static_cast<double>(sum);
+}
+
+// A product of 0, from an empty set, comes with no match.
+RELSPACE_VECTORIZED void normalise(const Matches& shared, double own, const Matches& theirs,
+                                   std::span<float> out) {
+#pragma omp simd
+  for (size_t j = 0; j < out.size(); ++j) {
+    const double product = own * theirs[j];
+    out[j] = static_cast<float>(shared[j] / std::sqrt(product > 1 ? product : 1));
+  }
 }
 
 struct SparseSet {
@@ -100,8 +112,10 @@ struct SparseSet {
 
 SparseSet sparse(std::span<const std::int32_t> counts, std::span<const std::int32_t> gains) {
   SparseSet set{{}, own_match(counts, gains)};
-  for (std::int32_t node = 0; node < std::ssize(gains); ++node) {
-    if (counts[node] > 0) set.bins.push_back({node, counts[node], gains[node]});
+  const Index occupied = std::ranges::count_if(counts, [](auto count) { return count > 0; });
+  set.bins.resize(occupied);
+  for (std::int32_t node = 0, next = 0; next < occupied; next += counts[node++] > 0) {
+    set.bins[next] = {node, counts[node], gains[node]};  // No branch: it could not be predicted.
   }
   return set;
 }
@@ -193,11 +207,7 @@ class Pyramid : public PyramidKernels {
       const bool narrow = set.own <= std::numeric_limits<std::int32_t>::max();
       const auto match = narrow ? RELSPACE_FOR_ISA(isa_, match_narrow) : match_wide;
       const Matches shared = match(set.bins, panel.data());
-      // A product of 0, from an empty set, comes with no match.
-      const auto row = out.row(i);
-      for (Index j = 0; j < others.rows; ++j) {
-        row[j] = static_cast<float>(shared[j] / std::sqrt(std::max(set.own * own[j], 1.0)));
-      }
+      normalise(shared, set.own, own, out.row(i));
     }
   }
 

@@ -4,6 +4,7 @@
 
 #include "base/parallel.hpp"
 #include "kernels/cpu/backend.hpp"
+#include "kernels/cpu/context_reassign.hpp"
 #include "kernels/reference/centres.hpp"
 
 namespace relspace {
@@ -52,6 +53,27 @@ TEST(Kmeans, DependsOnTheSeedButNotOnThreads) {
   with_threads(1, [&] { alone = cluster(points, 20); });
   EXPECT_EQ(alone.centres, cluster(points, 20).centres);
   EXPECT_NE(alone.centres, cluster(points, 20, 1).centres);
+}
+
+// Whole numbers make ties, and the extreme scales make squares vanish or overflow.
+TEST(Reassigner, GivesWhatAFullSearchGivesHoweverTheCentresMove) {
+  Random random(2);
+  for (const cpu::Isa isa : cpu::supported_isas()) {
+    const auto kernels = cpu::make_context(isa);
+    for (const float scale : {1.0F, 1.0F, 1.0F, 1e-23F, 1e-19F, 2e18F}) {
+      Matrix<float> points(600, 1 + random.below(6));
+      Matrix<float> centres(1 + random.below(40), points.columns);
+      for (float& value : points.values) value = scale * random.below(20);
+      for (float& value : centres.values) value = scale * random.below(20);
+      cpu::Reassigner assigner(*kernels, points);
+      for (const double step : {0.0, 0.0, 1e-6, 0.5, 1e-3, 0.1, 0.1, 0.1, 9.0, 0.01, 0.3}) {
+        for (float& value : centres.values) value += scale * step * (random.below(3) - 1);
+        std::vector<std::int32_t> expected(points.rows);
+        kernels->assign(points, centres, {expected.data(), points.rows, 1});
+        ASSERT_EQ(assigner.assign(centres), expected) << scale << ", " << step;
+      }
+    }
+  }
 }
 
 }  // namespace

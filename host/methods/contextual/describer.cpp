@@ -78,17 +78,18 @@ class Pipeline {
         sums_(*backend.memory, describer.parts * chosen_rows, describer.prototypes.rows) {}
 
   void run(const FeatureSets& sets, std::span<const ChosenPoints> choice, const Layout& layout,
-           const std::function<void(const Batch&)>& use) const {
+           bool and_appearance, const std::function<void(const Batch&)>& use) const {
     const int parts = describer_.parts;
     const Index rows = layout.offsets.back();
     const Index chosen = layout.chosen_offsets.back();
     const MatrixView<float> reduced = reduced_.view.row_range(0, rows);
+    Choice read(choice.begin(), choice.end());
     parallel_for(std::ssize(choice), [&](Index i) {
       const Index count = layout.offsets[i + 1] - layout.offsets[i];
-      project(describer_, sets,
-              parts == 0 ? choice[i] : ChosenPoints{choice[i].set, first_indices(count)}, backend_,
-              reduced.row_range(layout.offsets[i], count));
+      if (parts > 0) read[i].points = first_indices(count);
+      project(describer_, sets, read[i], backend_, reduced.row_range(layout.offsets[i], count));
     });
+    if (and_appearance) use({layout.first, read, describer_.kinds(), layout.offsets, reduced});
     if (parts == 0) return use({layout.first, choice, 0, layout.offsets, reduced});
 
     const MatrixView<float> distributions = distributions_.view.row_range(0, rows);
@@ -227,7 +228,7 @@ void Describer::store(NamedArrays& arrays) const {
 }
 
 void Describer::describe(const FeatureSets& sets, const Choice& choice, const Job& job,
-                         const std::function<void(const Batch&)>& use) const {
+                         const std::function<void(const Batch&)>& use, bool and_appearance) const {
   const std::vector<Layout> batches = cut_into_batches(*this, sets, choice);
   Index rows = 0;
   Index chosen_rows = 0;
@@ -239,7 +240,7 @@ void Describer::describe(const FeatureSets& sets, const Choice& choice, const Jo
   Stage stage(job, parts == 0 ? "Reducing descriptors" : "Summing contexts", std::ssize(choice));
   for (const Layout& batch : batches) {
     const Index count = std::ssize(batch.offsets) - 1;
-    pipeline.run(sets, std::span(choice).subspan(batch.first, count), batch, use);
+    pipeline.run(sets, std::span(choice).subspan(batch.first, count), batch, and_appearance, use);
     stage.advance(count);
   }
 }

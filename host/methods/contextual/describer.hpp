@@ -46,8 +46,9 @@ struct Describer {
   Index width() const { return parts == 0 ? axes.rows : prototypes.rows; }
 
   // Calls `use` for each batch in turn. A set's descriptors depend on that set alone.
+  // `and_appearance` adds the kind kinds(): x_i, of every point that gives context.
   void describe(const FeatureSets& sets, const Choice& choice, const Job& job,
-                const std::function<void(const Batch&)>& use) const;
+                const std::function<void(const Batch&)>& use, bool and_appearance = false) const;
   // (chosen points, kinds x width), on the host.
   Matrix<float> descriptors(const FeatureSets& sets, const Choice& choice, const Job& job) const;
 };

@@ -13,18 +13,26 @@ std::vector<Index> ranks_along(Index axis, const FeatureSets& set) {
   for (Index i = 0; i < set.row_count(); ++i) {
     places[i] = {set.channels.empty() ? 0 : set.channels[i], set.positions[2 * i + axis]};
   }
-  // A grid has few distinct places, and meets most of them in ascending order.
+  // A grid has few distinct places, and mostly goes from one to the same or the next.
   std::vector<std::pair<std::int32_t, float>> distinct;
+  Index last = 0;
+  const auto find = [&](const auto& place) {
+    for (const Index guess : {last, last + 1}) {
+      if (guess < std::ssize(distinct) && distinct[guess] == place) return last = guess;
+    }
+    return last = std::ranges::lower_bound(distinct, place) - distinct.begin();
+  };
   for (const auto& place : places) {
-    const auto at = std::ranges::lower_bound(distinct, place);
+    const auto at = distinct.begin() + find(place);
     if (at == distinct.end() || *at != place) distinct.insert(at, place);
+  }
+  std::vector<Index> rank_of(distinct.size());
+  for (size_t i = 1; i < distinct.size(); ++i) {
+    if (distinct[i].first == distinct[i - 1].first) rank_of[i] = rank_of[i - 1] + 1;
   }
   std::vector<Index> ranks;
   ranks.reserve(places.size());
-  for (const auto& place : places) {
-    ranks.push_back(std::ranges::lower_bound(distinct, place) -
-                    std::ranges::lower_bound(distinct, std::pair(place.first, -INFINITY)));
-  }
+  for (const auto& place : places) ranks.push_back(rank_of[find(place)]);
   return ranks;
 }
 

@@ -101,12 +101,7 @@ double Matcher::share_of(Index kind) const {
 
 void Matcher::describe(const FeatureSets& sets, std::span<const Index> listed, const Job& job,
                        const std::function<void(const Batch&)>& use) const {
-  describer.describe(sets, thinned(sets, listed, stride), job, use);
-  if (appearance == 0) return;
-  without_context(describer).describe(sets, thinned(sets, listed, 1), job, [&](Batch batch) {
-    batch.kind = describer.kinds();
-    use(batch);
-  });
+  describer.describe(sets, thinned(sets, listed, stride), job, use, appearance > 0);
 }
 
 Histograms Matcher::histograms(const FeatureSets& sets, std::span<const Index> listed,

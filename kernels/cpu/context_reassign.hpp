@@ -1,0 +1,34 @@
+// Assigns the same points again and again to centres that move, as k-means does.
+//
+// The result is always that of ContextKernels::assign. On a CPU, each point keeps its margins: how
+// much farther the other centres are than its own, at least. A centre's step lowers a margin by its
+// length at most (Elkan, 2003), and only points with a margin used up are searched again.
+#pragma once
+
+#include <optional>
+
+#include "kernels/context.hpp"
+#include "kernels/cpu/centres.hpp"
+
+namespace relspace::cpu {
+
+// Empty if these are not the CPU's kernels.
+std::optional<Isa> isa_of(const ContextKernels& kernels);
+
+class Reassigner {
+ public:
+  Reassigner(const ContextKernels& kernels, MatrixView<const float> points);
+
+  // The number of centres stays the same.
+  const std::vector<std::int32_t>& assign(const Matrix<float>& centres);
+
+ private:
+  const ContextKernels& kernels_;
+  std::optional<Isa> isa_;
+  MatrixView<const float> points_;
+  Matrix<float> last_centres_;
+  std::vector<std::int32_t> nearest_;
+  std::vector<Centres::Line> margins_;  // Centre k shares lane k % 16 with others.
+};
+
+}  // namespace relspace::cpu
