@@ -7,6 +7,7 @@ labels. `relspace evaluate` never does that.
 """
 
 import argparse
+import csv
 import importlib
 import os
 import re
@@ -19,9 +20,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+from kernel_svm import svm_scores
 from numpy.typing import NDArray
-from sklearn.metrics import roc_curve
-from sklearn.svm import SVC
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
@@ -48,9 +48,9 @@ PRINTED = {
 FEATURES = {"paper": "preset=paper", "sift": "features=sift", "dense-sift": ""}
 # Each row's features and settings.
 ROWS = {
-    "PCA-SIFT": ("paper", "preset=paper context=none"),
-    "CD as printed": ("paper", "preset=paper context=cd"),
-    "PCD as printed": ("paper", "preset=paper"),
+    "PCA-SIFT": ("paper", "context=none"),
+    "CD as printed": ("paper", "context=cd"),
+    "PCD as printed": ("paper", ""),
     "SIFT, no context": ("sift", "context=none"),
     "CD alone, default reach": ("sift", "context=cd appearance=0"),
     "CD, defaults": ("sift", "context=cd"),
@@ -67,12 +67,17 @@ def shuffled_classes(labels: Indices, random: np.random.Generator) -> list[Indic
 
 
 def equal_error_accuracy(positive: NDArray[np.bool_], scores: Floats) -> float:
-    false_rate, true_rate, _ = roc_curve(positive, scores)
+    order = np.argsort(-scores)
+    last_of_ties = np.diff(scores[order], append=-np.inf) != 0
+    true_rate, false_rate = (
+        np.append(0, np.cumsum(side[order])[last_of_ties] / side.sum())
+        for side in (positive, ~positive)
+    )
     return float(np.interp(1, true_rate + false_rate, true_rate))
 
 
-def accuracies(kernel: Floats, labels: Indices) -> Floats:
-    """(runs, classes), in percent. Every kernel meets the same splits."""
+def accuracies(kernel: NDArray[np.float32], labels: Indices, places: Indices) -> Floats:
+    """(runs, classes), in percent. Every kernel meets the same splits. `places` are its rows."""
     random = np.random.default_rng(1)
     table = np.zeros((RUNS, len(CLASSES)))
     for run in range(RUNS):
@@ -81,9 +86,8 @@ def accuracies(kernel: Floats, labels: Indices) -> Floats:
             own = others.pop(label)
             train = np.concatenate([own[:count], *(o[:NEGATIVES] for o in others)])
             test = np.concatenate([own[count:], *(o[-NEGATIVES:] for o in others)])
-            svm = SVC(C=10, kernel="precomputed")
-            svm.fit(kernel[np.ix_(train, train)], labels[train] == label)
-            scores = svm.decision_function(kernel[np.ix_(test, train)])
+            block = kernel[places[np.append(train, test)]].take(places[train], axis=1)
+            scores = svm_scores(block, labels[train] == label, cost=10)
             table[run, label] = 100 * equal_error_accuracy(labels[test] == label, scores)
     return table
 
@@ -93,16 +97,24 @@ def set_options(settings: str) -> list[str]:
 
 
 class Experiment:
-    def __init__(self, command: Path, photos: Path, cache: Path, scratch: Path) -> None:
-        self.command, self.cache, self.scratch = command, cache, scratch
-        files = [sorted((photos / name).resolve().glob("*.jpg"))[:240] for name in CLASSES]
-        for (name, count), found in zip(CLASSES.items(), files, strict=True):
+    def __init__(self, command: Path, photos: Path, scratch: Path) -> None:
+        self.command, self.scratch = command, scratch
+        by_class = [sorted((photos / name).resolve().glob("*.jpg"))[:240] for name in CLASSES]
+        for (name, count), found in zip(CLASSES.items(), by_class, strict=True):
             if len(found) <= count:
                 sys.exit(f"{photos / name} has {len(found)} images, but needs more than {count}")
-        self.files = [file for found in files for file in found]
-        self.labels = np.repeat(np.arange(len(files)), [len(found) for found in files])
+        files = [file for found in by_class for file in found]
+        self.labels = np.repeat(np.arange(len(by_class)), [len(found) for found in by_class])
         drawn = shuffled_classes(self.labels, np.random.default_rng(0))
-        self.vocabulary = np.sort(np.concatenate([members[:90] for members in drawn]))
+        self.vocabulary = np.concatenate([members[:90] for members in drawn])
+        # relspace is given the vocabulary's images first.
+        order = np.argsort(~np.isin(np.arange(len(files)), self.vocabulary), kind="stable")
+        self.places = np.argsort(order)
+        self.images = scratch / "images.csv"
+        with self.images.open("w", newline="", encoding="utf-8") as table:
+            rows = [(files[i], files[i].parent.name) for i in order]
+            csv.writer(table).writerows([("path", "label"), *rows])
+        self.extracted: dict[str, Path] = {}
 
     def run(self, *words: str | Path) -> float:
         """Returns the command's CPU seconds."""
@@ -111,38 +123,24 @@ class Experiment:
         after = resource.getrusage(resource.RUSAGE_CHILDREN)
         return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
-    def features(self, kind: str) -> tuple[Path, Path]:
-        """The feature files of all images, and of the vocabulary's."""
-        every, some = self.cache / f"{kind}.npz", self.scratch / f"{kind}-vocabulary.npz"
-        if not every.exists():
+    def extract(self, kind: str) -> Path:
+        """Keeps the features in a file, from which later kernels start."""
+        if kind not in self.extracted:
+            self.extracted[kind] = self.scratch / f"{kind}.npz"
             options = ("--method", "contextual", *set_options(FEATURES[kind]))
-            self.run("extract", *self.files, *options, "-o", every)
-        if not some.exists():
-            with np.load(every) as arrays:
-                counts = np.diff(arrays["offsets"])
-                rows = np.repeat(np.isin(np.arange(len(counts)), self.vocabulary), counts)
-                np.savez(
-                    some,
-                    descriptors=arrays["descriptors"][rows],
-                    positions=arrays["positions"][rows],
-                    offsets=np.cumsum([0, *counts[self.vocabulary]]),
-                    sizes=arrays["sizes"][self.vocabulary],
-                    labels=self.labels[self.vocabulary],
-                    settings=arrays["settings"],
-                )
-        return every, some
+            self.run("extract", self.images, *options, "-o", self.extracted[kind])
+        return self.extracted[kind]
 
-    def kernel(self, kind: str, settings: str, *options: str) -> tuple[Floats, float]:
-        """The kernel of all images, and the CPU seconds that it took."""
-        every, some = self.features(kind)
-        model, kernel = self.scratch / "model", self.scratch / "kernel.npy"
-        method = ("--method", "contextual", *set_options(settings))
-        seconds = self.run("train", some, *method, "-o", model, *options)
-        seconds += self.run("kernel", every, "--model", model, "-o", kernel, *options)
-        return np.load(kernel).astype(np.float64), seconds
+    def write_kernel(self, kind: str, settings: str, *options: str) -> float:
+        """Returns the CPU seconds that it took."""
+        data, kernel = self.extracted.get(kind, self.images), self.scratch / "kernel.npy"
+        fit = ("--fit-first", str(len(self.vocabulary)))
+        method = set_options(f"{FEATURES[kind]} {settings}")
+        return self.run("kernel", data, *fit, *method, "-o", kernel, *options)
 
     def accuracies(self, kind: str, settings: str) -> Floats:
-        return accuracies(self.kernel(kind, settings)[0], self.labels)
+        self.write_kernel(kind, settings)
+        return accuracies(np.load(self.scratch / "kernel.npy"), self.labels, self.places)
 
 
 def print_row(name: str, values: Sequence[float]) -> None:
@@ -153,9 +151,10 @@ def print_table(experiment: Experiment, rows: str) -> None:
     print(__doc__)
     print(f"Accuracy at the equal-error rate, in percent; the mean of {RUNS} runs.")
     print(" " * 24 + "".join(f"{name:>11}" for name in (*CLASSES, "mean", "its s.e.")))
-    for name, (kind, settings) in ROWS.items():
-        if not re.search(rows, name):
-            continue
+    chosen = {name: row for name, row in ROWS.items() if re.search(rows, name)}
+    for name, (kind, settings) in chosen.items():
+        if sum(other == kind for other, _ in chosen.values()) > 1:
+            experiment.extract(kind)
         table = experiment.accuracies(kind, settings)
         error = table.mean(axis=1).std(ddof=1) / np.sqrt(RUNS)
         print_row(name, [*table.mean(axis=0), table.mean(), error])
@@ -166,10 +165,11 @@ def print_table(experiment: Experiment, rows: str) -> None:
 def plot_alphas(experiment: Experiment, path: Path) -> None:
     import matplotlib.pyplot as plt
 
+    experiment.extract("paper")
     figure, axes = plt.subplots(figsize=(6.4, 3.2), layout="constrained")
     print("\n" + f"{'1 / alpha':24}" + "".join(f"{inverse:11}" for inverse in INVERSE_ALPHAS))
     for context in ("CD", "PCD"):
-        settings = f"preset=paper context={context.lower()} alpha=1/"
+        settings = f"context={context.lower()} alpha=1/"
         means = [experiment.accuracies("paper", f"{settings}{i}").mean() for i in INVERSE_ALPHAS]
         print_row(context, means)
         (line,) = axes.plot(INVERSE_ALPHAS, means, ".-", label=context)
@@ -194,10 +194,10 @@ def compare_speed(experiment: Experiment, folder: Path) -> None:
     print(f"\nCPU seconds on one thread. NumPy's BLAS kernel: {', '.join(cores)}.")
     print(" " * 24 + "".join(f"{name:>11}" for name in ("NumPy", "relspace", "ratio")))
     for name, kind, settings in (
-        ("pcd", "paper", "preset=paper"),
+        ("pcd", "paper", ""),
         ("dense-pcd", "dense-sift", "alpha=1/25 appearance=0"),
     ):
-        with np.load(experiment.features(kind)[0]) as arrays:
+        with np.load(experiment.extract(kind)) as arrays:
             cuts = arrays["offsets"][1:-1]
             positions = arrays["positions"].astype(np.float64)
             positions += 8 - positions.min()  # Where the reference expects a grid to start.
@@ -205,9 +205,11 @@ def compare_speed(experiment: Experiment, folder: Path) -> None:
         sets = list(zip(np.split(positions, cuts), rows, strict=True))
         with threadpool_limits(1):
             start = time.process_time()
-            reference.kernel(sets, experiment.vocabulary, reference.METHODS[name], 0)
+            reference.kernel(
+                sets, np.arange(len(experiment.vocabulary)), reference.METHODS[name], 0
+            )
             theirs = time.process_time() - start
-        ours = experiment.kernel(kind, settings, "--threads", "1", "--device", "cpu")[1]
+        ours = experiment.write_kernel(kind, settings, "--threads", "1", "--device", "cpu")
         print_row(name, [theirs, ours, theirs / ours])
 
 
@@ -215,7 +217,6 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("photos", type=Path, help="Caltech 101's folder of classes")
     parser.add_argument("--command", type=Path, default=TOP / "build/release/bin/relspace")
-    parser.add_argument("--cache", type=Path, help="keep these photos' features in this folder")
     parser.add_argument("--plot", type=Path, default=Path("contextual-alpha.png"))
     parser.add_argument("--rows", default="", metavar="REGEX", help="only these of the table")
     parser.add_argument("--no-plot", action="store_true", help="the table alone")
@@ -225,9 +226,7 @@ def main() -> None:
         parser.error("unset OPENBLAS_CORETYPE and OPENBLAS_L2_SIZE: they can slow NumPy down")
 
     with tempfile.TemporaryDirectory() as scratch:
-        cache = arguments.cache or Path(scratch)
-        cache.mkdir(parents=True, exist_ok=True)
-        experiment = Experiment(arguments.command, arguments.photos, cache, Path(scratch))
+        experiment = Experiment(arguments.command, arguments.photos, Path(scratch))
         if arguments.speed:
             compare_speed(experiment, arguments.speed)
             return

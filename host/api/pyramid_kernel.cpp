@@ -80,9 +80,12 @@ Operands fitted_operands(const KernelTask& task, const Job& job) {
   if (test) check_same_extraction(*test, recipe.extraction, training.source);
 
   const Dataset columns = sets_of(training, recipe.extraction, options.parts, job);
-  require(columns.features.row_count() > 0, training.source, " holds nothing that has features");
-  const Matcher matcher =
-      Matcher::fit(columns.features, first_indices(columns.size()), options, job);
+  const Index fitted = task.fit_first == 0 ? columns.size() : task.fit_first;
+  require<UsageError>(fitted <= columns.size(), "cannot fit on the first ", fitted,
+                      " items: ", training.source, " has ", columns.size(), " that can be read");
+  require(columns.features.offsets[fitted] > 0, training.source, " holds nothing that has features",
+          task.fit_first == 0 ? "" : text(" in its first ", fitted, " items"));
+  const Matcher matcher = Matcher::fit(columns.features, first_indices(fitted), options, job);
   if (!test) return {matcher, columns};
 
   const Dataset rows = sets_of(*test, recipe.extraction, options.parts, job);
@@ -93,6 +96,8 @@ Operands fitted_operands(const KernelTask& task, const Job& job) {
 }
 
 Operands operands_of(const KernelTask& task, const Job& job) {
+  require<UsageError>(task.fit_first == 0 || (task.fit_first > 0 && !task.model),
+                      "fit_first must be positive, and cannot go with a model");
   if (!task.model) return fitted_operands(task, job);
   Operands operands{matcher_of(*task.model), sets_of(task.data, *task.model, job)};
   if (task.test) operands.test = sets_of(*task.test, *task.model, job);

@@ -235,7 +235,11 @@ void add_feature_commands(CLI::App& program, Arguments& a) {
   kernel.data();
   kernel.output("The matrix: .npy, or by any other ending LIBSVM's precomputed format");
   kernel.option("--test", a.test, "DATA2", "Write the block of DATA2 by DATA");
-  kernel.option("--model", a.model, "MODEL", "Use this contextual model's prototypes and trees");
+  auto* fitted = kernel.option("--model", a.model, "MODEL",
+                               "Use this contextual model's prototypes and trees");
+  kernel.option("--fit-first", a.fit_first, "N", "Fit them on the first N items of DATA (all)")
+      ->check(at_least_one)
+      ->excludes(fitted);
   kernel.classes();
   kernel.shard();
   kernel.setting("method", "contextual", "The only method that has this kernel");

@@ -32,6 +32,7 @@ struct Arguments {
 
   int top = 0;  // 0: not given.
   int count = 8;
+  int fit_first = 0;  // 0: not given.
   double reject_below = 0;
   std::string reduce = "mean";
   bool squared = false;

@@ -8,7 +8,9 @@ namespace relspace::cli {
 namespace {
 
 KernelTask task_of(const Arguments& arguments) {
-  KernelTask task{.settings = arguments.settings, .shard = shard_of(arguments)};
+  KernelTask task{.settings = arguments.settings,
+                  .shard = shard_of(arguments),
+                  .fit_first = arguments.fit_first};
   task.data = load_input(arguments.inputs[0], arguments);
   if (!arguments.test.empty()) task.test = load_input(arguments.test, arguments);
   if (!arguments.model.empty()) task.model = load_model(arguments.model, arguments.settings);

@@ -38,8 +38,9 @@ struct KernelTask {
   Dataset data;
   std::optional<Dataset> test;
   std::optional<Model> model;
-  Settings settings;  // Used without a model.
-  Shard shard;        // Which of the rows. It needs a model, as shards must share one fit.
+  Settings settings;    // Used without a model.
+  Shard shard;          // Which of the rows. It needs a model, as shards must share one fit.
+  Index fit_first = 0;  // Without a model, fits on so many of `data`'s first items. 0 means all.
 };
 
 // Writes it block by block, within `execution.memory`, and returns all of it but the values.

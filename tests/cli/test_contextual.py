@@ -187,6 +187,20 @@ def test_the_kernel_is_a_kernel(kernel, folder, context):
     assert np.array_equal(again, values)
 
 
+def test_the_first_items_can_be_the_vocabulary(relspace, kernel, folder, write_sets, tmp_path):
+    sets, arrays = layouts(12, 0)  # The first of train.npz.
+    write_sets(tmp_path / "first.npz", sets, **arrays)
+    every = kernel(folder / "train.npz", "--fit-first", 12)
+    assert np.array_equal(
+        every[:, :12], kernel(tmp_path / "first.npz", "--test", folder / "train.npz")
+    )
+    assert not np.array_equal(every, kernel(folder / "train.npz"))
+    refused = relspace(
+        "kernel", folder / "train.npz", "--fit-first", 31, "-o", tmp_path / "k.npy", status=2
+    )
+    assert "first 31 items" in refused.stderr
+
+
 def test_the_unit_of_positions_does_not_matter(kernel, folder, write_sets, tmp_path):
     sets, arrays = layouts(30, 0)
     arrays["positions"] = (arrays["positions"] - 1000) / 1024
