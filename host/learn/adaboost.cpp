@@ -34,8 +34,7 @@ std::vector<WeakLearner> boost(std::span<const Matrix<float>> spaces,
                                const std::function<void()>& each_round) {
   FisherDiscriminants fisher(spaces, positive);
   std::vector<double> added = first_weights(positive);
-  fisher.reweigh(added);
-  fisher.fit(options.ridge);
+  fisher.fit(added, 1, options.ridge);
 
   std::vector<Index> candidates = first_indices(std::ssize(spaces));
   std::vector<WeakLearner> learners;
@@ -57,8 +56,7 @@ std::vector<WeakLearner> boost(std::span<const Matrix<float>> spaces,
     for (Index j = 0; j < std::ssize(added); ++j) {
       added[j] = fisher.misjudges(space, j) ? (odds - 1) * fisher.weights()[j] : 0;
     }
-    fisher.reweigh(added, 1 / (1 + (odds - 1) * error));
-    fisher.fit(options.ridge);
+    fisher.fit(added, 1 / (1 + (odds - 1) * error), options.ridge);
   }
   for (WeakLearner& learner : learners) learner.say /= total_say;
   return learners;

@@ -21,13 +21,11 @@ struct alignas(64) Lanes {
   T operator[](Index l) const { return lane[l]; }
 };
 
-// Sets every lane to value(l). Going through a copy tells the compiler that nothing overlaps.
+// Sets every lane to value(l).
 template <class T, class Value>
 [[gnu::always_inline]] inline void assign(Lanes<T>& to, Value value) {
-  Lanes<T> result;
 #pragma omp simd
-  for (int l = 0; l < lanes; ++l) result[l] = value(l);
-  to = result;
+  for (int l = 0; l < lanes; ++l) to[l] = value(l);
 }
 
 using Floats = Lanes<float>;
@@ -102,16 +100,16 @@ RELSPACE_VECTORIZED void solve_loaded(std::span<Doubles> s, double ridge, std::s
   for (Index a = 0; a < k; ++a) assign(load, [&](int l) { return load[l] + s[at(a, a)][l]; });
   assign(load, [&](int l) { return ridge * std::abs(load[l]) / k + least_load; });
 
+  // Each column is taken from all later ones at once, so that no sum waits for the one before.
   for (Index b = 0; b < k; ++b) {
-    for (Index a = b; a < k; ++a) {
-      Doubles rest = s[at(a, b)];
-      for (Index c = 0; c < b; ++c) {
-        assign(rest, [&](int l) { return rest[l] - s[at(a, c)][l] * s[at(b, c)][l]; });
-      }
-      if (a == b) {
-        assign(s[at(a, a)], [&](int l) { return 1 / std::sqrt(std::abs(rest[l]) + load[l]); });
-      } else {
-        assign(s[at(a, b)], [&](int l) { return rest[l] * s[at(b, b)][l]; });
+    Doubles& pivot = s[at(b, b)];
+    assign(pivot, [&](int l) { return 1 / std::sqrt(std::abs(pivot[l]) + load[l]); });
+    for (Index a = b + 1; a < k; ++a) {
+      Doubles* row = &s[at(a, 0)];
+      assign(row[b], [&](int l) { return row[b][l] * pivot[l]; });
+      const Doubles factor = row[b];
+      for (Index c = b + 1, above = at(c, b); c <= a; above += ++c) {
+        assign(row[c], [&](int l) { return row[c][l] - factor[l] * s[above][l]; });
       }
     }
   }
@@ -160,16 +158,20 @@ RELSPACE_VECTORIZED void judge(MatrixView<const Floats> points, std::span<const 
   Doubles errors;
   for (Index first = 0; first < points.rows; first += together) {
     std::array<const Floats*, together> z;
+    for (Index e = 0; e < together; ++e) z[e] = &points(std::min(first + e, points.rows - 1), 0);
     std::array<Floats, together> sums;
-    for (Index e = 0; e < together; ++e) {
-      z[e] = &points(std::min(first + e, points.rows - 1), 0);
-      sums[e] = line.back();
-    }
-    for (Index a = 0; a < points.columns; ++a) {
-#pragma GCC unroll 4
-      for (Index e = 0; e < together; ++e) {
-        assign(sums[e], [&](int l) { return sums[e][l] + line[a][l] * z[e][a][l]; });
-      }
+    // With the lanes outermost, the sums stay in registers.
+#pragma omp simd
+    for (int l = 0; l < lanes; ++l) {
+      float s0 = line.back()[l], s1 = s0, s2 = s0, s3 = s0;
+      Index a = 0;
+      do {
+        s0 += line[a][l] * z[0][a][l];
+        s1 += line[a][l] * z[1][a][l];
+        s2 += line[a][l] * z[2][a][l];
+        s3 += line[a][l] * z[3][a][l];
+      } while (++a < points.columns);
+      sums[0][l] = s0, sums[1][l] = s1, sums[2][l] = s2, sums[3][l] = s3;
     }
     for (Index j = first; j < std::min(first + together, points.rows); ++j) {
       const Floats& response = responses[j] = sums[j - first];
@@ -224,23 +226,19 @@ FisherDiscriminants::FisherDiscriminants(std::span<const Matrix<float>> spaces,
 
 FisherDiscriminants::~FisherDiscriminants() = default;
 
-void FisherDiscriminants::reweigh(std::span<const double> added, double keep) {
+void FisherDiscriminants::fit(std::span<const double> added, double keep, double ridge) {
   std::array<std::vector<Addition>, 2> additions;
   for (Index j = 0; j < std::ssize(weights_); ++j) {
     if (added[j] > 0) additions[positive_[j] ? 1 : 0].push_back({j, added[j]});
     weights_[j] = keep * (weights_[j] + added[j]);
   }
+  backwards_ = !backwards_;  // The bundle that came last is still in the cache.
   parallel_for(std::ssize(bundles_), [&](Index i) {
+    Bundle& bundle = bundles_[backwards_ ? std::ssize(bundles_) - 1 - i : i];
     for (const int side : {0, 1}) {
-      add_moments(bundles_[i].points, additions[side], bundles_[i].moments[side]);
-      scale_moments(bundles_[i].moments[side], keep);
+      add_moments(bundle.points, additions[side], bundle.moments[side]);
+      scale_moments(bundle.moments[side], keep);
     }
-  });
-}
-
-void FisherDiscriminants::fit(double ridge) {
-  parallel_for(std::ssize(bundles_), [&](Index i) {
-    Bundle& bundle = bundles_[i];
     fit_line(bundle.moments, ridge, bundle.line);
     judge(bundle.points, bundle.line, positive_, weights_, bundle.responses, bundle.errors);
   });

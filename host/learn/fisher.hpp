@@ -21,16 +21,14 @@ struct Discriminant {
 
 class FisherDiscriminants {
  public:
-  // Each space is (examples, k), for one k, with values of about unit size. Every weight starts at
-  // 0.
+  // Each space is (examples, k), for one k > 0, with values of about unit size. Every weight starts
+  // at 0.
   FisherDiscriminants(std::span<const Matrix<float>> spaces, std::vector<bool> positive);
   ~FisherDiscriminants();
 
-  // The weights become keep * (weights + added). The cost grows with the examples whose weight is
-  // added to, which in a round of boosting are the few that were misjudged.
-  void reweigh(std::span<const double> added, double keep = 1);
-  // Each side must have some weight.
-  void fit(double ridge);
+  // Fits with the weights keep * (weights + added); each side must have some. The cost of the
+  // moments grows with the examples that are added to, which in boosting are the few misjudged.
+  void fit(std::span<const double> added, double keep, double ridge);
 
   const std::vector<double>& weights() const { return weights_; }
 
@@ -45,6 +43,7 @@ class FisherDiscriminants {
   std::vector<bool> positive_;
   std::vector<double> weights_;
   std::vector<Bundle> bundles_;
+  bool backwards_ = false;
 };
 
 }  // namespace relspace

@@ -91,8 +91,7 @@ Matrix<float> column(std::vector<float> values) {
 TEST(Fisher, PutsTheWeightedMeansAtPlusAndMinusOne) {
   // The means are (3 * 4 + 8) / 4 = 5 and 1, so the response is (z - 3) / 2.
   FisherDiscriminants fisher(std::vector{column({4, 8, 0, 2})}, {true, true, false, false});
-  fisher.reweigh(std::vector<double>{3, 1, 1, 1});
-  fisher.fit(1e-3);
+  fisher.fit(std::vector<double>{3, 1, 1, 1}, 1, 1e-3);
   EXPECT_THAT(fisher.discriminant(0).direction, ElementsAre(FloatNear(0.5, 1e-6)));
   EXPECT_NEAR(fisher.discriminant(0).bias, -1.5, 1e-6);
   EXPECT_EQ(fisher.error(0), 0);
@@ -110,9 +109,8 @@ TEST(Fisher, MatchesThePlainFormulaAfterReweighing) {
         added[j] = step == 0 || random.below(3) == 0 ? random.exponential() : 0;
         d[j] = 0.7 * (d[j] + added[j]);
       }
-      fisher.reweigh(added, 0.7);
+      fisher.fit(added, 0.7, 1e-3);
     }
-    fisher.fit(1e-3);
     for (Index s = 0; s < spaces; ++s) {
       const auto expected = plain_responses(problem.spaces[s], problem.positive, d, 1e-3);
       for (Index j = 0; j < n; ++j) {

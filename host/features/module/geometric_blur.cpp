@@ -87,20 +87,27 @@ std::vector<cv::Point> draw_keypoints(const cv::Mat4f& channels, Index count) {
   double strongest = 0;
   cv::minMaxIdx(channels.reshape(1), nullptr, &strongest);
   const float least = std::min(1e-3, strongest / 10);  // A faint image keeps its best edges.
-  std::vector<std::pair<float, int>> race;             // The earliest arrivals are drawn.
+  std::vector<std::pair<float, int>>
+      race;  // The earliest arrivals, as a heap with the last on top.
   const cv::Vec4f* pixels = channels[0];
   for (int i = 0; i < channels.rows * channels.cols; ++i) {
     const cv::Vec4f& pixel = pixels[i];
     const float strength = std::max(std::max(pixel[0], pixel[1]), std::max(pixel[2], pixel[3]));
-    // Luck goes with the place, so a small change to the image moves few keypoints.
-    if (strength > least) race.emplace_back(Random(0, i).exponential() / strength, i);
+    // Luck goes with the place, so a small change to the image moves few keypoints. The uniform
+    // number is never above the exponential one that is made of it, and spares most logarithms.
+    const double latest = std::ssize(race) == count ? 1.001 * race[0].first : INFINITY;
+    if (Random(0, i).uniform() >= strength * latest || strength <= least) continue;
+    race.emplace_back(Random(0, i).exponential() / strength, i);
+    std::ranges::push_heap(race);
+    if (std::ssize(race) <= count) continue;
+    std::ranges::pop_heap(race);
+    race.pop_back();
   }
   if (race.empty()) return {};
-  const Index drawn = std::min(count, std::ssize(race));
-  std::ranges::partial_sort(race, race.begin() + drawn);
+  std::ranges::sort(race);
   std::vector<cv::Point> points;
   for (Index i = 0; i < count; ++i) {
-    const int pixel = race[i % drawn].second;
+    const int pixel = race[i % race.size()].second;
     points.emplace_back(pixel % channels.cols, pixel / channels.cols);
   }
   return points;

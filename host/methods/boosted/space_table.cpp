@@ -27,8 +27,7 @@ std::vector<Index> anchor_counts(const ByChannel& anchors, Index space) {
 NearestOutput SpaceTable::Channel::output(Index first_space, Index spaces,
                                           const SetRange& targets) {
   const Index first = offsets[first_space];
-  return {distances.view()
-              .row_range(targets.first, targets.count)
+  return {distances.view.row_range(targets.first, targets.count)
               .column_range(first, offsets[first_space + spaces] - first)
               .transposed()};
 }
@@ -39,7 +38,7 @@ SpaceTable::SpaceTable(const PackedChannels& anchors, const PackedChannels& targ
     const SetRange a{anchors[c].get()};
     const SetRange b{targets[c].get()};
     Channel& channel = channels_.emplace_back(anchors[c]->source, b.count);
-    if (channel.distances.empty()) continue;
+    if (channel.distances.view.empty()) continue;
     job.backend().nearest->nearest({.a = a, .b = b, .forward = channel.output(0, a.count, b)});
   }
 }
@@ -66,7 +65,7 @@ SpaceTable::SpaceTable(const ByChannel& anchors, const PackedChannels& targets, 
     one_way(own, {all, 0, first});
     one_way(own, own);
     one_way(own, {all, first + spaces});
-    if (later.count == 0 || channel.distances.empty()) return;
+    if (later.count == 0 || channel.distances.view.empty()) return;
     kept_nearest({.a = own,
                   .b = later,
                   .forward = channel.output(start, count, later),
@@ -82,9 +81,19 @@ SpaceTable::SpaceTable(const ByChannel& anchors, const PackedChannels& targets, 
 
 void SpaceTable::read(Index space, Index target, float* coordinates) const {
   for (const Channel& channel : channels_) {
-    const float* row = channel.distances.row(target).data();
+    const float* row = channel.distances.view.row(target).data();
     coordinates =
         std::copy(row + channel.offsets[space], row + channel.offsets[space + 1], coordinates);
+  }
+}
+
+void SpaceTable::prefetch(Index space, Index target) const {
+  constexpr Index floats_a_line = 16;
+  for (const Channel& channel : channels_) {
+    const float* row = channel.distances.view.row(target).data();
+    for (Index k = channel.offsets[space]; k < channel.offsets[space + 1]; k += floats_a_line) {
+      __builtin_prefetch(row + k);
+    }
   }
 }
 

@@ -27,14 +27,16 @@ class SpaceTable {
 
   // Coordinates of a channel that the target lacks are infinite.
   void read(Index space, Index target, float* coordinates) const;
+  // Brings them into the cache: a space's rows lie too far apart for the CPU to foresee.
+  void prefetch(Index space, Index target) const;
 
  private:
   struct Channel {
-    Array<Index> offsets;     // Of each space's anchors.
-    Matrix<float> distances;  // (targets, anchors)
+    Array<Index> offsets;       // Of each space's anchors.
+    Resident<float> distances;  // (targets, anchors), on the host. The kernel writes every one.
 
     Channel(const FeatureSets& anchors, Index target_count)
-        : offsets(anchors.offsets), distances(target_count, anchors.row_count()) {}
+        : offsets(anchors.offsets), distances(Memory(), target_count, anchors.row_count()) {}
     NearestOutput output(Index first_space, Index spaces, const SetRange& targets);
   };
 
