@@ -97,8 +97,8 @@ def set_options(settings: str) -> list[str]:
 
 
 class Experiment:
-    def __init__(self, command: Path, photos: Path, scratch: Path) -> None:
-        self.command, self.scratch = command, scratch
+    def __init__(self, command: Path, options: list[str], photos: Path, scratch: Path) -> None:
+        self.command, self.options, self.scratch = command, options, scratch
         by_class = [sorted((photos / name).resolve().glob("*.jpg"))[:240] for name in CLASSES]
         for (name, count), found in zip(CLASSES.items(), by_class, strict=True):
             if len(found) <= count:
@@ -119,7 +119,7 @@ class Experiment:
     def run(self, *words: str | Path) -> float:
         """Returns the command's CPU seconds."""
         before = resource.getrusage(resource.RUSAGE_CHILDREN)
-        subprocess.run([self.command, *words], check=True, stdout=subprocess.DEVNULL)
+        subprocess.run([self.command, *words, *self.options], check=True, stdout=subprocess.DEVNULL)
         after = resource.getrusage(resource.RUSAGE_CHILDREN)
         return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
@@ -131,12 +131,12 @@ class Experiment:
             self.run("extract", self.images, *options, "-o", self.extracted[kind])
         return self.extracted[kind]
 
-    def write_kernel(self, kind: str, settings: str, *options: str) -> float:
+    def write_kernel(self, kind: str, settings: str) -> float:
         """Returns the CPU seconds that it took."""
         data, kernel = self.extracted.get(kind, self.images), self.scratch / "kernel.npy"
         fit = ("--fit-first", str(len(self.vocabulary)))
         method = set_options(f"{FEATURES[kind]} {settings}")
-        return self.run("kernel", data, *fit, *method, "-o", kernel, *options)
+        return self.run("kernel", data, *fit, *method, "-o", kernel)
 
     def accuracies(self, kind: str, settings: str) -> Floats:
         self.write_kernel(kind, settings)
@@ -209,7 +209,7 @@ def compare_speed(experiment: Experiment, folder: Path) -> None:
                 sets, np.arange(len(experiment.vocabulary)), reference.METHODS[name], 0
             )
             theirs = time.process_time() - start
-        ours = experiment.write_kernel(kind, settings, "--threads", "1", "--device", "cpu")
+        ours = experiment.write_kernel(kind, settings)
         print_row(name, [theirs, ours, theirs / ours])
 
 
@@ -220,13 +220,16 @@ def main() -> None:
     parser.add_argument("--plot", type=Path, default=Path("contextual-alpha.png"))
     parser.add_argument("--rows", default="", metavar="REGEX", help="only these of the table")
     parser.add_argument("--no-plot", action="store_true", help="the table alone")
+    parser.add_argument("--one-thread", action="store_true", help="of the CPU, as --speed does")
     parser.add_argument("--speed", type=Path, metavar="DIR", help="only time DIR/contextual.py")
     arguments = parser.parse_args()
     if arguments.speed and {"OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"} & set(os.environ):
         parser.error("unset OPENBLAS_CORETYPE and OPENBLAS_L2_SIZE: they can slow NumPy down")
 
+    one_thread = arguments.one_thread or arguments.speed
+    options = ["--device", "cpu", "--threads", "1"] if one_thread else []
     with tempfile.TemporaryDirectory() as scratch:
-        experiment = Experiment(arguments.command, arguments.photos, Path(scratch))
+        experiment = Experiment(arguments.command, options, arguments.photos, Path(scratch))
         if arguments.speed:
             compare_speed(experiment, arguments.speed)
             return

@@ -27,7 +27,7 @@ class JobResult:
 
 
 def cpu_seconds(*words: object) -> float:
-    """BLAS gets one thread, since its idle threads spin and would count."""
+    """Each side gets one thread, since idle threads spin and would count."""
     before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
     environment = os.environ | {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
     subprocess.run(list(map(str, words)), check=True, stdout=sys.stderr, env=environment)
@@ -41,10 +41,10 @@ def measure_jobs(command: Path, photos: Path, references: Path | None) -> list[J
         return cpu_seconds(sys.executable, "-B", references / program, photos, *words)
 
     def contextual(rows: str) -> float:
-        options = "--command", command, "--no-plot", "--rows", rows
+        options = "--command", command, "--one-thread", "--no-plot", "--rows", rows
         return cpu_seconds(sys.executable, CONTEXTUAL_TABLE, photos, *options)
 
-    evaluate = command, "evaluate", photos, "--device", "cpu"
+    evaluate = command, "evaluate", photos, "--device", "cpu", "--threads", "1"
     return [
         JobResult(
             "Boosted: Table 1",

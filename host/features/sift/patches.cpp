@@ -1,6 +1,5 @@
-// Each histogram takes two passes. Vectors of pixels first give every sample its place and weight;
-// the samples are then added one by one. Neighbours often fall in the same place and would wait for
-// each other, so they are added far apart.
+// Each histogram takes short passes, which keep the core busier than one long chain would. Vectors
+// of pixels first give every sample its place and weight; the samples are then added one by one.
 #include "host/features/sift/patches.hpp"
 
 #include <algorithm>
@@ -26,6 +25,7 @@ using Vector = hn::Vec<decltype(floats)>;
 
 constexpr int widest = 39;          // No patch reaches further from its middle.
 constexpr int most_samples = 3200;  // A patch is 15 sigma wide, and sigma is under 3.6.
+// Neighbours often fall in one bin and would wait for each other, so runs of them take turns.
 constexpr int runs = 8;
 
 // For values under 2^22, whose sum with this constant has the integer as its low bits.
@@ -58,8 +58,8 @@ struct Window {
 
 // Weighted gradients, packed so that vectors are full.
 struct Samples {
-  alignas(64) float first[most_samples];
-  alignas(64) float second[most_samples];
+  alignas(64) float first[most_samples];   // Rightwards; after make_polar, the length.
+  alignas(64) float second[most_samples];  // Upwards; then the angle.
 
   // Writes a vector of them, for the pixels from (x, y) to the right.
   HWY_INLINE void take(const Window& window, int x, int y, int at) {
@@ -77,7 +77,7 @@ struct Samples {
 
   // Makes each gradient its length and its angle, from 0 to 360. The arctangent is OpenCV's
   // polynomial, good to 0.01 degrees: samples must fall in the same bins.
-  HWY_NOINLINE void make_polar(int count) {
+  void make_polar(int count) {
     for (int at = 0; at < count; at += lanes) {
       const Vector x = Load(floats, first + at);
       const Vector y = Load(floats, second + at);
@@ -106,7 +106,7 @@ HWY_INLINE int cut_into_runs(int count, Lists... lists) {
 }
 
 // In bins of 10 degrees, smoothed.
-HWY_NOINLINE std::array<float, 36> direction_histogram(const Window& window) {
+std::array<float, 36> direction_histogram(const Window& window) {
   Samples samples;
   int count = 0;
   for (int y = window.top; y <= window.bottom; ++y) {
@@ -226,7 +226,7 @@ struct Shares {
   }
 };
 
-HWY_NOINLINE Cells cells_of(const Patch& patch, float angle) {
+Cells cells_of(const Patch& patch, float angle) {
   Cells cells{};
   for (int first = 0; first < patch.run_length; first += lanes) {
     Shares shares[runs];
@@ -253,7 +253,7 @@ float length_of(const std::array<float, 128>& values) {
 }
 
 // Values are cut at a fifth of the length, and the length is then made 512.
-HWY_NOINLINE Descriptor descriptor_of(const Cells& cells) {
+Descriptor descriptor_of(const Cells& cells) {
   // Each cell's two corners on one side go to the same row of bins as those of its neighbour.
   std::array<float, 128> values;
   for (int bin = 0; bin < 16; ++bin) {
