@@ -95,13 +95,18 @@ RELSPACE_VECTORIZED void integer_terms(MatrixView<const std::uint8_t> rows, std:
 
 // Floats of at least 2^-39 differ by at least 2^-62, whose square is a normal number.
 RELSPACE_VECTORIZED bool has_tiny_value(const FeatureSets& sets) {
-  std::vector<float> widened(sets.dimension);
   int any = 0;
-  for (Index i = 0; i < sets.row_count(); ++i) {
-    const float* row = float_row(sets, i, widened.data());
-    for (Index k = 0; k < sets.dimension; ++k) {
-      any |= static_cast<int>(row[k] != 0 && std::abs(row[k]) < 0x1p-39F);
+  const auto look = [&](const float* values, Index count) {
+    for (Index k = 0; k < count; ++k) {
+      any |= static_cast<int>(values[k] != 0 && std::abs(values[k]) < 0x1p-39F);
     }
+  };
+  if (sets.element == Element::float32) {
+    look(sets.rows<float>().data, sets.row_count() * sets.dimension);
+  } else {
+    std::vector<float> widened(sets.dimension);
+    for (Index i = 0; i < sets.row_count(); ++i)
+      look(float_row(sets, i, widened.data()), sets.dimension);
   }
   return any != 0;
 }
@@ -192,7 +197,12 @@ void CpuSets::fill_vectors(Lanes& lanes, Index first, Index count) const {
     const Index real = std::min(width, source.offsets[aligned_ ? set + 1 : source.size()] - row);
     float* norms = &lanes.norms[lane];
     std::int32_t* terms = &lanes.terms[lane];
-    encoding.encode(source, row, real, rows.data(), norms, terms);
+    if (encoding.in_place(source)) {
+      std::memcpy(rows.data(), &source.descriptors[row * source.row_bytes()],
+                  real * source.row_bytes());
+    } else {
+      encoding.encode(source, row, real, rows.data(), norms, terms);
+    }
     if (encoding.integers() && !encoding.dot) {
       integer_terms(source.rows<std::uint8_t>().row_range(row, real), 1, 0, terms);
     }
@@ -250,6 +260,11 @@ const std::vector<std::int32_t>& CpuSets::crossed_row_terms() const {
 
 const Peaks& CpuSets::peaks() const {
   return peaks_.get([&] { return Peaks(source); });
+}
+
+const BoxTree& CpuSets::tree(Index set) const {
+  const auto& trees = trees_.get([&] { return std::make_unique<Lazy<BoxTree>[]>(source.size()); });
+  return trees[set].get([&] { return BoxTree(source, set); });
 }
 
 bool CpuSets::may_underflow() const {

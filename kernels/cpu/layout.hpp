@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "kernels/cpu/aligned.hpp"
+#include "kernels/cpu/box_tree.hpp"
 #include "kernels/cpu/sweep.hpp"
 #include "kernels/nearest.hpp"
 
@@ -54,6 +55,7 @@ class CpuSets : public PackedSets {
   const std::vector<std::int32_t>& row_terms(bool dot) const;  // Of uint8 rows.
   const std::vector<std::int32_t>& crossed_row_terms() const;
   const Peaks& peaks() const;
+  const BoxTree& tree(Index set) const;
   // Whether two different floats could be so near that their difference squares to nothing.
   bool may_underflow() const;
 
@@ -80,7 +82,12 @@ class CpuSets : public PackedSets {
   mutable Lazy<std::vector<std::int32_t>> crossed_row_terms_;
   mutable Lazy<Peaks> peaks_;
   mutable Lazy<bool> may_underflow_;
+  mutable Lazy<std::unique_ptr<Lazy<BoxTree>[]>> trees_;
 };
+
+inline const CpuSets& sets_of(const SetRange& range) {
+  return static_cast<const CpuSets&>(*range.packed);
+}
 
 // Up to this dimension, differences cost less than products and the check that follows them.
 inline constexpr Index differences_up_to = 32;

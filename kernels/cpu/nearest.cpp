@@ -4,6 +4,7 @@
 
 #include "base/parallel.hpp"
 #include "kernels/cpu/backend.hpp"
+#include "kernels/cpu/pruning.hpp"
 #include "kernels/cpu/results.hpp"
 
 namespace relspace::cpu {
@@ -45,8 +46,6 @@ struct Span {
   Index end() const { return first + count; }
 };
 
-const CpuSets& sets_of(const SetRange& range) { return static_cast<const CpuSets&>(*range.packed); }
-
 // Puts `a` in the lanes. `backward` needs its sets aligned, so that a vector serves one set.
 class Pass {
  public:
@@ -61,6 +60,7 @@ class Pass {
         refining_(needs_refining()),
         tracking_(refining_ || task.forward.indices.data || task.backward.indices.data),
         sweeper_(sweeper),
+        pruner_(task, sweeper, tracking_),
         block_vectors_(
             round_up(std::clamp<Index>(block_bytes / 4 / encoding_.depth, 1, block_lanes),
                      4 * width_) /
@@ -150,8 +150,15 @@ class Pass {
   }
 
   std::vector<Span> make_groups() const {
-    // In company, a set that could be crossed would have to share its neighbours' peaks.
-    const auto alone = [&](Index set) { return backward_ || task_.paired || crosses_itself(set); };
+    Index largest = 0;
+    for (Index set = 0; set < task_.b.count; ++set) {
+      largest = std::max(largest, b_.source.row_count(task_.b.first + set));
+    }
+    // In company, a set would have to share its neighbours' peaks, and could not be pruned.
+    const auto alone = [&](Index set) {
+      return backward_ || task_.paired || crosses_itself(set) ||
+             pruner_.may_pay(a_.source.row_count(task_.a.first + set), largest);
+    };
     std::vector<Span> groups;
     for (Index set = 0; set < task_.a.count; ++set) {
       if (groups.empty() || alone(set) || alone(set - 1) ||
@@ -238,7 +245,10 @@ class Pass {
         scratch.row_norms.resize(whole.rows.count);
         whole.row_norms = scratch.row_norms.data();
       }
-      sweep_in_cells(whole);
+      if (group.count > 1 ||
+          !pruner_.search(task_.a.first + group.first, set, whole.of_lanes, whole.of_rows)) {
+        sweep_in_cells(whole);
+      }
       const std::int32_t* terms = whole.method.lane_terms + whole.vectors.first * width_;
       decode_keys(encoding_, task_.measure, whole.of_lanes.best, terms, lanes,
                   scratch.values.data());
@@ -287,6 +297,7 @@ class Pass {
   bool refining_;
   bool tracking_;
   const Sweeper& sweeper_;
+  Pruner pruner_;
   Index block_vectors_;
   Method usual_;
   Method crossed_bytes_{};

@@ -159,6 +159,13 @@ void decode_keys(const Encoding& encoding, Measure measure, const std::int32_t* 
   decode(encoding, measure, keys, terms, count, values);
 }
 
+double squared_distance(const FeatureSets& a, Index a_row, const FeatureSets& b, Index b_row) {
+  std::array<float, 2 * differences_up_to> space;
+  double squared = 0;
+  compare(a, a_row, b, b_row, 1, false, space.data(), &squared);
+  return squared;
+}
+
 void refine(const Encoding& encoding, Measure measure, const SetRows& queries,
             const SetRows& target, const MinimaView& minima, float* values,
             const std::function<void()>& checkpoint) {

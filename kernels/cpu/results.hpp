@@ -17,6 +17,9 @@ struct SetRows {
 void decode_keys(const Encoding& encoding, Measure measure, const std::int32_t* keys,
                  const std::int32_t* terms, Index count, float* values);
 
+// As refine() takes it, between two rows of at most `differences_up_to` floats.
+double squared_distance(const FeatureSets& a, Index a_row, const FeatureSets& b, Index b_row);
+
 // Replaces each query's value and index where its key cannot be trusted. Needs tracked minima.
 // Calls `checkpoint`, if there is one, between blocks of queries.
 void refine(const Encoding& encoding, Measure measure, const SetRows& queries,

@@ -1,9 +1,7 @@
-// Highway compiles this file once for each target. The code uses the compiler's vector types,
-// which also give plain x86-64 its 128 bits.
+// Highway compiles this file once for each target.
 #include "kernels/cpu/sweep.hpp"
 
 #include <cstring>
-#include <limits>
 #if defined(__x86_64__)
 #include <immintrin.h>
 #endif
@@ -13,24 +11,11 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
-#define UNROLLED _Pragma("GCC unroll 16")
+#include "kernels/cpu/vectors-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace relspace::cpu::HWY_NAMESPACE {
 namespace {
-
-constexpr int width = HWY_TARGET == HWY_AVX3 ? 16 : HWY_TARGET == HWY_AVX2 ? 8 : 4;
-// With 32 registers a tile is 6 x 4 vectors; with 16 it is 6 x 2.
-constexpr int tile_vectors = HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64 ? 4 : 2;
-constexpr std::int32_t worst = std::numeric_limits<std::int32_t>::max();
-
-using Ints = std::int32_t __attribute__((vector_size(4 * width), may_alias));
-using Words = std::uint32_t __attribute__((vector_size(4 * width)));  // These may wrap around.
-using Floats = float __attribute__((vector_size(4 * width)));
-
-HWY_INLINE Ints all(std::int32_t value) { return Ints{} + value; }
-HWY_INLINE Ints least(Ints a, Ints b) { return a < b ? a : b; }
-HWY_INLINE Ints greatest(Ints a, Ints b) { return a > b ? a : b; }
 
 HWY_INLINE std::int32_t least_lane(Ints lanes) {
 #if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2
@@ -112,8 +97,7 @@ struct Products : Plain {
 struct Differences : Plain {
   using Sum = Floats;
   static HWY_INLINE Sum step(Sum sum, Ints lanes, Ints row) {
-    const Floats difference = Floats(lanes) - Floats(row);
-    return sum + difference * difference;
+    return add_square(sum, Floats(lanes) - Floats(row));
   }
   static HWY_INLINE Ints key(Sum sum, Ints, Ints, int) { return Ints(sum); }
   static HWY_INLINE Ints row_key(Ints key, Ints /*lane_term*/) { return key; }
@@ -154,8 +138,7 @@ struct Minima {
   HWY_INLINE void reduce(const MinimaView& to, Index row) const {
     to.best[row] = least_lane(best);
     if constexpr (!tracking) return;
-    Ints lane;
-    UNROLLED for (int i = 0; i < width; ++i) lane[i] = i;
+    const Ints lane = lane_numbers();
     to.index[row] = least_lane(best == to.best[row] ? index + lane : all(worst));
     to.second[row] = least_lane(index + lane == to.index[row] ? second : best);
   }
@@ -307,7 +290,7 @@ Sweeper sweeper(Isa isa) {
 #if HWY_TARGET == HWY_AVX3
   crosses = __builtin_cpu_is("amd");  // Intel's cores add in the units that multiply.
 #endif
-  return {width, form, vnni ? 128 : 0, crosses, function_for};
+  return {isa, width, form, vnni ? 128 : 0, crosses, function_for};
 }
 
 }  // namespace relspace::cpu::HWY_NAMESPACE

@@ -56,6 +56,7 @@ struct Sweep {
 using SweepFunction = void (*)(const Sweep&);
 
 struct Sweeper {
+  Isa isa;
   Index width;      // Lanes in a vector.
   Form uint8_form;  // bytes or shorts
   int lane_offset;  // Subtracted from each uint8 in the lanes: x86 multiplies signed by unsigned.
