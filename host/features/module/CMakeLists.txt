@@ -2,7 +2,7 @@
 find_path(opencv_headers opencv2/imgproc.hpp PATH_SUFFIXES opencv4)
 find_library(opencv_core opencv_core)
 find_library(opencv_imgproc opencv_imgproc)
-pkg_check_modules(vips QUIET IMPORTED_TARGET vips>=8.12 libtiff-4 libjpeg)
+pkg_check_modules(vips QUIET IMPORTED_TARGET vips>=8.12 libtiff-4)
 if(NOT (opencv_headers AND opencv_core AND opencv_imgproc AND vips_FOUND))
   if(RELSPACE_STRICT)
     message(FATAL_ERROR "The image module needs OpenCV and libvips: run scripts/setup")
@@ -13,7 +13,6 @@ endif()
 
 relspace_sources(sources *.cpp)
 add_library(relspace_images MODULE ${sources})
-set_source_files_properties(resize.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
 set_target_properties(relspace_images PROPERTIES OUTPUT_NAME relspace-images)
 target_include_directories(relspace_images SYSTEM PRIVATE ${opencv_headers})
 target_link_libraries(relspace_images PRIVATE relspace_sift ${opencv_core} ${opencv_imgproc}

@@ -13,8 +13,6 @@
 #include "base/text.hpp"
 #include "host/features/describe.hpp"
 #include "host/features/module/bmp.hpp"
-#include "host/features/module/jpeg.hpp"
-#include "host/features/module/resize.hpp"
 #include "host/features/module/stretch.hpp"
 #include "host/features/module/vips.hpp"
 
@@ -211,22 +209,15 @@ void check_pixel_count(Index width, Index height) {
 }
 
 Decoded decode(const std::filesystem::path& file, const std::function<double(cv::Size)>& scale) {
-  // Averaging whole blocks aliases, so the last factor of two or more is left to resized().
-  const auto side_to_keep = [&](cv::Size size) {
-    return std::max(2 * scale(size) * std::min(size.width, size.height), 2.0);
-  };
-  const cv::Mat3b plain = decode_plain_jpeg(file, [&](cv::Size size) {
-    return Index{size.width} * size.height <= 1'000'000 &&
-           std::min(size.width, size.height) / side_to_keep(size) < 2;
-  });
-  if (!plain.empty()) return {plain, plain.size()};
-
   Pipeline pipeline(file);
   Decoded image{{}, {pipeline.image()->Xsize, pipeline.image()->Ysize}};
   const int orientation = pipeline.orientation();
+
+  // Averaging whole blocks aliases, so the last factor of two or more is left to resized().
+  const double shorter_side = std::min(image.file_size.width, image.file_size.height);
+  const double side_to_keep = std::max(2 * scale(image.file_size) * shorter_side, 2.0);
   const auto spare = [&] {
-    return std::min(pipeline.image()->Xsize, pipeline.image()->Ysize) /
-           side_to_keep(image.file_size);
+    return std::min(pipeline.image()->Xsize, pipeline.image()->Ysize) / side_to_keep;
   };
   pipeline.shrink_on_load(spare());
   choose_bands(pipeline, file);
@@ -248,10 +239,6 @@ Decoded decode(const std::filesystem::path& file, const std::function<double(cv:
 cv::Mat3b resized(const Decoded& image, double scale) {
   const cv::Size size(std::max(1, cvRound(image.file_size.width * scale)),
                       std::max(1, cvRound(image.file_size.height * scale)));
-  if (size == image.rgb.size()) return image.rgb;
-  if (scale < 1 && size.width <= image.rgb.cols && size.height <= image.rgb.rows) {
-    return shrunk(image.rgb, size);
-  }
   cv::Mat3b result;
   cv::resize(image.rgb, result, size, 0, 0, scale < 1 ? cv::INTER_AREA : cv::INTER_LINEAR);
   return result;

@@ -4,10 +4,9 @@
 #include <opencv2/features2d.hpp>
 #include <opencv2/imgproc.hpp>
 
-#include "base/random.hpp"
 #include "host/features/image_module.hpp"
 #include "host/features/sift/sift.hpp"
-#include "tests/features/drawing.hpp"
+#include "tests/support/images.hpp"
 
 namespace relspace {
 namespace {
@@ -114,39 +113,6 @@ TEST(Sift, FindsNothingInFlatImagesOrOnAStraightEdge) {
   for (const cv::Mat1b& image : {cv::Mat1b(64, 80, uchar{0}), cv::Mat1b(64, 80, 255), edge}) {
     for (const cpu::Isa isa : cpu::supported_isas()) {
       EXPECT_EQ(sift::find_features({image.data, image.rows, image.cols}, isa).size(), 0);
-    }
-  }
-}
-
-TEST(Resize, ShrinksAsOpencvDoes) {
-  const ScratchFolder folder;
-  Random random(3);
-  for (int trial = 0; trial < 40; ++trial) {
-    cv::Mat3b image(64 + random.below(60), 64 + random.below(60));
-    cv::RNG(trial + 1).fill(image, cv::RNG::UNIFORM, 0, 256);
-    write_file(folder / "image", text("P6\n", image.cols, " ", image.rows, "\n255\n") +
-                                     std::string(image.datastart, image.dataend));
-    const cv::Mat3b ours =
-        pixels_of(folder / "image", image.total() / (1 + 14 * std::pow(random.uniform(), 3)));
-    cv::Mat3b theirs;
-    cv::resize(image, theirs, ours.size(), 0, 0, cv::INTER_AREA);
-    // Where OpenCV was built to fuse multiply-adds, as on Arm, a tie may round the other way.
-    EXPECT_LE(cv::norm(ours, theirs, cv::NORM_INF), 1) << trial;
-    EXPECT_LE(cv::norm(ours, theirs, cv::NORM_L1),
-              cv::checkHardwareSupport(CV_CPU_SSE2) ? 0 : ours.total() / 20)
-        << trial;
-  }
-}
-
-TEST(Jpeg, APlainFileGivesThePixelsThatLibvipsGives) {
-  NEEDS_TEST_DATA();
-  const ScratchFolder folder;
-  for (const char* name : {"airplanes", "watch", "Faces", "car_side"}) {  // The last is grey.
-    const auto plain = test_data() / "caltech101" / name / "image_0002.jpg";
-    // An APP1 segment, where Exif data would be, leaves the file to libvips.
-    write_file(folder / "marked", read_file(plain).insert(2, "\xFF\xE1\x00\x04no", 6));
-    for (const Index area : {4096, 60'000, 1'000'000}) {
-      EXPECT_EQ(cv::norm(pixels_of(plain, area), pixels_of(folder / "marked", area)), 0) << name;
     }
   }
 }
