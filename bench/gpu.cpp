@@ -2,8 +2,8 @@
 // answers.
 //   gpu_bench [N]    N divides the numbers of sets, for a small card
 //
-// Every element type gets the same whole numbers. So float32, which goes through cuBLAS and a
-// reduction, is both the baseline and a check of the whole table; the reference checks some pairs.
+// It needs no Python. Every element type gets the same whole numbers, so their tables check one
+// another, and the reference checks some pairs.
 #include <bit>
 #include <chrono>
 #include <cstdio>
@@ -108,7 +108,7 @@ void check_table(const Workload& work, const Matrix<float>& found, const Matrix<
 void run(Index divisor) {
   const auto driver = cuda::make_driver();
   std::printf("%s, in 10^12 operations a second\n\n", driver->names()[0].c_str());
-  std::puts("| Work | uint8 | float16 | float32 | uint8 over float32 |\n|---|---|---|---|---|");
+  std::puts("| Work | uint8 | float16 | float32 |\n|---|---|---|---|");
   const auto backend = driver->open({0}, nullptr);
   Random random(0);
   for (const Workload& work : workloads) {
@@ -123,9 +123,8 @@ void run(Index divisor) {
     check_table(work, floats.means, bytes.means);
     const double trillions =
         2e-12 * static_cast<double>(a.row_count() * b.row_count() * a.dimension);
-    std::printf("| %s | %.3g | %.3g | %.3g | %.3g |\n", work.name, trillions / bytes.seconds,
-                trillions / halves.seconds, trillions / floats.seconds,
-                floats.seconds / bytes.seconds);
+    std::printf("| %s | %.4g | %.4g | %.4g |\n", work.name, trillions / bytes.seconds,
+                trillions / halves.seconds, trillions / floats.seconds);
   }
 }
 

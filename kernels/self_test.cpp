@@ -85,20 +85,24 @@ std::vector<float> solve_others(const Backend& backend, bool with_pyramid) {
 void self_test(const Backend& backend) {
   const auto reference = reference::make_backend();
   Random random(1);
-  const auto finds_nearest = [&](Element element, Index dimension, bool with_indices = true) {
-    const FeatureSets a = sample_sets(element, dimension, {0, 5, 70}, random);
-    const FeatureSets b = sample_sets(element, dimension, {0, 75, 78}, random);
+  const auto finds_nearest = [&](Element element, Index dimension, Index rows = 70,
+                                 bool with_indices = true) {
+    const FeatureSets a = sample_sets(element, dimension, {0, 5, rows}, random);
+    const FeatureSets b = sample_sets(element, dimension, {0, rows + 5, rows + 8}, random);
     return solve(backend, a, b, with_indices) == solve(*reference, a, b, with_indices);
   };
   const auto close = [](float found, float right) {
     return std::abs(found - right) <= 1e-4F * right;
   };
   const bool with_pyramid = backend.pyramid != nullptr;
+  // Each type, and each length and count of rows that has a kernel of its own.
   require(finds_nearest(Element::uint8, long_rows) &&
-              finds_nearest(Element::uint8, long_rows, false) &&
+              finds_nearest(Element::uint8, long_rows, 70, false) &&
+              finds_nearest(Element::uint8, 8 * long_rows, 10) &&
               finds_nearest(Element::float16, long_rows) &&
               finds_nearest(Element::bfloat16, long_rows) &&
               finds_nearest(Element::float32, long_rows) &&
+              finds_nearest(Element::float32, 20, 130) &&
               finds_nearest(Element::float32, short_rows) &&
               std::ranges::equal(solve_others(backend, with_pyramid),
                                  solve_others(*reference, with_pyramid), close),

@@ -2,19 +2,26 @@
 relspace_sources(kernel_sources *.cu)
 relspace_sources(host_sources *.cpp)
 
+list(REMOVE_ITEM kernel_sources search_hopper.cu)
 add_library(relspace_cuda_kernels OBJECT ${kernel_sources})
-# clang-tidy reads the .cu files as the tests compile them.
-set_target_properties(relspace_cuda_kernels PROPERTIES EXPORT_COMPILE_COMMANDS OFF
-                      CUDA_STANDARD 20 CUDA_EXTENSIONS OFF CUDA_VISIBILITY_PRESET hidden)
-target_compile_options(relspace_cuda_kernels PRIVATE --extended-lambda --expt-relaxed-constexpr
-                       -Xptxas=-warn-spills,-warn-lmem-usage
-                       --diag-suppress=554)  # It overlooks the constraint on MatrixView's conversion.
-if(RELSPACE_STRICT)
-  target_compile_options(relspace_cuda_kernels PRIVATE --Werror=all-warnings)
-endif()
+# Whatever the other targets are: only sm_90a has these instructions, and `native` would miss it.
+add_library(relspace_cuda_hopper OBJECT search_hopper.cu)
+set_target_properties(relspace_cuda_hopper PROPERTIES CUDA_ARCHITECTURES OFF)
+target_compile_options(relspace_cuda_hopper PRIVATE -gencode=arch=compute_90a,code=sm_90a)
 
 add_library(relspace_cuda_host OBJECT ${host_sources})
-target_sources(relspace_cuda_host INTERFACE $<TARGET_OBJECTS:relspace_cuda_kernels>)
+foreach(kernels relspace_cuda_kernels relspace_cuda_hopper)
+  # clang-tidy reads the .cu files as the tests compile them.
+  set_target_properties(${kernels} PROPERTIES EXPORT_COMPILE_COMMANDS OFF
+                        CUDA_STANDARD 20 CUDA_EXTENSIONS OFF CUDA_VISIBILITY_PRESET hidden)
+  target_compile_options(${kernels} PRIVATE --extended-lambda --expt-relaxed-constexpr
+                         -Xptxas=-warn-spills,-warn-lmem-usage
+                         --diag-suppress=554)  # It overlooks the constraint on MatrixView's conversion.
+  if(RELSPACE_STRICT)
+    target_compile_options(${kernels} PRIVATE --Werror=all-warnings)
+  endif()
+  target_sources(relspace_cuda_host INTERFACE $<TARGET_OBJECTS:${kernels}>)
+endforeach()
 target_link_libraries(relspace_cuda_host PUBLIC CUDA::cudart_static)
 # cuBLAS is looked for in the toolkit, after LD_LIBRARY_PATH.
 target_link_options(relspace_cuda_host INTERFACE LINKER:-rpath,${CUDAToolkit_LIBRARY_DIR})

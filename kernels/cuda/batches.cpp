@@ -111,10 +111,10 @@ void wait_for_caller(cudaStream_t stream) {
 void Cards::run(const Work& work) const {
   if (work.whole.rows.count == 0 || work.whole.columns.count == 0) return;
   const auto cards = cards_for(work.arrays, all);
-  std::vector<std::unique_lock<std::mutex>> locks;
+  std::deque<TurnOnCard> turns;
   Index budget = largest_batch_bytes;
   for (const auto& card : cards) {
-    locks.emplace_back(card->in_use);
+    turns.emplace_back(*card);
     const OnCard on(card->number);
     wait_for_caller(stream);
     budget = std::min(budget, free_bytes() / 4);
@@ -139,7 +139,7 @@ void Cards::run(const Work& work) const {
 
 void Cards::on_each(const void* array, const std::function<void(Lane&)>& use) const {
   for (const auto& card : cards_for({array}, all)) {
-    const std::scoped_lock lock(card->in_use);
+    const TurnOnCard turn(*card);
     const OnCard on(card->number);
     wait_for_caller(stream);
     use(card->lasting);

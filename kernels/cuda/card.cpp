@@ -129,4 +129,17 @@ Card::Card(int card_number) : number(card_number) {
   lasting = {this, new_pool(number, largest_batch_bytes / 4), new_stream(number)};
 }
 
+TurnOnCard::TurnOnCard(Card& card) : card_(card) {
+  require<UsageError>(card.user != std::this_thread::get_id(),
+                      "a progress callback cannot use cuda:", card.number,
+                      ", since the call that it reports on has that card");
+  card.in_use.lock();
+  card.user = std::this_thread::get_id();
+}
+
+TurnOnCard::~TurnOnCard() {
+  card_.user = std::thread::id();
+  card_.in_use.unlock();
+}
+
 }  // namespace relspace::cuda

@@ -6,8 +6,10 @@
 #include <relspace/error.hpp>
 
 #include <array>
+#include <atomic>
 #include <functional>
 #include <mutex>
+#include <thread>
 
 namespace relspace::cuda {
 
@@ -88,7 +90,19 @@ class Card : public std::enable_shared_from_this<Card> {
   std::array<Lane, 2> lanes;
   // For what outlives a call. In the batches' pool, it would use up what that keeps for reuse.
   Lane lasting;
-  std::mutex in_use;  // One call at a time has the lanes and the free memory.
+  std::mutex in_use;
+  std::atomic<std::thread::id> user;
+};
+
+// One call at a time has a card's lanes and its free memory.
+class TurnOnCard {
+ public:
+  explicit TurnOnCard(Card& card);
+  TurnOnCard(const TurnOnCard&) = delete;
+  ~TurnOnCard();
+
+ private:
+  Card& card_;
 };
 
 }  // namespace relspace::cuda

@@ -30,7 +30,7 @@ __device__ constexpr int architecture() {
 
 template <class T>
 __device__ __forceinline__ T* shared_memory() {
-  extern __shared__ __align__(128) unsigned char shared_bytes[];
+  extern __shared__ __align__(1024) unsigned char shared_bytes[];
   return reinterpret_cast<T*>(shared_bytes);
 }
 
@@ -45,10 +45,20 @@ __device__ __forceinline__ T exchange(T value, int mask) {
   return value;
 }
 
+__device__ __forceinline__ bool any_lane(bool value) { return __any_sync(0xffffffff, value); }
+
 __device__ __forceinline__ float to_float(Float16 value) {
   float result;
   asm("cvt.f32.f16 %0, %1;" : "=f"(result) : "h"(value.bits));
   return result;
+}
+
+// -0 becomes 0. It is an addition because selections, minima and comparisons share a unit of half
+// the adder's rate.
+__device__ __forceinline__ void move_if(bool condition, float& to, float from) {
+  asm("{\n.reg .pred move;\nsetp.ne.b32 move, %1, 0;\n@move add.rn.f32 %0, %2, 0f00000000;\n}"
+      : "+f"(to)
+      : "r"(int{condition}), "f"(from));
 }
 
 __device__ __forceinline__ std::uint32_t shared_address(const void* pointer) {

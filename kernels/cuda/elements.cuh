@@ -18,6 +18,20 @@ __device__ __forceinline__ auto number(T value) {
   }
 }
 
+template <class T>
+inline constexpr int values_in_piece = sizeof(Piece) / sizeof(T);
+
+template <class T>
+__device__ __forceinline__ auto number_in(const Piece& piece, int k) {
+  if constexpr (sizeof(T) == 2) {
+    return number(T{static_cast<std::uint16_t>(piece.words[k / 2] >> (k % 2 * 16))});
+  } else {
+    T value;
+    memcpy(&value, piece.words + k * sizeof(T) / 4, sizeof(T));
+    return value;
+  }
+}
+
 // Returns use(T{}), where T is the type of `element`, which is not uint8.
 template <class Use>
 __device__ __forceinline__ auto with_float_type(Element element, Use use) {

@@ -11,14 +11,15 @@ namespace {
 DeviceMatrix<double> widened(Lane& lane, MatrixView<const float> rows) {
   DeviceMatrix<double> result = new_matrix<double>(lane, rows.rows, rows.columns + 1);
   const MatrixView<double> wide = result.view;
-  for_each(lane, rows.rows, [=] __device__(Index i) {
+  for_each_warp(lane, rows.rows, [=] __device__(Index i) {
     double norm = 0;
-    for (Index k = 0; k < rows.columns; ++k) {
+    for (Index k = lane_number(); k < rows.columns; k += warp_size) {
       const double value = at(rows, i, k);
       at(wide, i, k) = value;
       norm += value * value;
     }
-    at(wide, i, rows.columns) = norm;
+    norm = sum_lanes(norm);
+    if (lane_number() == 0) at(wide, i, rows.columns) = norm;
   });
   return result;
 }

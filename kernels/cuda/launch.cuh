@@ -1,6 +1,7 @@
 // Launching kernels, and the small things that most of them need.
 #pragma once
 
+#include <bit>
 #include <limits>
 
 #include "kernels/cuda/card.hpp"
@@ -55,6 +56,17 @@ void for_each(const Lane& lane, Index count, const Body& body) {
 template <class Body>
 void for_each_warp(const Lane& lane, Index count, const Body& body) {
   for_each(lane, count * warp_size, [=] __device__(Index i) { body(i / warp_size); });
+}
+
+// Calls body(i, true) on `team` neighbouring lanes, a power of two, for each i in [0, count). So
+// that lanes can exchange values, the rest of the last warp calls body(0, false).
+template <class Body>
+void for_each_team(const Lane& lane, Index count, int team, const Body& body) {
+  const int shift = std::countr_zero(static_cast<unsigned>(team));
+  for_each(lane, divide_up(count * team, warp_size) * warp_size, [=] __device__(Index thread) {
+    const bool active = thread >> shift < count;
+    body(active ? thread >> shift : 0, active);
+  });
 }
 
 // Combines the values of each `team` neighbouring lanes, in a fixed order. All get the result.

@@ -1,7 +1,7 @@
 #include <map>
 
 #include "kernels/cuda/backend.hpp"
-#include "kernels/cuda/search.hpp"
+#include "kernels/cuda/copies.hpp"
 
 namespace relspace::cuda {
 namespace {
@@ -75,7 +75,7 @@ Index bytes_for(const NearestTask& task) {
     const Index rows = queries.row_count() + queries.count * granule;
     const Index entries = output.wanted() ? rows * (task.paired ? 1 : targets.count) : 0;
     const bool packed = !static_cast<const Packed*>(queries.packed)->on_card.empty();
-    return entries * (needs_rows(task) ? 20 : 8) + (floats ? rows * source.dimension * 4 : 0) +
+    return entries * (needs_rows(task) ? 20 : 8) + (floats ? rows * source.dimension * 6 : 0) +
            (packed ? 0 : packing_bytes(queries.packed->source, queries.first, queries.count));
   };
   return bytes_of(task.a, task.b, task.forward) + bytes_of(task.b, task.a, task.backward);
@@ -127,19 +127,30 @@ Strips cut_into_strips(Lane& lane, const std::vector<Region>& regions) {
   return {lane.upload(strips), std::ssize(strips)};
 }
 
+void search_by_products(Lane& lane, const Search& search, const std::vector<Region>& regions) {
+  if (suits_hopper(lane, search)) return search_on_hopper(lane, search);
+  search_on_tensor_cores(lane, search, cut_into_strips(lane, regions));
+}
+
 void fill_tables(Lane& lane, const Search& search, const std::vector<Region>& regions) {
-  if (search.a.row_count == 0 || search.b.row_count == 0) return;
+  const int fewer_rows = std::min(search.a.row_count, search.b.row_count);
+  if (fewer_rows == 0) return;
   if (on_tensor_cores(search.a.element, search.a.dimension)) {
-    search_on_tensor_cores(lane, search, cut_into_strips(lane, regions));
+    search_by_products(lane, search, regions);
   } else if (search.paired || search.a.dimension <= small_dimension) {
     search_directly(lane, search, cut_into_strips(lane, regions));
+  } else if (fewer_rows >= tile && multiplies_halves()) {  // Else parts cost more than they save.
+    search_by_products(lane, in_bfloat16_parts(lane, search).search, regions);
   } else {
-    search_with_cublas(lane, search);
+    search_with_cublas(lane, in_float32(lane, search).search);
   }
 }
 
 void run_batch(Lane& lane, const NearestTask& task) {
-  if (!task.forward.wanted() && !task.backward.wanted()) return;
+  if (!task.forward.wanted()) {
+    if (!task.backward.wanted()) return;
+    return run_batch(lane, {task.b, task.a, task.measure, task.paired, task.backward});
+  }
   const Placed a(lane, task.a);
   const Placed b(lane, task.b);
   Search search{.a = a.sets->side(a.first, task.a.count, task.measure),
@@ -147,7 +158,7 @@ void run_batch(Lane& lane, const NearestTask& task) {
                 .measure = task.measure,
                 .paired = task.paired};
   std::vector<Buffer<void>> tables;
-  if (task.forward.wanted()) search.forward = new_table(lane, task, search.a, search.b, tables);
+  search.forward = new_table(lane, task, search.a, search.b, tables);
   if (task.backward.wanted()) search.backward = new_table(lane, task, search.b, search.a, tables);
   fill_tables(lane, search,
               task.paired ? paired_regions(a, b, task.a.count)
@@ -155,7 +166,7 @@ void run_batch(Lane& lane, const NearestTask& task) {
 
   const auto finish = [&](const Direction& direction, const NearestOutput& output) {
     if (!output.wanted()) return;
-    if (search.a.element != Element::uint8) settle(lane, direction);
+    settle(lane, direction);
     report(lane, direction, output);
   };
   finish({search.a, search.b, search.forward, task.measure, task.paired}, task.forward);

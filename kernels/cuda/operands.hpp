@@ -31,4 +31,12 @@ using Fragments = std::uint32_t[4][4];
 template <class Sum>
 using Sums = Sum[4][8][4];
 
+// The pieces of a row that a tensor copy takes.
+inline constexpr int slab_pieces = 8;
+
+// A lane's share of a group's 64 by 128 products: in warp w, [n][i] is that of row
+// 16 w + 8 (i / 2) + g of the first operand and row 8 n + 2 t + i % 2 of the second.
+template <class Sum>
+using GroupSums = Sum[16][4];
+
 }  // namespace relspace::cuda

@@ -55,35 +55,52 @@ struct Total {
 };
 
 __device__ __forceinline__ float fold_of(const Direction& direction, Fold fold, Index first_entry,
-                                         int count) {
+                                         int count, int team) {
   const float unit = direction.measure == Measure::distance ? 1 : 0x1p16F;
   Total total;
-  for (int i = lane_number(); i < count; i += warp_size) {
+#pragma unroll 4
+  for (int i = lane_number() & (team - 1); i < count; i += team) {
     const float value = value_in(direction, first_entry + i);
     const float high = truncf(value * (1 / unit)) * unit;
     total.high += high;
     total.low += value - high;
     total.largest = fmaxf(total.largest, value);
   }
-  total = combine_lanes(total, [](Total x, Total y) {
-    return Total{x.high + y.high, x.low + y.low, fmaxf(x.largest, y.largest)};
-  });
+  total = combine_lanes(
+      total,
+      [](Total x, Total y) {
+        return Total{x.high + y.high, x.low + y.low, fmaxf(x.largest, y.largest)};
+      },
+      team);
   if (fold == Fold::max) return total.largest;
   return static_cast<float>((total.high + total.low) / (fold == Fold::mean ? count : 1));
 }
 
-void write_folds(Lane& lane, const Direction& direction, Fold fold, MatrixView<float> folded) {
-  for_each_warp(lane, folded.rows * folded.columns, [=] __device__(Index i) {
+// Of the query sets whose size is in [fewest, most].
+void fold_in_teams(Lane& lane, const Direction& direction, Fold fold, MatrixView<float> folded,
+                   int team, int fewest, int most) {
+  if (direction.queries.largest_set < fewest) return;
+  for_each_team(lane, folded.rows * folded.columns, team, [=] __device__(Index i, bool active) {
     const int query_set = static_cast<int>(i % folded.rows);
     const int column = static_cast<int>(i / folded.rows);
     const int set = direction.target_set(query_set, column);
     const int count = direction.queries.size(query_set);
+    const bool own = active && count >= fewest && count <= most;
+    const bool found = own && count > 0 && direction.targets.size(set) > 0;
     const Index first_entry = direction.table.entry(direction.queries.start(query_set), set);
-    const float result = count == 0 || direction.targets.size(set) == 0
-                             ? nothing_found(direction)
-                             : fold_of(direction, fold, first_entry, count);
-    if (lane_number() == 0) at(folded, query_set, column) = result;
+    const float result = fold_of(direction, fold, first_entry, found ? count : 0, team);
+    if (own && (lane_number() & (team - 1)) == 0) {
+      at(folded, query_set, column) = found ? result : nothing_found(direction);
+    }
   });
+}
+
+// A sum of floats depends on its team, so a set's size alone chooses that.
+void write_folds(Lane& lane, const Direction& direction, Fold fold, MatrixView<float> folded) {
+  constexpr int small_set = 64;
+  fold_in_teams(lane, direction, fold, folded, 2, 0, small_set);
+  fold_in_teams(lane, direction, fold, folded, warp_size, small_set + 1,
+                std::numeric_limits<int>::max());
 }
 
 }  // namespace

@@ -11,82 +11,108 @@ int pieces_in_row(const FeatureSets& sets) {
   return static_cast<int>(divide_up(sets.row_bytes(), step * sizeof(Piece)) * step);
 }
 
-// `given` holds the side's rows, of `row_bytes` each, without any padding.
-__global__ void pad_rows(Side side, const std::uint8_t* given, int row_bytes, Piece* rows) {
-  const Index i = thread_number();
-  if (i >= Index{side.row_count} * side.pieces) return;
-  const int row = static_cast<int>(i / side.pieces);
-  const int first_byte = static_cast<int>(i % side.pieces * sizeof(Piece));
-  const int set = side.set_of(row);
-  const Index source = side.given_row(min(row, side.start(set) + side.size(set) - 1));
+// Lanes that pack a row together.
+constexpr int team = 8;
+
+// The first `bytes` of a piece, by the widest loads that their place allows.
+__device__ __forceinline__ Piece piece_at(const std::uint8_t* from, int bytes) {
+  const auto alignment = reinterpret_cast<std::uintptr_t>(from) | min(bytes, int{sizeof(Piece)});
+  if (alignment % sizeof(Piece) == 0 && bytes > 0) return *reinterpret_cast<const Piece*>(from);
   Piece piece{};
 #pragma unroll
-  for (int byte = 0; byte < static_cast<int>(sizeof(Piece)); ++byte) {
-    if (first_byte + byte >= row_bytes) continue;
-    const std::uint32_t value = given[source * row_bytes + first_byte + byte];
-    piece.words[byte / 4] |= value << (byte % 4 * 8);
+  for (int byte = 0; byte < int{sizeof(Piece)}; ++byte) {
+    if (byte < bytes) piece.words[byte / 4] |= std::uint32_t{from[byte]} << (byte % 4 * 8);
   }
-  rows[i] = piece;
+  return piece;
 }
 
-__device__ int squared_norm_of_bytes(const Side& side, int row) {
-  unsigned sum = 0;
-  for (int i = 0; i < side.pieces; ++i) {
-    const Piece piece = side.row(row)[i];
+__device__ __forceinline__ double squared_norm(Element element, const Piece& piece) {
+  if (element == Element::uint8) {
+    unsigned sum = 0;
 #pragma unroll
     for (const unsigned word : piece.words) sum = __dp4a(word, word, sum);
+    return sum;
   }
-  return static_cast<int>(sum);
-}
-
-__device__ double squared_norm_of_floats(const Side& side, int row) {
-  return with_float_type(side.element, [&](auto type) {
+  return with_float_type(element, [&](auto type) {
     double sum = 0;
-    for (int k = 0; k < side.dimension; ++k) {
-      const double value = number(row_as<decltype(type)>(side, row)[k]);
+#pragma unroll
+    for (int k = 0; k < values_in_piece<decltype(type)>; ++k) {
+      const double value = number_in<decltype(type)>(piece, k);
       sum += value * value;
     }
     return sum;
   });
 }
 
-template <class T>
-Buffer<T> with_slack(Lane& lane, Index rows, Index width) {
-  Buffer<T> buffer = lane.allocate<T>((rows + tile) * width);
-  lane.fill(buffer.get() + rows * width, 0, tile * width * sizeof(T));
-  return buffer;
+// A row's term is `scale` times its squared norm, or infinity in the padding of floats.
+struct Terms {
+  void* terms;
+  double scale;
+
+  __device__ void write(const Side& side, int row, double norm) const {
+    if (side.element == Element::uint8) {
+      static_cast<int*>(terms)[row] = static_cast<int>(scale * norm);
+    } else {
+      static_cast<float*>(terms)[row] =
+          side.is_padding(row) ? infinity : static_cast<float>(scale * norm);
+    }
+  }
+};
+
+// `given` holds the side's rows, of `row_bytes` each, without any padding.
+__global__ void pack_rows(Side side, const std::uint8_t* given, int row_bytes, Piece* rows,
+                          Terms for_distances, Terms for_dots) {
+  if (thread_number() / team >= side.row_count) return;  // Whole warps, as rows come in granules.
+  const int row = static_cast<int>(thread_number() / team);
+  const int set = side.set_of(row);
+  given += side.given_row(min(row, side.start(set) + side.size(set) - 1)) * row_bytes;
+  double norm = 0;
+  for (int i = lane_number() % team; i < side.pieces; i += team) {
+    const int first_byte = i * int{sizeof(Piece)};
+    const Piece piece = piece_at(given + first_byte, row_bytes - first_byte);
+    rows[Index{row} * side.pieces + i] = piece;
+    norm += squared_norm(side.element, piece);
+  }
+  norm = sum_lanes(norm, team);
+  if (lane_number() % team != 0) return;
+  for_distances.write(side, row, norm);
+  for_dots.write(side, row, norm);
+}
+
+// Off the tensor cores, distances come from differences or from copies with terms of their own.
+double packed_term_scale(const FeatureSets& sets, Measure measure) {
+  if (sets.element == Element::uint8) return measure == Measure::dot ? 0 : 1;
+  if (on_tensor_cores(sets.element, sets.dimension)) {
+    return term_scale(measure, sets.dimension, Rounding::tensor_cores);
+  }
+  const bool bounded = measure == Measure::dot && sets.dimension > small_dimension;
+  return bounded ? term_scale(measure, sets.dimension, Rounding::float32) : 0;
 }
 
 }  // namespace
 
-bool on_tensor_cores(Element element, Index dimension) {
-  if (size_of(element) != 2 || dimension <= small_dimension) return element == Element::uint8;
+bool multiplies_halves() {
   // What counts is the code that the card runs, which may be older than the card.
   cudaFuncAttributes compiled{};
-  check(cudaFuncGetAttributes(&compiled, reinterpret_cast<const void*>(pad_rows)),
+  check(cudaFuncGetAttributes(&compiled, reinterpret_cast<const void*>(pack_rows)),
         "loading the kernels");
   return compiled.ptxVersion >= 80;
 }
 
-// With u = 2^-24, a product of D terms is off by at most D u |a| |b|, or by twice that on tensor
-// cores, which truncate, and 2 |a| |b| <= |a|^2 + |b|^2. The 128 covers centring, adding the terms,
-// and the rounding of the differences that the score is compared with.
-double term_scale(Measure measure, Index dimension, bool tensor_cores) {
-  const double bound =
-      ((tensor_cores ? 2.5 : 1.01) * static_cast<double>(dimension) + 128) * 0x1p-24;
-  return measure == Measure::dot ? -bound / 2 : 1 - bound;
+bool on_tensor_cores(Element element, Index dimension) {
+  return element == Element::uint8 ||
+         (size_of(element) == 2 && dimension > small_dimension && multiplies_halves());
 }
 
-void write_terms(Lane& lane, const Side& side, double scale, void* terms) {
-  for_each(lane, side.row_count, [=] __device__(Index i) {
-    const int row = static_cast<int>(i);
-    if (side.element == Element::uint8) {
-      static_cast<int*>(terms)[row] = scale == 0 ? 0 : squared_norm_of_bytes(side, row);
-    } else {
-      const double term = scale == 0 ? 0 : scale * squared_norm_of_floats(side, row);
-      static_cast<float*>(terms)[row] = side.is_padding(row) ? infinity : static_cast<float>(term);
-    }
-  });
+// With u = 2^-24, a product of D terms is off by at most D u |a| |b|, or by twice that on tensor
+// cores, which truncate, and 2 |a| |b| <= |a|^2 + |b|^2. The 128 covers centring, adding the terms,
+// and the rounding of the differences that the score is compared with. Parts miss 2^-16 of each
+// factor and leave out a product as small, which makes 3 * 256 u and a little.
+double term_scale(Measure measure, Index dimension, Rounding rounding) {
+  const double each = rounding == Rounding::float32 ? 1.01 : 2.5;
+  const double rest = rounding == Rounding::parts ? 128 + 800 : 128;
+  const double bound = (each * static_cast<double>(dimension) + rest) * 0x1p-24;
+  return measure == Measure::dot ? -bound / 2 : 1 - bound;
 }
 
 Index packing_bytes(const FeatureSets& sets, Index first, Index count) {
@@ -132,17 +158,10 @@ DeviceSets::DeviceSets(Lane& lane, const FeatureSets& sets, Index first, Index c
     lane.copy(uploaded.get(), given, bytes);
     given = uploaded.get();
   }
-  launch(lane, pad_rows, {divide_up(Index{rows} * pieces, usual_threads)}, all_, given,
-         static_cast<int>(sets.row_bytes()), rows_.get());
-
-  // Off the tensor cores, distances come from differences or from a centred copy with its own
-  // terms.
-  const bool tensor = on_tensor_cores(sets.element, sets.dimension);
-  const bool bounded = sets.element != Element::uint8 && sets.dimension > small_dimension;
-  write_terms(lane, all_, tensor ? term_scale(Measure::distance, sets.dimension, true) : 0,
-              distance_terms_.get());
-  write_terms(lane, all_, bounded ? term_scale(Measure::dot, sets.dimension, tensor) : 0,
-              dot_terms_.get());
+  launch(lane, pack_rows, {divide_up(Index{rows} * team, usual_threads)}, all_, given,
+         static_cast<int>(sets.row_bytes()), rows_.get(),
+         Terms{distance_terms_.get(), packed_term_scale(sets, Measure::distance)},
+         Terms{dot_terms_.get(), packed_term_scale(sets, Measure::dot)});
 }
 
 Side DeviceSets::side(Index first, Index count, Measure measure) const {

@@ -46,15 +46,26 @@ struct Side {
   constexpr const Piece* row(Index number) const { return rows + number * pieces; }
 };
 
-// Whether the card multiplies such rows on its tensor cores.
+// Whether the card's tensor cores multiply float16 and bfloat16.
+bool multiplies_halves();
+
+// Whether the card multiplies such rows, as they are, on its tensor cores.
 bool on_tensor_cores(Element element, Index dimension);
+
+// How a product of floats is taken: off the tensor cores, on them, or on them in two parts.
+enum class Rounding { float32, tensor_cores, parts };
 
 // Float scores are lower bounds. The squared distance or the negated product of rows a and b is
 // at least their score, whatever the rounding, if their terms are these multiples of |a|^2, |b|^2.
-double term_scale(Measure measure, Index dimension, bool tensor_cores);
+double term_scale(Measure measure, Index dimension, Rounding rounding);
 
-// terms[i] = scale * |row i|^2, or infinity in the padding of floats.
-void write_terms(Lane& lane, const Side& side, double scale, void* terms);
+// Room for a side's rows or terms, and for the zeros that can be read past its end.
+template <class T>
+Buffer<T> with_slack(Lane& lane, Index rows, Index width) {
+  Buffer<T> buffer = lane.allocate<T>((rows + tile) * width);
+  lane.fill(buffer.get() + rows * width, 0, tile * width * sizeof(T));
+  return buffer;
+}
 
 // The memory that a range of sets takes while it is packed.
 Index packing_bytes(const FeatureSets& sets, Index first, Index count);

@@ -5,88 +5,12 @@
 // indexed by constants, and every branch is taken by the whole warp.
 #pragma once
 
-#include "kernels/cuda/ranks.cuh"
+#include "kernels/cuda/best.cuh"
 
 namespace relspace::cuda {
 
 inline constexpr int search_threads = 4 * warp_size;
 inline constexpr int warp_tile = tile / 2;
-
-// x * y + z. A uint8 score fits 31 bits, but twice a product may not, so integers wrap.
-__device__ __forceinline__ int multiply_add(int x, int y, int z) {
-  return static_cast<int>(static_cast<unsigned>(x) * static_cast<unsigned>(y) +
-                          static_cast<unsigned>(z));
-}
-__device__ __forceinline__ float multiply_add(float x, float y, float z) { return x * y + z; }
-
-// Three things to keep of the scores of a row. Each has
-//   offer(score, row)   for rows in ascending order,
-//   shift(term, rows)   to add to all its scores and row numbers,
-//   merge(other)        for rows in any order, and
-//   commit(table, i)    which merges it into a table.
-
-struct Least {
-  using Score = int;
-  int score = std::numeric_limits<int>::max();
-
-  __device__ void offer(int other, int /*row*/) { score = min(score, other); }
-  __device__ void shift(int term, int /*rows*/) { score += term; }
-  __device__ void merge(Least other) { score = min(score, other.score); }
-  __device__ void commit(const Table& table, Index i) const {
-    atomicMin(table.ranks + i, rank_of(score));
-  }
-};
-
-struct LeastAndRow {
-  using Score = int;
-  int score = std::numeric_limits<int>::max();
-  int row = 0;
-
-  __device__ void offer(int other, int other_row) {
-    row = other < score ? other_row : row;
-    score = min(score, other);
-  }
-  __device__ void shift(int term, int rows) {
-    score += term;
-    row += rows;
-  }
-  __device__ void merge(LeastAndRow other) {
-    row = other.score < score || (other.score == score && other.row < row) ? other.row : row;
-    score = min(score, other.score);
-  }
-  __device__ void commit(const Table& table, Index i) const {
-    atomicMin(table.keys + i, key_of(score, row));
-  }
-};
-
-struct LeastTwo {
-  using Score = float;
-  float score = infinity;
-  float runner_up = infinity;
-  int row = 0;
-
-  __device__ void offer(float other, int other_row) {
-    row = other < score ? other_row : row;
-    runner_up = fminf(runner_up, fmaxf(score, other));
-    score = fminf(score, other);
-  }
-  __device__ void shift(float term, int rows) {
-    score += term;
-    runner_up += term;
-    row += rows;
-  }
-  __device__ void merge(LeastTwo other) {
-    row = other.score < score || (other.score == score && other.row < row) ? other.row : row;
-    runner_up = fminf(fminf(runner_up, other.runner_up), fmaxf(score, other.score));
-    score = fminf(score, other.score);
-  }
-  // Every key but the least loses once, whatever the order in which they arrive.
-  __device__ void commit(const Table& table, Index i) const {
-    const Key key = key_of(score, row);
-    const Key earlier = atomicMin(table.keys + i, key);
-    atomicMin(table.runners_up + i, min(max(rank_in(earlier), rank_in(key)), rank_of(runner_up)));
-  }
-};
 
 // The rows of `a` and of `b` that a lane's Sums belong to: row(i) + lane_row() for i < count.
 // The `sharers` lanes that have the same rows lie `spacing` apart.
@@ -138,29 +62,6 @@ struct Edge : Rows {
   }
 };
 
-template <class T>
-__device__ __forceinline__ T pick(bool condition, T if_true, T if_false) {
-  return condition ? if_true : if_false;
-}
-
-// Each of the lanes that share some rows has a result for each row. The i-th lane gets them all
-// merged for row i, in sharers - 1 exchanges.
-template <class Rows, class Best>
-__device__ __forceinline__ Best merge_sharers(Best (&best)[Rows::sharers]) {
-#pragma unroll
-  for (int half = Rows::sharers / 2; half > 0; half /= 2) {
-    const bool upper = (lane_number() & (half * Rows::spacing)) != 0;
-#pragma unroll
-    for (int i = 0; i < Rows::sharers / 2; ++i) {
-      if (i >= half) continue;
-      const Best given = pick(upper, best[i], best[i + half]);
-      best[i] = pick(upper, best[i + half], best[i]);
-      best[i].merge(exchange(given, half * Rows::spacing));
-    }
-  }
-  return best[0];
-}
-
 // score(q, t) + shift(q) is the score of the lane's q-th query and t-th target row. Queries go in
 // two halves of 32, so that each lane is left with one.
 template <class Best, class Queries, class Targets, class ScoreOf, class ShiftOf>
@@ -189,10 +90,10 @@ __device__ __forceinline__ void scan_direction(const Queries& queries, const Tar
       for (int q = 0; q < sharers; ++q) {
         best[q].shift(shift(half * sharers + q), targets.first + Targets::lane_row());
       }
-      const Best merged = merge_sharers<Queries>(best);
+      const Best merged = merge_sharers<Queries::spacing>(best);
       if (own_set != Queries::no_set) {
-        merged.commit(table, table.entry(queries.first + half * warp_size + own_row,
-                                         set - targets.first_set));
+        const int query = queries.first + half * warp_size + own_row;
+        merged.commit(table, table.entry(query, set - targets.first_set)).take();
       }
 #pragma unroll
       for (Best& restarted : best) restarted = {};
@@ -212,19 +113,14 @@ __device__ __forceinline__ void scan(const Search& search, const Edge<RowsOfA, S
       sum_at(sums, i, j) = multiply_add(sum_at(sums, i, j), weight, b.terms[j]);
     }
   }
-  if (search.forward.wanted()) {
-    scan_direction<Best>(
-        a, b, search.forward, [&](int i, int j) { return sum_at(sums, i, j); },
-        [&](int i) { return a.terms[i]; });
-  }
+  scan_direction<Best>(
+      a, b, search.forward, [&](int i, int j) { return sum_at(sums, i, j); },
+      [&](int i) { return a.terms[i]; });
   if (search.backward.wanted()) {
     scan_direction<Best>(
         b, a, search.backward, [&](int j, int i) { return sum_at(sums, i, j) + a.terms[i]; },
         [](int /*j*/) { return Score{0}; });
   }
 }
-
-// The weight of a product in a score.
-constexpr int product_weight(Measure measure) { return measure == Measure::dot ? -1 : -2; }
 
 }  // namespace relspace::cuda

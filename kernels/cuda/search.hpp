@@ -29,6 +29,7 @@ struct Table {
   }
 };
 
+// The forward table is always wanted.
 struct Search {
   Side a;
   Side b;
@@ -64,8 +65,10 @@ struct Strips {
 };
 
 void search_on_tensor_cores(Lane& lane, const Search& search, const Strips& strips);
+bool suits_hopper(const Lane& lane, const Search& search);
+void search_on_hopper(Lane& lane, const Search& search);
 void search_directly(Lane& lane, const Search& search, const Strips& strips);
-void search_with_cublas(Lane& lane, const Search& search);  // Not for paired sets.
+void search_with_cublas(Lane& lane, const Search& search);  // Unpaired, in float32.
 
 void settle(Lane& lane, const Direction& direction);
 

@@ -88,54 +88,9 @@ __global__ void __launch_bounds__(search_threads)
   scan<LeastTwo>(search, a, b, sums, static_cast<float>(product_weight(search.measure)));
 }
 
-// The mean of a few rows. Any point near the data would keep the rounding bound small.
-Buffer<double> centre_of(Lane& lane, const Side& side) {
-  Buffer<double> centre = lane.allocate<double>(side.dimension);
-  double* out = centre.get();
-  for_each(lane, side.dimension, [=] __device__(Index k) {
-    constexpr int samples = 32;
-    double sum = 0;
-    for (Index i = 0; i < samples; ++i) {
-      sum += value_at(side, i * side.row_count / samples, static_cast<int>(k));
-    }
-    out[k] = sum / samples;
-  });
-  return centre;
-}
-
-// A side in float32, less `centre` if there is one.
-struct FloatCopy {
-  Side side;
-  Buffer<Piece> rows;
-  Buffer<float> terms;
-
-  MatrixView<const float> matrix(int first, int end) const {
-    return {reinterpret_cast<const float*>(side.row(first)), end - first, side.dimension,
-            side.pieces * Index{4}};
-  }
-};
-
-FloatCopy float_copy(Lane& lane, const Side& given, const double* centre) {
-  FloatCopy copy{given};
-  if (centre == nullptr && given.element == Element::float32) return copy;
-  const int pieces = (given.dimension + 3) / 4;
-  copy.rows = lane.allocate<Piece>(Index{given.row_count} * pieces);
-  copy.side.element = Element::float32;
-  copy.side.pieces = pieces;
-  copy.side.rows = copy.rows.get();
-  auto* out = reinterpret_cast<float*>(copy.rows.get());
-  for_each(lane, Index{given.row_count} * pieces * 4, [=] __device__(Index i) {
-    const int k = static_cast<int>(i % (pieces * 4));
-    if (k >= given.dimension) return;
-    out[i] = static_cast<float>(value_at(given, i / (pieces * 4), k) - (centre ? centre[k] : 0));
-  });
-  if (centre == nullptr) return copy;
-  copy.terms = lane.allocate<float>(given.row_count + tile);
-  lane.fill(copy.terms.get() + given.row_count, 0, tile * sizeof(float));
-  write_terms(lane, copy.side, term_scale(Measure::distance, given.dimension, false),
-              copy.terms.get());
-  copy.side.terms = copy.terms.get();
-  return copy;
+MatrixView<const float> matrix_of(const Side& side, int first, int end) {
+  return {reinterpret_cast<const float*>(side.row(first)), end - first, side.dimension,
+          side.pieces * Index{4}};
 }
 
 }  // namespace
@@ -144,39 +99,33 @@ void search_directly(Lane& lane, const Search& search, const Strips& strips) {
   double weight = search.measure == Measure::dot ? -1 : 1;
   // Above the small dimension, a score must be a lower bound. For products, the terms see to that.
   if (search.measure != Measure::dot && search.a.dimension > small_dimension) {
-    weight = term_scale(search.measure, search.a.dimension, false);
+    weight = term_scale(search.measure, search.a.dimension, Rounding::float32);
   }
   launch(lane, search_strip_directly, {strips.count, search_threads}, search, strips.regions.get(),
          static_cast<float>(weight));
 }
 
 void search_with_cublas(Lane& lane, const Search& search) {
-  const Buffer<double> centre =
-      search.measure == Measure::dot ? Buffer<double>() : centre_of(lane, search.b);
-  const FloatCopy a = float_copy(lane, search.a, centre.get());
-  const FloatCopy b = float_copy(lane, search.b, centre.get());
-  Search on_copies = search;
-  on_copies.a = a.side;
-  on_copies.b = b.side;
-
+  const Side& a = search.a;
+  const Side& b = search.b;
   // Enough tiles to fill the card once, which also lets them stay in its cache.
   const int tiles = 2 * lane.card->properties.multiProcessorCount;
   const auto tiles_of = [](int rows) { return static_cast<int>(divide_up(rows, tile)); };
   const int square = static_cast<int>(std::sqrt(tiles));
   const int across =
-      std::min(tiles_of(b.side.row_count), tiles / std::min(square, tiles_of(a.side.row_count)));
-  const int down = std::min(tiles_of(a.side.row_count), tiles / across);
-  const Buffer<float> products = lane.allocate<float>(
-      Index{std::min(down * tile, a.side.row_count)} * std::min(across * tile, b.side.row_count));
+      std::min(tiles_of(b.row_count), tiles / std::min(square, tiles_of(a.row_count)));
+  const int down = std::min(tiles_of(a.row_count), tiles / across);
+  const Buffer<float> products = lane.allocate<float>(Index{std::min(down * tile, a.row_count)} *
+                                                      std::min(across * tile, b.row_count));
 
-  for (int i = 0; i < a.side.row_count; i += down * tile) {
-    for (int j = 0; j < b.side.row_count; j += across * tile) {
-      const Region region{i, std::min(i + down * tile, a.side.row_count), j,
-                          std::min(j + across * tile, b.side.row_count)};
-      multiply_rows<float>(lane, a.matrix(i, region.a_end), b.matrix(j, region.b_end),
+  for (int i = 0; i < a.row_count; i += down * tile) {
+    for (int j = 0; j < b.row_count; j += across * tile) {
+      const Region region{i, std::min(i + down * tile, a.row_count), j,
+                          std::min(j + across * tile, b.row_count)};
+      multiply_rows<float>(lane, matrix_of(a, i, region.a_end), matrix_of(b, j, region.b_end),
                            {products.get(), region.a_end - i, region.b_end - j});
       const Index blocks = tiles_of(region.a_end - i) * tiles_of(region.b_end - j);
-      launch(lane, scan_products, {blocks, search_threads}, on_copies, region, products.get());
+      launch(lane, scan_products, {blocks, search_threads}, search, region, products.get());
     }
   }
 }

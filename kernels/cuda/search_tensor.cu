@@ -134,7 +134,7 @@ __global__ void __launch_bounds__(search_threads, resident_blocks)
 auto kernel_for(const Search& search) {
   if (search.a.element == Element::float16) return &search_strip<Float16, LeastTwo>;
   if (search.a.element == Element::bfloat16) return &search_strip<BFloat16, LeastTwo>;
-  const bool with_rows = search.forward.keys != nullptr || search.backward.keys != nullptr;
+  const bool with_rows = search.forward.keys != nullptr;
   return with_rows ? &search_strip<std::uint8_t, LeastAndRow> : &search_strip<std::uint8_t, Least>;
 }
 

@@ -15,37 +15,37 @@ namespace {
 // Below this, float sums may have lost terms to underflow.
 constexpr float tiny = 1e-28F;
 // The rows that one warp searches again at a time.
-constexpr int segment = 256;
+constexpr int segment = 64;
 
-// How many lanes compare a pair of rows together. It depends on the rows' length alone.
-int team_for(const Side& side) {
-  return std::clamp(static_cast<int>(std::bit_floor(side.pieces / 4U)), 1, 8);
-}
-
-template <class T>
-struct alignas(Piece) Values {
-  T at[sizeof(Piece) / sizeof(T)];
-};
+// The lanes that compare a pair of rows together.
+constexpr int team = 4;
+// On a multiprocessor. So few leave registers for all the loads of a run to start at once.
+constexpr int resident_blocks = 4;
 
 // This lane's share of the squared distance or the product. Only short runs are added as Real.
-template <class T, class Real>
-__device__ __forceinline__ double share_of_sum(const Direction& direction, int query, int target,
-                                               int team) {
-  constexpr int run = 4;
-  const auto* a = row_as<Values<T>>(direction.queries, query);
-  const auto* b = row_as<Values<T>>(direction.targets, target);
-  const int pieces = direction.queries.pieces;
+template <class T, class Real, bool dot>
+__device__ __forceinline__ double share_of_sum(const Direction& direction, int query, int target) {
+  // Doubles that stand in for floats are rare, and should not take registers from more warps.
+  constexpr int run = sizeof(Real) > sizeof(number(T{})) ? 1 : 4;
+  const Piece* a = direction.queries.row(query) + lane_number() % team;
+  const Piece* b = direction.targets.row(target) + lane_number() % team;
   double total = 0;
-  for (int first = lane_number() % team; first < pieces; first += run * team) {
-    Real sum = 0;
-    for (int i = first; i < min(first + run * team, pieces); i += team) {
-      const Values<T> left = a[i];
-      const Values<T> right = b[i];
+#pragma unroll 1
+  for (int left = direction.queries.pieces - lane_number() % team; left > 0; left -= run * team) {
+    Piece of_a[run];
+    Piece of_b[run];
 #pragma unroll
-      for (int k = 0; k < static_cast<int>(sizeof(Piece) / sizeof(T)); ++k) {
-        const Real x = number(left.at[k]);
-        const Real y = number(right.at[k]);
-        const bool dot = direction.measure == Measure::dot;
+    for (int i = 0; i < run; ++i, a += team, b += team) {
+      of_a[i] = i * team < left ? *a : Piece{};
+      of_b[i] = i * team < left ? *b : Piece{};
+    }
+    Real sum = 0;
+#pragma unroll
+    for (int i = 0; i < run; ++i) {
+#pragma unroll
+      for (int k = 0; k < values_in_piece<T>; ++k) {
+        const Real x = number_in<T>(of_a[i], k);
+        const Real y = number_in<T>(of_b[i], k);
         sum = fma(dot ? x : x - y, dot ? y : x - y, sum);
       }
     }
@@ -55,19 +55,20 @@ __device__ __forceinline__ double share_of_sum(const Direction& direction, int q
 }
 
 // The squared distance, or the negated product. Every lane of the warp must call it.
+template <class T, bool dot>
 __device__ __forceinline__ double exact_score(const Direction& direction, int query, int target,
-                                              int team, bool active) {
-  const auto share = [&](auto type) {
-    using T = decltype(type);
-    if constexpr (!std::is_same_v<T, double>) {
-      const double sum = share_of_sum<T, float>(direction, query, target, team);
-      if (fabs(sum) >= tiny) return sum;
-    }
-    return share_of_sum<T, double>(direction, query, target, team);
-  };
-  const double sum =
-      sum_lanes(active ? with_float_type(direction.queries.element, share) : 0, team);
-  return direction.measure == Measure::dot ? -sum : sum;
+                                              bool active) {
+  double sum = 0;
+  if constexpr (!std::is_same_v<T, double>) {
+    if (active) sum = share_of_sum<T, float, dot>(direction, query, target);
+    sum = sum_lanes(sum, team);
+  }
+  const bool again = active && fabs(sum) < tiny;
+  if (any_lane(again)) {
+    const double share = again ? share_of_sum<T, double, dot>(direction, query, target) : 0;
+    sum = sum_lanes(share, team) + (again ? 0 : sum);
+  }
+  return dot ? -sum : sum;
 }
 
 __device__ __forceinline__ Key final_key(const Direction& direction, double score, int row) {
@@ -75,52 +76,51 @@ __device__ __forceinline__ Key final_key(const Direction& direction, double scor
                 row);
 }
 
-struct Entry {
-  int query;
-  int target_set;
-};
-
-__device__ __forceinline__ Entry entry_at(const Direction& direction, Index i) {
-  const int query = static_cast<int>(i % direction.queries.row_count);
-  const int column = static_cast<int>(i / direction.queries.row_count);
-  return {query, direction.target_set(direction.queries.set_of(query), column)};
-}
-
-// A team for each entry. doubts[0] counts the entries that are listed after it.
-__global__ void check_winners(Direction direction, int team, unsigned* doubts) {
-  const Index i = thread_number() / team;
-  const bool in_table = i < Index{direction.queries.row_count} * direction.columns();
-  const Entry entry = entry_at(direction, in_table ? i : 0);
-  const bool active = in_table && !direction.queries.is_padding(entry.query) &&
-                      direction.targets.size(entry.target_set) > 0;
-  const int row = active ? row_in(direction.table.keys[i]) : 0;
-  const double score = exact_score(direction, entry.query, row, team, active);
-  if (!active || lane_number() % team != 0) return;
+// A team for each entry. Neighbouring teams take `band` columns of one query, and so share its row.
+// doubts[0] counts the entries that are listed after it.
+template <class T, bool dot>
+__global__ void __launch_bounds__(usual_threads, resident_blocks)
+    check_winners(Direction direction, int band_bits, unsigned blocks_in_band, unsigned* doubts) {
+  const unsigned own = blockIdx.x % blocks_in_band * (usual_threads / team) + threadIdx.x / team;
+  const int query = static_cast<int>(own >> band_bits);
+  const int column =
+      static_cast<int>((blockIdx.x / blocks_in_band << band_bits) + own % (1U << band_bits));
+  const bool in_table = query < direction.queries.row_count && column < direction.columns();
+  const Index i = in_table ? Index{column} * direction.queries.row_count + query : 0;
+  const Key key = direction.table.keys[i];
+  const float runner_up = float_score(direction.table.runners_up[i]);
+  // Not so for padding, nor against an empty set.
+  const bool active = in_table && float_score(rank_in(key)) < infinity;
+  const int row = row_in(key);
+  const double score = exact_score<T, dot>(direction, query, row, active);
+  if (!active || threadIdx.x % team != 0) return;
   direction.table.keys[i] = final_key(direction, score, row);
 
-  const float runner_up = float_score(direction.table.runners_up[i]);
   const bool by_differences = direction.queries.dimension <= small_dimension;
-  if (by_differences ? direction.measure != Measure::dot && runner_up <= tiny
-                     : runner_up <= score + tiny) {
+  if (by_differences ? !dot && runner_up <= tiny : runner_up <= score + tiny) {
     doubts[1 + atomicAdd(doubts, 1U)] = static_cast<unsigned>(i);
   }
 }
 
 // Warps take turns at the segments of the doubtful entries' sets, so a huge set keeps all busy.
-__global__ void search_again(Direction direction, int team, const unsigned* doubts, int segments) {
+template <class T, bool dot>
+__global__ void __launch_bounds__(usual_threads, resident_blocks)
+    search_again(Direction direction, const unsigned* doubts, int segments) {
   const Index warps = Index{gridDim.x} * blockDim.x / warp_size;
   for (Index turn = thread_number() / warp_size; turn < Index{doubts[0]} * segments;
        turn += warps) {
     const Index i = doubts[1 + turn % doubts[0]];
-    const Entry entry = entry_at(direction, i);
-    const int start = direction.targets.start(entry.target_set);
+    const int query = static_cast<int>(i % direction.queries.row_count);
+    const int set = direction.target_set(direction.queries.set_of(query),
+                                         static_cast<int>(i / direction.queries.row_count));
+    const int start = direction.targets.start(set);
     const int first = start + static_cast<int>(turn / doubts[0]) * segment;
-    const int end = min(first + segment, start + direction.targets.size(entry.target_set));
+    const int end = min(first + segment, start + direction.targets.size(set));
     if (first >= end) continue;
     Key best = ~Key{0};
     for (int rows = first; rows < end; rows += warp_size / team) {
       const int row = rows + lane_number() / team;
-      const double score = exact_score(direction, entry.query, row, team, row < end);
+      const double score = exact_score<T, dot>(direction, query, row, row < end);
       if (row < end) best = min(best, final_key(direction, score, row));
     }
     best = least_of_lanes(best);
@@ -128,17 +128,35 @@ __global__ void search_again(Direction direction, int team, const unsigned* doub
   }
 }
 
+template <class T, bool dot>
+void settle_as(Lane& lane, const Direction& direction) {
+  const Index rows = direction.queries.row_count;
+  const Buffer<unsigned> doubts = lane.allocate<unsigned>(1 + rows * direction.columns());
+  lane.fill(doubts.get(), 0, sizeof(unsigned));
+  const int band = std::bit_floor(std::clamp<unsigned>(direction.columns(), 1, 8));
+  const Index blocks_in_band = divide_up(rows * band * team, usual_threads);
+  launch(lane, check_winners<T, dot>, {blocks_in_band * divide_up(direction.columns(), band)},
+         direction, std::countr_zero<unsigned>(band), static_cast<unsigned>(blocks_in_band),
+         doubts.get());
+  launch(lane, search_again<T, dot>, {resident_blocks * lane.card->properties.multiProcessorCount},
+         direction, doubts.get(),
+         static_cast<int>(divide_up(direction.targets.largest_set, segment)));
+}
+
+template <class T>
+void settle_as(Lane& lane, const Direction& direction) {
+  direction.measure == Measure::dot ? settle_as<T, true>(lane, direction)
+                                    : settle_as<T, false>(lane, direction);
+}
+
 }  // namespace
 
 void settle(Lane& lane, const Direction& direction) {
-  const Index entries = Index{direction.queries.row_count} * direction.columns();
-  const int team = team_for(direction.queries);
-  const Buffer<unsigned> doubts = lane.allocate<unsigned>(1 + entries);
-  lane.fill(doubts.get(), 0, sizeof(unsigned));
-  launch(lane, check_winners, {divide_up(entries * team, usual_threads)}, direction, team,
-         doubts.get());
-  launch(lane, search_again, {4 * lane.card->properties.multiProcessorCount}, direction, team,
-         doubts.get(), static_cast<int>(divide_up(direction.targets.largest_set, segment)));
+  const Element element = direction.queries.element;
+  if (element == Element::float16) settle_as<Float16>(lane, direction);
+  if (element == Element::bfloat16) settle_as<BFloat16>(lane, direction);
+  if (element == Element::float32) settle_as<float>(lane, direction);
+  if (element == Element::float64) settle_as<double>(lane, direction);
 }
 
 }  // namespace relspace::cuda

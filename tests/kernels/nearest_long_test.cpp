@@ -43,6 +43,38 @@ TEST_P(NearestLong, RaggedSetsFillSeveralTilesEachWay) {
   }
 }
 
+// Rows of each length leave room for another number of tiles and buffers in a card's shared memory.
+TEST_P(NearestLong, ManyRowsMeetManyRows) {
+  Random random(5);
+  for (const auto& [element, dimension] : {std::pair(Element::uint8, 96),
+                                           {Element::uint8, 600},
+                                           {Element::uint8, 1600},
+                                           {Element::float16, 420},
+                                           {Element::float32, 33}}) {
+    const auto a =
+        random_sets(element, {dimension < 500 ? 290 : 100, 5, 0, 100}, dimension, random);
+    const auto b = random_sets(element, {3, dimension < 400 ? 250 : 60, 20}, dimension, random);
+    check(*backend, a, b, {.forward = Question::values, .backward = Question::values});
+    if (dimension < 100) check(*backend, a, b, {.forward = 0});
+  }
+}
+
+// Copies of a few rows, each changed by about as little as a product of 16-bit parts can see.
+TEST_P(NearestLong, FloatsThatTensorCoresCannotTellApart) {
+  Random random(6);
+  for (const auto& [element, scale] : {std::pair(Element::float32, 1.0),
+                                       {Element::float32, 1e14},
+                                       {Element::float32, 1e-21},
+                                       {Element::float64, 1e-3}}) {
+    const auto value = [&, unit = scale](Index row, Index k) {
+      return unit * (std::sin(double(row % 5 * 100 + k)) + 2e-3 * random.normal());
+    };
+    const auto a = make_sets(element, {130}, 20, value);
+    const auto b = make_sets(element, {90, 45}, 20, value);
+    check(*backend, a, b, {.measure = scale == 1e14 ? Measure::dot : Measure::distance});
+  }
+}
+
 TEST_P(NearestLong, HalvesThatTensorCoresCannotTellApart) {
   Random random(3);
   for (const auto& [element, step] : {std::pair(Element::float16, 1), {Element::bfloat16, 8}}) {

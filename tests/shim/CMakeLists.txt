@@ -24,7 +24,8 @@ if(NOT thrust_folder AND RELSPACE_PYRAMID_MATCH)
                               COMPILE_OPTIONS "-URELSPACE_PYRAMID_MATCH;-DRELSPACE_PYRAMID_MATCH=0")
 endif()
 
-add_library(cuda_shim STATIC libraries.cpp runtime.cpp threads.cpp warp.cpp ${kernels} ${host})
+add_library(cuda_shim STATIC hopper.cpp libraries.cpp runtime.cpp threads.cpp warp.cpp
+            ${kernels} ${host})
 target_include_directories(cuda_shim BEFORE PUBLIC include)
 target_link_libraries(cuda_shim PRIVATE Boost::context)
 # Kernels read one type's memory as another's, which nvcc allows.
@@ -36,7 +37,7 @@ if(thrust_folder)
                               COMPILE_OPTIONS -fno-sanitize=null)
 endif()
 # These check their own arguments, and take most of the time.
-set_source_files_properties(libraries.cpp threads.cpp warp.cpp PROPERTIES
+set_source_files_properties(hopper.cpp libraries.cpp threads.cpp warp.cpp PROPERTIES
                             COMPILE_OPTIONS "-O3;-fno-sanitize=all")
 
 add_executable(shim_tests batches_test.cpp gpus_test.cpp)

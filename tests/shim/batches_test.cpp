@@ -201,7 +201,7 @@ TEST(Cards, ACrashOnOneFailsTheCall) {
   EXPECT_EQ(machine.used_bytes[0] + machine.used_bytes[1], 0);
 }
 
-TEST(Cards, ACheckpointCancelsAndLeavesTheCardUsable) {
+TEST(Cards, ACheckpointThatCancelsOrAsksForTheCardLeavesItUsable) {
   const auto backend = open({});
   Random random(5);
   const auto packed = backend->nearest->pack(random_sets(Element::uint8, {5}, 8, random));
@@ -209,6 +209,9 @@ TEST(Cards, ACheckpointCancelsAndLeavesTheCardUsable) {
   NearestTask task{.a = {packed.get()}, .b = {packed.get()}, .forward = {.folded = folded}};
   task.checkpoint = [] { throw Cancelled(); };
   EXPECT_THROW(backend->nearest->nearest(task), Cancelled);
+  task.checkpoint = [&] { backend->nearest->pack(packed->source); };
+  EXPECT_THAT([&] { backend->nearest->nearest(task); },
+              ThrowsMessage<UsageError>(HasSubstr("a progress callback cannot use cuda:0")));
   task.checkpoint = {};
   backend->nearest->nearest(task);
   EXPECT_EQ(folded(0, 0), 0);

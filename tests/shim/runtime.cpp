@@ -183,7 +183,8 @@ cudaError_t cudaGetDeviceCount(int* count) {
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int device) {
   if (device >= machine.cards) return failure(cudaErrorInvalidDevice);
   // With one multiprocessor, small tests already need long strips and several cuBLAS tiles.
-  *properties = {"", 1, shared_bytes_per_multiprocessor(), reserved_shared_bytes()};
+  *properties = {"", machine.architecture / 10,         machine.architecture % 10,
+                 1,  shared_bytes_per_multiprocessor(), reserved_shared_bytes()};
   std::snprintf(properties->name, sizeof properties->name, "Shim %d", device);
   return cudaSuccess;
 }

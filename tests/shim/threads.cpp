@@ -20,7 +20,7 @@ using cuda::Piece;
 
 constexpr int warp_size = 32;
 
-enum class State { finished, at_barrier, in_warp_meeting };
+enum class State { finished, at_barrier, in_warp_meeting, polling, polling_again };
 
 struct Copy {
   Piece* to;
@@ -89,10 +89,22 @@ State run_warp(Index warp, const std::vector<Index>& lane_order) {
 }
 
 void run_block(const std::vector<Index>& warp_order, const std::vector<Index>& lane_order) {
-  for (size_t waiting = warp_order.size(); waiting > 0;) {
-    waiting = 0;
-    for (const Index warp : warp_order) waiting += run_warp(warp, lane_order) == State::at_barrier;
-    if (waiting % warp_order.size() != 0) fault("a warp returned before a barrier");
+  std::vector states(warp_order.size(), State::polling);
+  const auto warps_in = [&](State state) { return std::ranges::count(states, state); };
+  for (int idle_rounds = 0; warps_in(State::finished) < std::ssize(states);) {
+    const bool released = warps_in(State::at_barrier) == std::ssize(states);
+    bool moved = false;
+    for (const Index warp : warp_order) {
+      State& state = states[warp];
+      if (state == State::finished || (state == State::at_barrier && !released)) continue;
+      state = run_warp(warp, lane_order);
+      moved |= state != State::polling_again;
+    }
+    if (warps_in(State::finished) > 0 && warps_in(State::at_barrier) > 0) {
+      fault("a warp returned before a barrier");
+    }
+    idle_rounds = moved ? 0 : idle_rounds + 1;
+    if (idle_rounds > 1) fault("the warps wait for one another for ever");
   }
   for (unsigned i = 0; i < blockDim.x; ++i) {
     if (!threads[i]->copies.empty()) fault("a thread returned with a copy under way");
@@ -125,6 +137,10 @@ void fault(const char* what) {
 }
 
 void meet_block() { running().pause(State::at_barrier); }
+
+void wait_until(const std::function<bool()>& ready) {
+  for (State state = State::polling; !ready(); state = State::polling_again) running().pause(state);
+}
 
 void meet_warp(void (*operation)(const Lanes&), void* arguments) {
   Thread& thread = running();

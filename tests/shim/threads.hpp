@@ -30,6 +30,9 @@ void run_grid(const Shape& shape, const std::function<void()>& thread);
 
 void meet_block();
 
+// Other warps run meanwhile. All the lanes of a warp must get the same answers.
+void wait_until(const std::function<bool()>& ready);
+
 // Once all 32 lanes have come with the same `operation`, it runs on all their arguments.
 using Lanes = std::array<void*, 32>;
 void meet_warp(void (*operation)(const Lanes&), void* arguments);

@@ -2,36 +2,18 @@
 // CuTe gives in mma_traits_sm75.hpp, mma_traits_sm80.hpp and copy_traits_sm75.hpp.
 #include "tests/shim/warp.hpp"
 
-#include <bit>
 #include <bitset>
 #include <cstring>
-#include <initializer_list>
 
-#include "base/half.hpp"
 #include "base/vectorized.hpp"
+#include "tests/shim/lanes.hpp"
 #include "tests/shim/machine.hpp"
-#include "tests/shim/threads.hpp"
 
 namespace relspace::shim {
 namespace {
 
 using cuda::Fragments;
 using cuda::Piece;
-
-struct Mode {
-  int extent;
-  int stride;
-};
-
-// For each lane + 32 * value, the element's index in a matrix that lies in columns.
-std::vector<int> layout(std::initializer_list<Mode> modes) {
-  std::vector<int> indices{0};
-  for (const auto [extent, stride] : modes) {
-    const size_t size = indices.size();
-    for (size_t i = size; i < size * extent; ++i) indices.push_back(indices[i - size] + stride);
-  }
-  return indices;
-}
 
 const auto bytes_a = layout({{4, 64}, {8, 1}, {4, 16}, {2, 8}, {2, 256}});   // 16 by 32
 const auto bytes_b = layout({{4, 32}, {8, 1}, {4, 8}, {2, 128}});            // 8 by 32
@@ -40,11 +22,6 @@ const auto halves_b = layout({{4, 16}, {8, 1}, {2, 8}, {2, 64}});            // 
 const auto sums_c = layout({{4, 32}, {8, 1}, {2, 16}, {2, 8}});              // 16 by 8
 const auto turing_ab = layout({{4, 32}, {8, 1}, {4, 8}});                    // 8 by 16
 const auto turing_c = layout({{4, 16}, {8, 1}, {2, 8}});                     // 8 by 8
-
-template <class Arguments>
-Arguments& of(const Lanes& lanes, size_t lane) {
-  return *static_cast<Arguments*>(lanes[lane % 32]);
-}
 
 struct Exchange {
   void* result;
@@ -59,6 +36,16 @@ struct Exchange {
       if (other.mask != own.mask || other.bytes != own.bytes) fault("lanes differ in an exchange");
       std::memcpy(own.result, other.value, own.bytes);
     }
+  }
+};
+
+struct Vote {
+  bool* value;
+
+  static void run(const Lanes& lanes) {
+    bool any = false;
+    for (int lane = 0; lane < 32; ++lane) any |= *of<Vote>(lanes, lane).value;
+    for (int lane = 0; lane < 32; ++lane) *of<Vote>(lanes, lane).value = any;
   }
 };
 
@@ -100,17 +87,6 @@ struct TuringProduct {
     }
   }
 };
-
-int widened(std::uint8_t value) { return value; }
-double widened(cuda::Float16 value) { return from_float16(value.bits); }
-double widened(cuda::BFloat16 value) { return from_bfloat16(value.bits); }
-
-void add(int& sum, int term) { sum += term; }
-// Tensor cores round towards zero.
-void add(float& sum, double term) {
-  sum = static_cast<float>(
-      std::bit_cast<double>(std::bit_cast<std::uint64_t>(sum + term) >> 29 << 29));
-}
 
 template <class Operand>
 struct Product {
@@ -166,15 +142,15 @@ struct Product {
   }
 };
 
-template <class Arguments>
-void meet(Arguments arguments) {
-  meet_warp(Arguments::run, &arguments);
-}
-
 }  // namespace
 
 void exchange(void* result, const void* value, size_t bytes, int mask) {
   meet(Exchange{result, value, bytes, mask});
+}
+
+bool any_lane(bool value) {
+  meet(Vote{&value});
+  return value;
 }
 
 void load_matrices(std::uint32_t (&words)[4], const Piece* piece) { meet(Load{words, piece}); }

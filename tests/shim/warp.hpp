@@ -8,6 +8,7 @@
 namespace relspace::shim {
 
 void exchange(void* result, const void* value, size_t bytes, int mask);
+bool any_lane(bool value);
 void load_matrices(std::uint32_t (&words)[4], const cuda::Piece* piece);
 void multiply_8x8(int& even, int& odd, std::uint32_t a, std::uint32_t b);
 

@@ -39,6 +39,8 @@ using cudaMemPool_t = struct CUmemPoolHandle_st*;
 
 struct cudaDeviceProp {
   char name[256];
+  int major;
+  int minor;
   int multiProcessorCount;
   size_t sharedMemPerMultiprocessor;
   size_t reservedSharedMemPerBlock;

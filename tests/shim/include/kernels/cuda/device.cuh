@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <cstring>
 #include <utility>
 
 #include "base/half.hpp"
@@ -15,6 +16,7 @@
 // NOLINTBEGIN(bugprone-reserved-identifier): these are CUDA's names.
 #define __global__
 #define __device__
+#define __grid_constant__
 #define __forceinline__ inline
 #define __launch_bounds__(...)
 
@@ -77,6 +79,11 @@ T exchange(T value, int mask) {
 
 inline float to_float(Float16 value) { return from_float16(value.bits); }
 
+inline void move_if(bool condition, float& to, float from) {
+  if (condition) to = from + 0.0F;
+}
+
+using shim::any_lane;
 using shim::group_copies;
 using shim::load_matrices;
 using shim::multiply_64x64;

@@ -1,0 +1,130 @@
+// What a search keeps of a row's scores, and how the lanes of a warp join it.
+#pragma once
+
+#include "kernels/cuda/ranks.cuh"
+
+namespace relspace::cuda {
+
+// The weight of a product in a score.
+constexpr int product_weight(Measure measure) { return measure == Measure::dot ? -1 : -2; }
+
+// x * y + z. A uint8 score fits 31 bits, but twice a product may not, so integers wrap.
+__device__ __forceinline__ int multiply_add(int x, int y, int z) {
+  return static_cast<int>(static_cast<unsigned>(x) * static_cast<unsigned>(y) +
+                          static_cast<unsigned>(z));
+}
+__device__ __forceinline__ float multiply_add(float x, float y, float z) { return x * y + z; }
+
+// The end of a commit that needs an answer from memory. Other work can hide the wait for that.
+struct LastStep {
+  Rank* runner_up = nullptr;
+  Key earlier = 0;
+  Rank own_best = 0;
+  Rank own_runner_up = 0;
+
+  // Every key but the least loses once, whatever the order in which they arrive.
+  __device__ void take() const {
+    if (runner_up != nullptr)
+      atomicMin(runner_up, min(max(rank_in(earlier), own_best), own_runner_up));
+  }
+};
+
+struct NoStep {
+  __device__ void take() const {}
+};
+
+// Three things to keep of the scores of a row. Each has
+//   offer(score, row)   for rows in ascending order,
+//   shift(term, rows)   to add to all its scores and row numbers,
+//   merge(other)        for rows in any order, and
+//   commit(table, i)    which merges it into a table, once the step that it returns is taken.
+
+struct Least {
+  using Score = int;
+  int score = std::numeric_limits<int>::max();
+
+  __device__ void offer(int other, int /*row*/) { score = min(score, other); }
+  __device__ void shift(int term, int /*rows*/) { score += term; }
+  __device__ void merge(Least other) { score = min(score, other.score); }
+  __device__ NoStep commit(const Table& table, Index i) const {
+    atomicMin(table.ranks + i, rank_of(score));
+    return {};
+  }
+};
+
+struct LeastAndRow {
+  using Score = int;
+  int score = std::numeric_limits<int>::max();
+  int row = 0;
+
+  __device__ void offer(int other, int other_row) {
+    row = other < score ? other_row : row;
+    score = min(score, other);
+  }
+  __device__ void shift(int term, int rows) {
+    score += term;
+    row += rows;
+  }
+  __device__ void merge(LeastAndRow other) {
+    row = other.score < score || (other.score == score && other.row < row) ? other.row : row;
+    score = min(score, other.score);
+  }
+  __device__ NoStep commit(const Table& table, Index i) const {
+    atomicMin(table.keys + i, key_of(score, row));
+    return {};
+  }
+};
+
+struct LeastTwo {
+  using Score = float;
+  float score = infinity;
+  float runner_up = infinity;
+  int row = 0;
+
+  __device__ void offer(float other, int other_row) {
+    const bool better = other < score;
+    row = better ? other_row : row;
+    runner_up = fminf(runner_up, other);
+    move_if(better, runner_up, score);
+    move_if(better, score, other);
+  }
+  __device__ void shift(float term, int rows) {
+    score += term;
+    runner_up += term;
+    row += rows;
+  }
+  __device__ void merge(LeastTwo other) {
+    row = other.score < score || (other.score == score && other.row < row) ? other.row : row;
+    runner_up = fminf(fminf(runner_up, other.runner_up), fmaxf(score, other.score));
+    score = fminf(score, other.score);
+  }
+  __device__ LastStep commit(const Table& table, Index i) const {
+    return {table.runners_up + i, atomicMin(table.keys + i, key_of(score, row)), rank_of(score),
+            rank_of(runner_up)};
+  }
+};
+
+template <class T>
+__device__ __forceinline__ T pick(bool condition, T if_true, T if_false) {
+  return condition ? if_true : if_false;
+}
+
+// Lanes that lie `spacing` apart share some rows, and each has a result for each row. The i-th lane
+// gets them all merged for row i, in sharers - 1 exchanges.
+template <int spacing, class Best, int sharers>
+__device__ __forceinline__ Best merge_sharers(Best (&best)[sharers]) {
+#pragma unroll
+  for (int half = sharers / 2; half > 0; half /= 2) {
+    const bool upper = (lane_number() & (half * spacing)) != 0;
+#pragma unroll
+    for (int i = 0; i < sharers / 2; ++i) {
+      if (i >= half) continue;
+      const Best given = pick(upper, best[i], best[i + half]);
+      best[i] = pick(upper, best[i + half], best[i]);
+      best[i].merge(exchange(given, half * spacing));
+    }
+  }
+  return best[0];
+}
+
+}  // namespace relspace::cuda

@@ -1,0 +1,123 @@
+#include "kernels/cuda/copies.hpp"
+
+#include "kernels/cuda/elements.cuh"
+
+namespace relspace::cuda {
+namespace {
+
+// Lanes that copy a row together, four values each at a time.
+constexpr int team = 8;
+
+template <class T>
+struct alignas(4 * sizeof(T)) Four {
+  T at[4];
+};
+
+// The mean of a few rows, or 0 for dot products. Any point near the data would do.
+Buffer<double> centre_of(Lane& lane, const Side& side, Measure measure) {
+  Buffer<double> centre = lane.allocate<double>(side.dimension);
+  double* out = centre.get();
+  for_each_team(lane, side.dimension, warp_size, [=] __device__(Index k, bool active) {
+    const Index row = Index{lane_number()} * side.row_count / warp_size;
+    const double sum = sum_lanes(active ? value_at(side, row, static_cast<int>(k)) : 0);
+    if (active && lane_number() == 0) out[k] = measure == Measure::dot ? 0 : sum / warp_size;
+  });
+  return centre;
+}
+
+struct Float32Rows {
+  static constexpr Element element = Element::float32;
+  static constexpr Rounding rounding = Rounding::float32;
+  static int width(int dimension) { return (dimension + 3) / 4 * 4; }
+  static int pieces(int dimension) { return width(dimension) / 4; }
+
+  __device__ void store(Piece* row, int /*width*/, int k, Four<float> values) const {
+    reinterpret_cast<Four<float>*>(row)[k / 4] = values;
+  }
+};
+
+struct PartedRows {
+  static constexpr Element element = Element::bfloat16;
+  static constexpr Rounding rounding = Rounding::parts;
+  static int width(int dimension) { return (dimension + 15) / 16 * 16; }
+  static int pieces(int dimension) { return 3 * width(dimension) / 8; }
+  bool low_first;
+
+  __device__ static BFloat16 rounded(float value) {
+    return {static_cast<std::uint16_t>((__float_as_uint(value) + 0x8000) >> 16)};
+  }
+  __device__ void store(Piece* row, int width, int k, Four<float> values) const {
+    Four<BFloat16> high;
+    Four<BFloat16> low;
+#pragma unroll
+    for (int i = 0; i < 4; ++i) {
+      high.at[i] = rounded(values.at[i]);
+      low.at[i] = rounded(values.at[i] - number(high.at[i]));
+    }
+    auto* parts = reinterpret_cast<Four<BFloat16>*>(row) + k / 4;
+    parts[low_first ? width / 4 : 0] = high;
+    parts[low_first ? 0 : width / 4] = low;
+    parts[width / 2] = high;
+  }
+};
+
+template <class Rows>
+Side copy_of(Lane& lane, const Side& given, const double* centre, Rows format, Copies& copies) {
+  Side copy = given;
+  copy.element = Rows::element;
+  copy.pieces = Rows::pieces(given.dimension);
+  const auto owned_rows = Rows::rounding == Rounding::parts
+                              ? with_slack<Piece>(lane, given.row_count, copy.pieces)
+                              : lane.allocate<Piece>(Index{given.row_count} * copy.pieces);
+  const auto owned_terms = with_slack<float>(lane, given.row_count, 1);
+  copies.owners.insert(copies.owners.end(), {owned_rows, owned_terms});
+  Piece* rows = owned_rows.get();
+  float* terms = owned_terms.get();
+  const int width = Rows::width(given.dimension);
+  const double scale = term_scale(copies.search.measure, given.dimension, Rows::rounding);
+  for_each_team(lane, given.row_count, team, [=] __device__(Index row, bool active) {
+    double norm = 0;
+    with_float_type(given.element, [&](auto type) {
+      const auto* from = row_as<decltype(type)>(given, row);
+      for (int k = lane_number() % team * 4; active && k < width; k += team * 4) {
+        Four<float> values{};
+#pragma unroll
+        for (int i = 0; i < 4; ++i) {
+          if (k + i >= given.dimension) continue;
+          values.at[i] = static_cast<float>(number(from[k + i]) - centre[k + i]);
+          norm += double{values.at[i]} * values.at[i];
+        }
+        format.store(rows + row * copy.pieces, width, k, values);
+      }
+    });
+    norm = sum_lanes(norm, team);
+    if (!active || lane_number() % team != 0) return;
+    terms[row] =
+        given.is_padding(static_cast<int>(row)) ? infinity : static_cast<float>(scale * norm);
+  });
+  copy.rows = rows;
+  copy.terms = terms;
+  return copy;
+}
+
+template <class Rows>
+Copies copies_of(Lane& lane, const Search& search, Rows a_format, Rows b_format) {
+  const Buffer<double> centre = centre_of(lane, search.b, search.measure);
+  Copies copies{search};
+  copies.search.a = copy_of(lane, search.a, centre.get(), a_format, copies);
+  copies.search.b = copy_of(lane, search.b, centre.get(), b_format, copies);
+  return copies;
+}
+
+}  // namespace
+
+Copies in_float32(Lane& lane, const Search& search) {
+  if (search.measure == Measure::dot && search.a.element == Element::float32) return {search};
+  return copies_of(lane, search, Float32Rows{}, Float32Rows{});
+}
+
+Copies in_bfloat16_parts(Lane& lane, const Search& search) {
+  return copies_of(lane, search, PartedRows{.low_first = false}, PartedRows{.low_first = true});
+}
+
+}  // namespace relspace::cuda

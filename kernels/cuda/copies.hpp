@@ -1,0 +1,21 @@
+// Copies of a batch's float rows, for products that only propose a nearest row.
+#pragma once
+
+#include "kernels/cuda/search.hpp"
+
+namespace relspace::cuda {
+
+// The same search, on copies. For distances they are centred, which keeps the rounding bound small.
+struct Copies {
+  Search search;
+  std::vector<Buffer<void>> owners;
+};
+
+Copies in_float32(Lane& lane, const Search& search);
+
+// For the tensor cores. A value is the sum of a high and a low bfloat16, to 16 bits. Rows of `a`
+// become (high, low, high) and rows of `b` (low, high, high), so that one product of thrice the
+// length lacks only low times low, and adds its small terms first.
+Copies in_bfloat16_parts(Lane& lane, const Search& search);
+
+}  // namespace relspace::cuda

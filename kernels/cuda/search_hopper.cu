@@ -1,0 +1,333 @@
+// The search on the tensor cores of compute capability 9.0, for sets that are not paired.
+//
+// Each group of four warps holds 128 rows of `a` in shared memory, while rows of `b` pass by in a
+// ring that one more warp fills. A step multiplies the held rows by 64 passing ones. Groups drift
+// apart, so that one multiplies while the others scan.
+//
+// Each warp of a group takes its granules from a run of its own. So it stays in one set of `b` for
+// many steps, and the held rows' minima stay in its registers until that set ends.
+#include <algorithm>
+#include <cstdlib>
+#include <string_view>
+
+#include "kernels/cuda/best.cuh"
+#include "kernels/cuda/hopper.cuh"
+
+namespace relspace::cuda {
+namespace {
+
+constexpr int group_warps = 4;
+constexpr int group_threads = group_warps * warp_size;
+constexpr int granule_pieces = granule * slab_pieces;
+constexpr int slot_pieces = group_warps * granule_pieces;
+constexpr int held_pieces = tile * slab_pieces;
+constexpr int room_pieces = (224 << 10) / sizeof(Piece);
+constexpr int fewest_slots = 4;
+constexpr int most_slots = 16;
+constexpr int no_set = -1;
+
+// As many groups as have registers enough.
+template <class Best>
+constexpr int most_groups = sizeof(Best) == sizeof(int) ? 3 : 2;
+
+struct Shared {
+  Piece room[room_pieces];  // The ring, and then each group's slabs.
+  Barrier held;
+  Barrier filled[most_slots];
+  Barrier emptied[most_slots];
+};
+
+constexpr int slabs_in(int pieces) { return (pieces + slab_pieces - 1) / slab_pieces; }
+
+constexpr int groups_with_room(int pieces) {
+  return (room_pieces - fewest_slots * slot_pieces) / (slabs_in(pieces) * held_pieces);
+}
+
+struct Plan {
+  RowMap a;
+  RowMap b;
+  Search search;
+  int groups;
+  int slots;
+  int blocks_across;  // For all of `a`. They come in turn, and so share rows of `b` in the cache.
+  int run;            // In rows.
+
+  __device__ int first_held(int group) const {
+    return (static_cast<int>(blockIdx.x) % blocks_across * groups + group) * tile;
+  }
+  __device__ int first_passing(int warp) const {
+    return (static_cast<int>(blockIdx.x) / blocks_across * group_warps + warp) * run;
+  }
+  __device__ int busy_groups() const {
+    return min(groups, (search.a.row_count - first_held(0) + tile - 1) / tile);
+  }
+  __device__ int held_place(int group) const {
+    return slots * slot_pieces + group * slabs_in(search.a.pieces) * held_pieces;
+  }
+};
+
+// A place in the ring, and the parity of the number of rounds before it.
+struct Turn {
+  int slot = 0;
+  int parity = 0;
+
+  __device__ void advance(int slots) {
+    slot = slot + 1 == slots ? 0 : slot + 1;
+    parity ^= slot == 0 ? 1 : 0;
+  }
+};
+
+__device__ __forceinline__ void feed(const Plan& plan, Shared& shared) {
+  const int slabs = slabs_in(plan.search.a.pieces);
+  shared.held.arrive_and_announce(plan.busy_groups() * slabs * held_pieces * int{sizeof(Piece)});
+#pragma unroll 1
+  for (int i = 0; i < plan.busy_groups() * slabs; ++i) {
+    start_slab(shared.room + plan.held_place(0) + i * held_pieces, plan.a,
+               plan.first_held(i / slabs), i % slabs, shared.held);
+  }
+  Turn turn;
+  for (int row = plan.first_passing(0), end = row + plan.run; row < end; row += granule) {
+#pragma unroll 1
+    for (int slab = 0; slab < slabs; ++slab, turn.advance(plan.slots)) {
+      shared.emptied[turn.slot].wait(turn.parity ^ 1);
+      shared.filled[turn.slot].arrive_and_announce(slot_pieces * int{sizeof(Piece)});
+#pragma unroll
+      for (int warp = 0; warp < group_warps; ++warp) {
+        start_slab(shared.room + turn.slot * slot_pieces + warp * granule_pieces, plan.b,
+                   row + warp * plan.run, slab, shared.filled[turn.slot]);
+      }
+    }
+  }
+}
+
+// A branch between two products would stall the second, so each length has code of its own.
+template <class Operand, int length = slab_pieces>
+__device__ __forceinline__ void multiply_slab(GroupSums<SumOf<Operand>>& sums, int passing,
+                                              int held, int pieces, bool add) {
+  if constexpr (length > 2) {
+    if (pieces < length)
+      return multiply_slab<Operand, length - 2>(sums, passing, held, pieces, add);
+  }
+  before_products();
+#pragma unroll
+  for (int piece = 0; piece < length; piece += 2) {
+    start_product<Operand>(sums, passing + piece, held + piece, add || piece > 0);
+  }
+  batch_products();
+}
+
+// One step's products. A slot is given back as soon as the next one's products are under way.
+template <class Operand>
+__device__ __forceinline__ void multiply_step(GroupSums<SumOf<Operand>>& sums, const Plan& plan,
+                                              Shared& shared, int held, Turn& turn) {
+  const int pieces = plan.search.a.pieces;
+  const auto multiply_from = [&](int piece, bool add) {
+    const int slot = turn.slot;
+    shared.filled[slot].wait(turn.parity);
+    multiply_slab<Operand>(sums, slot * slot_pieces, held + piece * tile, pieces - piece, add);
+    turn.advance(plan.slots);
+    return slot;
+  };
+  int slot = multiply_from(0, false);
+#pragma unroll 1
+  for (int piece = slab_pieces; piece < pieces; piece += slab_pieces) {
+    const int next_slot = multiply_from(piece, true);
+    wait_for_products<1>(sums);
+    shared.emptied[slot].arrive();
+    slot = next_slot;
+  }
+  wait_for_products<0>(sums);
+  shared.emptied[slot].arrive();
+}
+
+// A lane's two rows of a granule of `b`, which are `row` and `row + 8`.
+template <class Score>
+struct Passing {
+  int row;
+  int set;  // As it is stored.
+  Score terms[2];
+
+  // Past the side's end, it repeats the last granule.
+  __device__ Passing(const Side& b, int first)
+      : row(min(first, b.row_count - granule) + lane_number() / 4),
+        set(b.granule_sets[static_cast<unsigned>(row) / granule]),
+        terms{static_cast<const Score*>(b.terms)[row],
+              static_cast<const Score*>(b.terms)[row + 8]} {}
+};
+
+// A lane's 32 of the group's rows of `a`, and their best matches in the set of `b` that is passing.
+template <class Best, bool both_ways>
+class Held {
+  using Score = typename Best::Score;
+  using Step = decltype(Best{}.commit({}, 0));
+  static constexpr int count = 32;
+  static constexpr int sharers = 8;
+  static constexpr int granules = tile / granule;
+  static constexpr int row(int i) { return 8 * (i / 2) + i % 2; }
+
+ public:
+  __device__ Held(const Search& search, int first)
+      : search_(search), first_(first + lane_number() % 4 * 2) {
+    const Side& a = search.a;
+#pragma unroll
+    for (int i = 0; i < count; ++i) terms_[i] = static_cast<const Score*>(a.terms)[first_ + row(i)];
+    const int own_row = first + lane_number() * granule;
+    sets_ = own_row < min(first + tile, a.row_count) ? a.set_of(own_row) : no_set;
+#pragma unroll
+    for (int g = 0; g < granules; ++g) {
+      set_ends_ |= (value_of_lane(sets_, g) != value_of_lane(sets_, g + 1) ? 1U : 0U) << g;
+    }
+  }
+
+  __device__ void scan(const GroupSums<Score>& sums, const Passing<Score>& passing) {
+    const auto weight = static_cast<Score>(product_weight(search_.measure));
+    Best backward[2];
+#pragma unroll
+    for (int i = 0; i < count; ++i) {
+#pragma unroll
+      for (int j = 0; j < 2; ++j) {
+        // Without the held row's term, which does not change the order of its scores.
+        const Score score = multiply_add(sums[i / 2][i % 2 + 2 * j], weight, passing.terms[j]);
+        best_[i / sharers][i % sharers].offer(score, passing.row + 8 * j);
+        if (both_ways) backward[j].offer(score + terms_[i], row(i));
+      }
+      const int g = row(i) / granule;
+      if (both_ways && row(i + 1) / granule != g && (set_ends_ >> g & 1) != 0) {
+        commit_backward(backward, passing.row, value_of_lane(sets_, g));
+      }
+    }
+  }
+
+  __device__ void commit_forward(int set) {
+    const int own_row = first_ + row(lane_number() / 4);
+    Step steps[count / sharers];
+#pragma unroll
+    for (int part = 0; part < count / sharers; ++part) {
+      const int query = own_row + part * warp_size;
+      const Score term = static_cast<const Score*>(search_.a.terms)[query];
+      Best merged = merge_sharers<4>(best_[part]);
+      merged.shift(term, 0);
+      if (query < search_.a.row_count) {
+        steps[part] = merged.commit(search_.forward, search_.forward.entry(query, set));
+      }
+#pragma unroll
+      for (Best& restarted : best_[part]) restarted = {};
+    }
+#pragma unroll
+    for (const Step& step : steps) step.take();
+  }
+
+  __device__ void finish() const { backward_step_.take(); }
+
+ private:
+  __device__ void commit_backward(Best (&best)[2], int passing_row, int set) {
+    for (Best& own : best) own.shift(0, first_);
+    Best merged = merge_sharers<1>(best);
+    merged.merge(exchange(merged, 2));
+    if (lane_number() % 4 < 2) {
+      backward_step_.take();
+      backward_step_ = merged.commit(
+          search_.backward, search_.backward.entry(passing_row + lane_number() % 2 * 8, set));
+    }
+    for (Best& restarted : best) restarted = {};
+  }
+
+  const Search& search_;
+  int first_;
+  int sets_;               // In lane g, the set of granule g.
+  unsigned set_ends_ = 0;  // Bit g: granule g is the last of its set, or of the group.
+  Score terms_[count];
+  Best best_[count / sharers][sharers];
+  Step backward_step_;
+};
+
+template <class Operand, class Best, bool both_ways>
+__device__ __forceinline__ void search_run(const Plan& plan, Shared& shared, int warp) {
+  using Score = SumOf<Operand>;
+  const Side& b = plan.search.b;
+  const int first = plan.first_passing(warp % group_warps);
+  const int end = min(first + plan.run, b.row_count);
+  const int held_place = plan.held_place(warp / group_warps);
+  Held<Best, both_ways> held(plan.search, plan.first_held(warp / group_warps));
+  Passing<Score> next(b, first);
+  shared.held.wait(0);
+  Turn turn;
+  GroupSums<Score> sums{};
+  for (int row = first; row < first + plan.run; row += granule) {
+    const Passing<Score> passing = next;
+    next = {b, row + granule};
+    multiply_step<Operand>(sums, plan, shared, held_place, turn);
+    if (row >= end) continue;
+    held.scan(sums, passing);
+    if (row + granule == end || value_of_lane(next.set - passing.set, 0) != 0) {
+      held.commit_forward(passing.set - b.first_set);
+    }
+  }
+  held.finish();
+}
+
+template <class Operand, class Best, bool both_ways>
+__global__ void __launch_bounds__((most_groups<Best> + 1) * group_threads, 1)
+    search_in_groups(const __grid_constant__ Plan plan) {
+  Shared& shared = *shared_memory<Shared>();
+  if (threadIdx.x == 0) shared.held.initialize(1);
+  if (threadIdx.x < most_slots) {
+    shared.filled[threadIdx.x].initialize(1);
+    shared.emptied[threadIdx.x].initialize(plan.busy_groups() * group_warps);
+  }
+  __syncthreads();
+  const int warp = value_of_lane(static_cast<int>(threadIdx.x / warp_size), 0);
+  if (warp >= most_groups<Best> * group_warps) {
+    give_registers<most_groups<Best> == 3 ? 32 : 24>();
+    if (warp % group_warps == 0) feed(plan, shared);
+  } else {
+    take_registers<most_groups<Best> == 3 ? 160 : 240>();
+    if (warp < plan.busy_groups() * group_warps) {
+      search_run<Operand, Best, both_ways>(plan, shared, warp);
+    }
+  }
+}
+
+template <class Operand, class Best>
+void launch_groups(Lane& lane, const Search& search) {
+  const int groups = std::min(most_groups<Best>, groups_with_room(search.a.pieces));
+  const int ring_pieces = room_pieces - groups * slabs_in(search.a.pieces) * held_pieces;
+  const Index across = divide_up(search.a.row_count, Index{groups} * tile);
+  // Runs are as long as still gives each multiprocessor many blocks, or else one.
+  const Index steps = divide_up(search.b.row_count, Index{group_warps} * granule);
+  const Index processors = lane.card->properties.multiProcessorCount;
+  const Index waves = std::clamp<Index>(across * steps / (128 * processors), 1, 16);
+  const Index run_steps = divide_up(steps, std::max<Index>(1, waves * processors / across));
+  const Plan plan{.a = map_rows(search.a, tile),
+                  .b = map_rows(search.b, granule),
+                  .search = search,
+                  .groups = groups,
+                  .slots = std::min(most_slots, ring_pieces / slot_pieces),
+                  .blocks_across = static_cast<int>(across),
+                  .run = static_cast<int>(run_steps * granule)};
+  launch(lane,
+         search.backward.wanted() ? search_in_groups<Operand, Best, true>
+                                  : search_in_groups<Operand, Best, false>,
+         {across * divide_up(steps, run_steps), (most_groups<Best> + 1) * group_threads,
+          sizeof(Shared)},
+         plan);
+}
+
+}  // namespace
+
+// Only on request, until a card has run it: a fault here would hang, and so escape the self-test.
+bool suits_hopper(const Lane& lane, const Search& search) {
+  const char* wanted = std::getenv("RELSPACE_WGMMA");
+  const cudaDeviceProp& card = lane.card->properties;
+  return wanted != nullptr && std::string_view(wanted) == "1" && card.major == 9 &&
+         card.minor == 0 && !search.paired && groups_with_room(search.a.pieces) > 0;
+}
+
+void search_on_hopper(Lane& lane, const Search& search) {
+  if (search.a.element == Element::float16) return launch_groups<Float16, LeastTwo>(lane, search);
+  if (search.a.element == Element::bfloat16) return launch_groups<BFloat16, LeastTwo>(lane, search);
+  if (search.forward.keys != nullptr) return launch_groups<std::uint8_t, LeastAndRow>(lane, search);
+  launch_groups<std::uint8_t, Least>(lane, search);
+}
+
+}  // namespace relspace::cuda
