@@ -11,7 +11,8 @@ import dataclasses
 import json
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -23,7 +24,7 @@ from . import peers, workloads
 from .jobs import jobs_table, measure_jobs
 from .native import Native
 from .report import Result, plot, table
-from .timing import Workload, best_seconds, measure_ceilings
+from .timing import Workload, best_seconds, measure_ceilings, spin
 from .workloads import Setting
 
 # Peers expand |a - b|^2 in float32, which costs them some of the small distances' digits.
@@ -54,16 +55,22 @@ def measure(
     name: str, work: Workload, setting: Setting, ceilings: dict[str, float], rounds: int
 ) -> Result:
     print(f"{name}, {setting.threads} thread(s)", file=sys.stderr)
-    setting.native("use_threads", setting.threads)
+    native = setting.native
+    native("use_threads", setting.threads)
     with threadpool_limits(setting.threads):
         answers = {contender: run() for contender, run in work.contenders.items()}
         ours = answers.pop("relspace")
         errors = {peer: difference(ours, theirs) for peer, theirs in answers.items() if theirs}
-        wall = setting.threads > 1 or setting.native.is_card
-        seconds = best_seconds(work.contenders, rounds, wall)
+        runs: dict[str, Callable[[], object]] = dict(work.contenders)
+        if not native.is_card:  # A core's clock drifts, so its peak takes turns too.
+            runs["peak"] = partial(spin, native, work.ceiling)
+        seconds = best_seconds(runs, rounds, wall=setting.threads > 1 or native.is_card)
+    peak = ceilings.get(work.ceiling)
+    if "peak" in seconds:
+        peak = spin(native, work.ceiling) / seconds.pop("peak")
     share = None
-    if work.ceiling in ceilings:
-        computing = work.multiply_adds / ceilings[work.ceiling]
+    if peak:
+        computing = work.multiply_adds / peak
         least = max(computing, work.bytes_streamed / ceilings["memory"]) / setting.threads
         share = least / seconds["relspace"]
     return Result(name, setting.threads, 2 * work.multiply_adds, seconds, errors, share)

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -38,19 +39,16 @@ def best_seconds(
     return best
 
 
+def spin(native: Native, element: str) -> int:
+    """Runs one core at its peak for some milliseconds. Returns the multiply-adds done, if any."""
+    return native("spin", native.device, int(element == "uint8"), 1_000_000)
+
+
 def measure_ceilings(native: Native, rounds: int) -> dict[str, float]:
     """One core's multiply-adds a second, and the bytes a second that it reads from memory."""
-    spins = 1_000_000
     words = np.ones(1 << 26, np.uint64)
-    runs: dict[str, Callable[[], object]] = {
-        "uint8": lambda: native("spin", native.device, 1, spins),
-        "float32": lambda: native("spin", native.device, 0, spins),
-        "memory": lambda: native("read_memory", words.ctypes.data, len(words)),
-    }
-    work = {
-        "uint8": native("spin", native.device, 1, spins),
-        "float32": native("spin", native.device, 0, spins),
-        "memory": words.nbytes,
-    }
+    runs = {element: partial(spin, native, element) for element in ("uint8", "float32")}
+    work = {element: run() for element, run in runs.items()} | {"memory": words.nbytes}
+    runs["memory"] = partial(native, "read_memory", words.ctypes.data, len(words))
     seconds = best_seconds(runs, rounds, wall=False)
     return {name: work[name] / seconds[name] for name in runs if work[name]}

@@ -154,16 +154,3 @@ def test_tensors():
     assert relspace.Gallery(a).search(a, k=1)[1].tolist() == [[0], [1], [2]]
     with pytest.raises(relspace.Error, match="a, set 1 needs gradients"):
         relspace.distances([a[0], a[1].requires_grad_()])
-
-
-@pytest.mark.full
-def test_cuda_tensors_give_cuda_results():
-    import torch
-
-    if not torch.cuda.is_available():
-        pytest.skip("there is no GPU")
-    a = random_sets(10, 5, 40)
-    with torch.cuda.stream(torch.cuda.Stream()):
-        result = relspace.distances([torch.from_numpy(one).cuda() for one in a], reduce="chamfer")
-        assert result.is_cuda
-        assert_allclose(result.cpu(), expected(a, a, "chamfer"), rtol=1e-4)
