@@ -3,4 +3,5 @@ relspace_sources(sources *.cpp)
 add_library(relspace_sift STATIC ${sources})
 target_link_libraries(relspace_sift PUBLIC relspace_kernels)
 target_include_directories(relspace_sift SYSTEM PRIVATE ${highway_INCLUDE_DIRS})
-target_compile_definitions(relspace_sift PRIVATE ${highway_targets})
+string(REPLACE "HWY_SSSE3|" "" sift_targets "${highway_targets}")  # See dispatch.hpp.
+target_compile_definitions(relspace_sift PRIVATE ${sift_targets})

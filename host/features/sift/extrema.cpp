@@ -10,7 +10,7 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
-#include "kernels/cpu/dispatch.hpp"
+#include "host/features/sift/dispatch.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace relspace::sift::HWY_NAMESPACE {
@@ -113,7 +113,7 @@ bool is_extremum(const Layers& layers, Place place) {
 
 void find_extrema(const Layers& layers, int top, cpu::Isa isa, std::vector<Place>& extrema) {
   const Index first = std::ssize(extrema);
-  RELSPACE_FOR_ISA(isa, find_candidates)(layers, top, extrema);
+  RELSPACE_SIFT_FOR_ISA(isa, find_candidates)(layers, top, extrema);
   const auto fails = [&](Place place) { return !is_extremum(layers, place); };
   extrema.erase(std::remove_if(extrema.begin() + first, extrema.end(), fails), extrema.end());
 }

@@ -12,7 +12,7 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
-#include "kernels/cpu/dispatch.hpp"
+#include "host/features/sift/dispatch.hpp"
 
 #ifndef RELSPACE_SCALE_SPACE_SHARED
 #define RELSPACE_SCALE_SPACE_SHARED
@@ -274,7 +274,7 @@ bool ScaleSpace::advance() {
   if (std::min(height, width) <= 2 * border) return false;
   float* space = memory_.get();
   for (Plane& layer : layers_) layer = carve(space, height, width);
-  extrema_ = RELSPACE_FOR_ISA(isa_, make_octave)(image_, previous, layers_, isa_);
+  extrema_ = RELSPACE_SIFT_FOR_ISA(isa_, make_octave)(image_, previous, layers_, isa_);
   spacing_ *= 2;
   return true;
 }
