@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/picked.hpp"
+#include "base/random.hpp"
 #include "base/sets_builder.hpp"
 #include "base/text.hpp"
 #include "host/api/image_describer.hpp"
@@ -80,6 +81,12 @@ Described Described::select(std::span<const Index> sets) const {
           picked(scales, sets)};
 }
 
+std::vector<Index> Described::originals() const {
+  std::vector<Index> sets = first_indices(data.size());
+  std::erase_if(sets, [&](Index set) { return is_copy(set); });
+  return sets;
+}
+
 void check_dataset(const Dataset& data) {
   require(data.size() > 0, data.source, " holds no image and no set");
   const auto check_count = [&](const char* what, Index count, bool optional) {
@@ -98,6 +105,10 @@ void check_dataset(const Dataset& data) {
 
 Described describe(const Dataset& input, const Settings& extraction, const Job& job) {
   check_dataset(input);
+  return describe_checked(input, extraction, job);
+}
+
+Described describe_checked(const Dataset& input, const Settings& extraction, const Job& job) {
   if (!input.images.empty()) return describe_images(input, extraction, job);
   const size_t count = input.size();
   Described all{input, std::vector<std::filesystem::path>(count), std::vector<std::string>(count),

@@ -18,6 +18,7 @@ struct Described {
 
   Described select(std::span<const Index> sets) const;
   bool is_copy(Index set) const { return !data.copies.empty() && data.copies[set] != 0; }
+  std::vector<Index> originals() const;
 };
 
 // Refuses a Dataset whose arrays do not fit each other, or whose descriptors are not finite.
@@ -25,6 +26,8 @@ void check_dataset(const Dataset& data);
 
 // Describes images as `extraction` says. Feature sets are checked and passed on.
 Described describe(const Dataset& input, const Settings& extraction, const Job& job);
+// The same for all or part of an input that has passed check_dataset.
+Described describe_checked(const Dataset& input, const Settings& extraction, const Job& job);
 
 // Files that cannot be read are an Error that lists them or, with skip_unreadable, are left out
 // with a warning each. Items without features stay, as empty sets, with a warning each.

@@ -89,12 +89,11 @@ void join_similar(const FeatureSets& sets, const std::vector<Index>& members, Di
   }
 }
 
-DisjointSets identical_groups(const Described& items) {
+DisjointSets identical_groups(const Described& items, const Fingerprints& fingerprints) {
   DisjointSets groups(items.data.size());
   std::unordered_map<std::uint64_t, Index> first_with;
-  for (Index set = 0; set < items.data.size(); ++set) {
-    if (items.is_copy(set)) continue;
-    groups.join(first_with.emplace(fingerprint(items.data.features, set), set).first->second, set);
+  for (const Index set : items.originals()) {
+    groups.join(first_with.emplace(fingerprints[set], set).first->second, set);
   }
   return groups;
 }
@@ -108,25 +107,27 @@ Duplicates listed(DisjointSets groups, Index count) {
 
 }  // namespace
 
-std::uint64_t fingerprint(const FeatureSets& sets, Index set) {
-  const FeatureSets one = sets.slice(set, 1);
-  const Digest digest = Digest::of(Bytes(one.descriptors), Bytes(one.positions.as<std::byte>()));
-  trim_mappings();
-  return std::stoull(digest.hex().substr(0, 16), nullptr, 16);
+Fingerprints fingerprints_of(const FeatureSets& sets) {
+  Fingerprints all(sets.size());
+  parallel_for(sets.size(), [&](Index set) {
+    const FeatureSets one = sets.slice(set, 1);
+    const Digest digest = Digest::of(Bytes(one.descriptors), Bytes(one.positions.as<std::byte>()));
+    all[set] = std::stoull(digest.hex().substr(0, 16), nullptr, 16);
+    trim_mappings();
+  });
+  return all;
 }
 
 Duplicates identical_sets(const Described& items) {
-  return listed(identical_groups(items), items.data.size());
+  return listed(identical_groups(items, fingerprints_of(items.data.features)), items.data.size());
 }
 
-Duplicates duplicate_sets(const Described& items, std::span<const int> labels, const Job& job) {
+Duplicates duplicate_sets(const Described& items, const Fingerprints& fingerprints, std::span<const int> labels, const Job& job) {
   const Dataset& data = items.data;
-  DisjointSets groups = identical_groups(items);
+  DisjointSets groups = identical_groups(items, fingerprints);
   if (!data.extraction.empty() && !data.features.positions.empty()) {
     std::map<int, std::vector<Index>> classes;
-    for (Index set = 0; set < data.size(); ++set) {
-      if (!items.is_copy(set)) classes[labels[set]].push_back(set);
-    }
+    for (const Index set : items.originals()) classes[labels[set]].push_back(set);
     for (const auto& [label, members] : classes) join_similar(data.features, members, groups, job);
   }
   return listed(std::move(groups), data.size());

@@ -5,8 +5,9 @@
 
 namespace relspace {
 
-// A hash of a set's descriptors and positions. Models store it, so it must not change.
-std::uint64_t fingerprint(const FeatureSets& sets, Index set);
+// A hash of each set's descriptors and positions. Models store them, so they must not change.
+using Fingerprints = std::vector<std::uint64_t>;
+Fingerprints fingerprints_of(const FeatureSets& sets);
 
 // Each entry lists two sets or more, in ascending order.
 using Duplicates = std::vector<std::vector<Index>>;
@@ -15,6 +16,6 @@ Duplicates identical_sets(const Described& items);
 
 // The identical sets and, for features made from images, those of one class that differ no more
 // than a picture does from itself after it is resized or saved again.
-Duplicates duplicate_sets(const Described& items, std::span<const int> labels, const Job& job);
+Duplicates duplicate_sets(const Described& items, const Fingerprints& fingerprints, std::span<const int> labels, const Job& job);
 
 }  // namespace relspace

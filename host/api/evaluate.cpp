@@ -52,7 +52,7 @@ Dataset drawn_pool(const Dataset& data, const Protocol& protocol, std::uint64_t 
 }
 
 std::vector<Split> splits_of(const Pool& pool, const Protocol& protocol, std::uint64_t seed) {
-  const std::vector<Index> originals = pool.originals();
+  const std::vector<Index> originals = pool.items.originals();
   const std::vector<int> labels = picked(pool.labels, originals);
   const std::vector<int> groups = picked(pool.groups, originals);
   std::vector<Split> splits;
@@ -153,9 +153,10 @@ void warn_of_overlap(const Model& model, const std::vector<std::string>& groups,
                      const Dataset& test, const Job& job) {
   std::set<std::string> trained_groups(groups.begin(), groups.end());
   trained_groups.erase("");
+  const Fingerprints fingerprints = fingerprints_of(test.features);
   std::vector<std::string> known;
   for (Index set = 0; set < test.size(); ++set) {
-    if (std::ranges::binary_search(model.parts().fingerprints, fingerprint(test.features, set)) ||
+    if (std::ranges::binary_search(model.parts().fingerprints, fingerprints[set]) ||
         (!test.groups.empty() && trained_groups.contains(test.groups[set]))) {
       known.push_back(test.names[set]);
     }
@@ -170,10 +171,9 @@ void warn_of_overlap(const Model& model, const std::vector<std::string>& groups,
 
 Evaluation evaluate_model(const Model& model, const std::vector<std::string>& trained_groups,
                           const Dataset& test, const Job& job) {
+  check_dataset(test);
   const Described prepared = model.parts().prepare(test, job);
-  std::vector<Index> originals = first_indices(prepared.data.size());
-  std::erase_if(originals, [&](Index set) { return prepared.is_copy(set); });
-  const Described items = usable_items(prepared.select(originals), job);
+  const Described items = usable_items(prepared.select(prepared.originals()), job);
   warn_of_overlap(model, trained_groups, items.data, job);
   const Predictions predictions = model.parts().predict(items, job);
   Evaluation evaluation{model.classes(), model.all_settings(),

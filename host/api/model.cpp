@@ -96,7 +96,7 @@ Predictions Model::predict(const Dataset& input, const Execution& execution) con
 
 Described Model::Parts::prepare(const Dataset& input, const Job& job) const {
   check_same_extraction(input, recipe.extraction, "the model");
-  Described prepared = describe(input, without_augmentation(recipe.extraction), job);
+  Described prepared = describe_checked(input, without_augmentation(recipe.extraction), job);
   FeatureSets& sets = prepared.data.features;
   if (sets.row_count() == 0) return prepared;
   require(sets.dimension == shape.dimension, input.source, " has descriptors of dimension ",

@@ -22,7 +22,7 @@ struct Model::Parts {
   std::vector<std::uint64_t> fingerprints;  // Of the examples, sorted; to know them in a test.
 
   // One set an item, as the scorer takes them; those that have an error are empty. Input that does
-  // not belong with the model is an Error.
+  // not belong with the model is an Error. It must have passed check_dataset.
   Described prepare(const Dataset& input, const Job& job) const;
   Predictions predict(const Described& prepared, const Job& job) const;
 };

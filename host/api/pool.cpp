@@ -63,7 +63,8 @@ std::vector<int> numbered(const std::vector<std::string>& texts,
 Pool::Pool(const Dataset& data, const Settings& extraction, const Job& job)
     : items(usable_items(describe(data, extraction, job), job)),
       labels(numbered(items.data.labels, classes)),
-      duplicates(duplicate_sets(items, labels, job)) {
+      fingerprints(fingerprints_of(sets())),
+ duplicates(duplicate_sets(items, fingerprints, labels, job)) {
   for (const std::string& name : std::set(data.labels.begin(), data.labels.end())) {
     if (std::ranges::binary_search(classes, name)) continue;
     job.warn(text("the class ", name, " has nothing that can be used, and is left out"));
@@ -76,12 +77,6 @@ Pool::Pool(const Dataset& data, const Settings& extraction, const Job& job)
     job.warn(text(joined(picked(items.data.names, same)), " are identical but have the labels ",
                   joined(picked(items.data.labels, same))));
   }
-}
-
-std::vector<Index> Pool::originals() const {
-  std::vector<Index> sets = first_indices(items.data.size());
-  std::erase_if(sets, [&](Index set) { return items.is_copy(set); });
-  return sets;
 }
 
 Examples Pool::examples(std::span<const Index> originals) const {

@@ -27,12 +27,12 @@ struct Pool {
   std::vector<int> labels;
   // One group holds the sets that are named so, duplicates, and a set's augmented copies.
   std::vector<int> groups;
+  Fingerprints fingerprints;
   Duplicates duplicates;
 
   Pool(const Dataset& data, const Settings& extraction, const Job& job);
 
   const FeatureSets& sets() const { return items.data.features; }
-  std::vector<Index> originals() const;
   // These originals, in ascending order, with their copies.
   Examples examples(std::span<const Index> originals) const;
   HeldOut held_out(const Examples& examples, const Fit& fit) const;

@@ -36,6 +36,7 @@ Dataset sets_of(const Dataset& input, const Settings& extraction, int parts, con
 
 Dataset sets_of(const Dataset& input, const Model& model, const Job& job,
                 bool may_be_none = false) {
+  check_dataset(input);
   Dataset data = readable_items(model.parts().prepare(input, job), job, may_be_none).data;
   check_positions(data, matcher_of(model).describer.parts);
   return data;

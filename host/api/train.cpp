@@ -50,13 +50,6 @@ std::vector<Suspect> suspects_of(const HeldOut& held, const Pool& pool,
   return suspects;
 }
 
-std::vector<std::uint64_t> fingerprints_of(const FeatureSets& sets, const Examples& examples) {
-  std::vector<std::uint64_t> all(examples.size());
-  parallel_for(examples.size(), [&](Index i) { all[i] = fingerprint(sets, examples.sets[i]); });
-  std::ranges::sort(all);
-  return all;
-}
-
 std::optional<double> median_scale(std::vector<double> scales) {
   std::ranges::sort(scales);
   return scales.back() > 0 ? std::optional(scales[scales.size() / 2]) : std::nullopt;
@@ -65,7 +58,7 @@ std::optional<double> median_scale(std::vector<double> scales) {
 }  // namespace
 
 Training train_on(const Pool& pool, const Recipe& recipe, const Job& job) {
-  const std::vector<Index> originals = pool.originals();
+  const std::vector<Index> originals = pool.items.originals();
   const Examples examples = pool.examples(originals);
   Fit fit = recipe.method->learner(pool.sets(), 1, job)->fit(examples, {});
   const HeldOut held = pool.held_out(examples, fit);
@@ -81,13 +74,15 @@ Training train_on(const Pool& pool, const Recipe& recipe, const Job& job) {
   for (const auto& same : pool.duplicates) {
     summary.duplicates.push_back(picked(pool.items.data.names, same));
   }
+  Fingerprints fingerprints = picked(pool.fingerprints, examples.sets);
+  std::ranges::sort(fingerprints);
   const ScorerShape shape{pool.sets().element, pool.sets().dimension, examples.class_count,
                           examples.size()};
   return {Model(std::make_shared<const Model::Parts>(Model::Parts{
               recipe, pool.classes,
               without_shared_folders(picked(pool.items.data.names, examples.sets)), examples.labels,
               shape, std::move(fit.scorer), calibration, pool.items.data.integer_labels,
-              fingerprints_of(pool.sets(), examples)})),
+              std::move(fingerprints)})),
           std::move(summary)};
 }
 
