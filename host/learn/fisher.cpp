@@ -194,6 +194,23 @@ float Discriminant::respond(std::span<const float> point) const {
   return sum + bias;
 }
 
+std::vector<float> Discriminant::responses(MatrixView<const float> points) const {
+  std::vector<float> all(points.rows + 3);
+  const float* w = direction.data();
+  for (Index i = 0; i < points.rows; i += 4) {
+    const auto row = [&](Index e) { return points.row(std::min(i + e, points.rows - 1)).data(); };
+    const float *z0 = row(0), *z1 = row(1), *z2 = row(2), *z3 = row(3);
+    float s0 = 0, s1 = 0, s2 = 0, s3 = 0;
+#pragma omp simd reduction(+ : s0, s1, s2, s3)
+    for (Index a = 0; a < points.columns; ++a) {
+      s0 += w[a] * z0[a], s1 += w[a] * z1[a], s2 += w[a] * z2[a], s3 += w[a] * z3[a];
+    }
+    std::ranges::copy(std::array{s0 + bias, s1 + bias, s2 + bias, s3 + bias}, &all[i]);
+  }
+  all.resize(points.rows);
+  return all;
+}
+
 // Up to `lanes` spaces. Spare lanes hold zeros.
 struct FisherDiscriminants::Bundle {
   Matrix<Floats> points;                        // (examples, k)

@@ -17,6 +17,8 @@ struct Discriminant {
   float bias = 0;                // b
 
   float respond(std::span<const float> point) const;
+  // To each row. It is faster, since several sums overlap.
+  std::vector<float> responses(MatrixView<const float> points) const;
 };
 
 class FisherDiscriminants {

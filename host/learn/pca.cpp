@@ -25,13 +25,17 @@ Pca fit_pca(MatrixView<const float> rows, Index dimensions, const ProductKernels
     for (Index j = 0; j < width; ++j) mean[j] += rows(i, j);
   }
   for (double& sum : mean) sum /= rows.rows;
-  Matrix<double> centred(rows.rows, width);
-  for (Index i = 0; i < rows.rows; ++i) {
-    for (Index j = 0; j < width; ++j) centred(i, j) = rows(i, j) - mean[j];
-  }
+  constexpr Index block = 2048;  // Rows that are centred at once.
+  Matrix<double> centred(std::min(block, rows.rows), width);
   Matrix<double> covariance(width, width);
-  products.multiply(centred.view().transposed(), centred, covariance,
-                    1.0 / std::max<Index>(rows.rows - 1, 1));
+  for (Index first = 0; first < rows.rows; first += block) {
+    const MatrixView<double> part = centred.view().row_range(0, std::min(block, rows.rows - first));
+    for (Index i = 0; i < part.rows; ++i) {
+      for (Index j = 0; j < width; ++j) part(i, j) = rows(first + i, j) - mean[j];
+    }
+    products.multiply(part.transposed(), part, covariance, 1.0 / std::max<Index>(rows.rows - 1, 1),
+                      1.0);
+  }
   const Eigensystem system = symmetric_eigensystem(covariance);
 
   const Index kept = std::min(dimensions, width);

@@ -35,6 +35,31 @@ RELSPACE_VECTORIZED Matrix<float> signed_sums(MatrixView<const float> rows, Inde
   return sums;
 }
 
+// Takes from a row its shares of the rows before it. Four at a time, so that their sums overlap.
+[[gnu::always_inline]] inline void remove_shares(Matrix<float>& basis, Index i, float* shares) {
+  const Index width = basis.columns;
+  const Index in_fours = i / 4 * 4;
+  float* row = &basis(i, 0);
+  for (Index j = 0; j < in_fours; j += 4) {
+    const float *a = &basis(j, 0), *b = a + width, *c = b + width, *d = c + width;
+    float s0 = 0, s1 = 0, s2 = 0, s3 = 0;
+#pragma omp simd reduction(+ : s0, s1, s2, s3)
+    for (Index k = 0; k < width; ++k) {
+      s0 += row[k] * a[k], s1 += row[k] * b[k], s2 += row[k] * c[k], s3 += row[k] * d[k];
+    }
+    shares[j] = s0, shares[j + 1] = s1, shares[j + 2] = s2, shares[j + 3] = s3;
+  }
+  for (Index j = in_fours; j < i; ++j) shares[j] = dot(row, &basis(j, 0), width);
+  for (Index j = 0; j < in_fours; j += 4) {
+    const float *a = &basis(j, 0), *b = a + width, *c = b + width, *d = c + width;
+    const float s0 = shares[j], s1 = shares[j + 1], s2 = shares[j + 2], s3 = shares[j + 3];
+#pragma omp simd
+    for (Index k = 0; k < width; ++k)
+      row[k] = row[k] - s0 * a[k] - s1 * b[k] - s2 * c[k] - s3 * d[k];
+  }
+  for (Index j = in_fours; j < i; ++j) add_multiple(row, -shares[j], &basis(j, 0), width);
+}
+
 // Gram-Schmidt, twice over to undo rounding. A row that the earlier ones span becomes zero.
 RELSPACE_VECTORIZED void orthonormalize(Matrix<float>& basis) {
   const Index width = basis.columns;
@@ -43,8 +68,7 @@ RELSPACE_VECTORIZED void orthonormalize(Matrix<float>& basis) {
     float* row = &basis(i, 0);
     // What the second pass still shortens by half was nothing but rounding.
     for (const float least_square : {1e-30F, 0.25F}) {
-      for (Index j = 0; j < i; ++j) shares[j] = dot(row, &basis(j, 0), width);
-      for (Index j = 0; j < i; ++j) add_multiple(row, -shares[j], &basis(j, 0), width);
+      remove_shares(basis, i, shares.data());
       const float square = dot(row, row, width);
       const float factor = square > least_square ? 1 / std::sqrt(square) : 0;
       for (Index c = 0; c < width; ++c) row[c] *= factor;

@@ -96,12 +96,9 @@ ReducedSpace reduce_space(MatrixView<float> rows, std::span<const Index> anchor_
   const Index channels = std::ssize(anchor_counts) - std::ranges::count(anchor_counts, 0);
   Discriminant remoteness{by_part(origin.centre, anchor_counts,
                                   [&](double sum) { return inverse_length(sum) / channels; })};
-  std::vector<float> of_examples(rows.rows);
-  for (Index i = 0; i < rows.rows; ++i) {
-    origin.subtract_from(rows.row(i));
-    of_examples[i] = remoteness.respond(rows.row(i));
-    scale_columns(rows.row_range(i, 1), factors.data());
-  }
+  for (Index i = 0; i < rows.rows; ++i) origin.subtract_from(rows.row(i));
+  std::vector<float> of_examples = remoteness.responses(rows);
+  scale_columns(rows, factors.data());
   Projection projection = truncated_pca(rows, options.dimensions, options.steps, products);
   scale_columns(projection.axes, factors.data());
   return {std::move(origin), std::move(projection), std::move(remoteness), std::move(of_examples)};

@@ -35,6 +35,19 @@ Terms terms_of(const Exemplar& exemplar, std::span<const float> x, int label, Vo
   return terms;
 }
 
+// Adds an exemplar's part of the scores of the sets that lie at the rows of `x` in its space.
+void add_scores(const Exemplar& exemplar, MatrixView<const float> x, Votes votes,
+                MatrixView<float> scores) {
+  const std::vector<float> remoteness = exemplar.remoteness.responses(x);
+  for (Index i = 0; i < x.rows; ++i) {
+    for (Index c = 0; c < scores.columns; ++c) scores(i, c) += exemplar.weights[c] * remoteness[i];
+  }
+  for (const auto& [discriminant, say] : exemplar.voters) {
+    const std::vector<float> responses = discriminant.responses(x);
+    for (Index i = 0; i < x.rows; ++i) scores(i, exemplar.label) += say * vote(responses[i], votes);
+  }
+}
+
 // What each anchor of one channel matched in a set.
 struct Matches {
   std::vector<float> distances;
@@ -95,16 +108,13 @@ Matrix<float> BoostedScorer::scores(const SpaceTable& table, std::span<const Ind
     for (Index i = first; i < first + count; ++i) std::ranges::copy(biases_, &result(i, 0));
     for (size_t e = 0; e < exemplars_.size(); ++e) {
       const Exemplar& exemplar = exemplars_[e];
-      std::vector<float> x(exemplar.origin.centre.size());
-      for (Index i = first; i < first + count; ++i) {
-        table.read(spaces[e], targets[i], x.data());
-        exemplar.origin.subtract_from(x);
-        const float remoteness = exemplar.remoteness.respond(x);
-        for (Index c = 0; c < result.columns; ++c) result(i, c) += exemplar.weights[c] * remoteness;
-        for (const auto& [discriminant, say] : exemplar.voters) {
-          result(i, exemplar.label) += say * vote(discriminant.respond(x), votes_);
-        }
+      Matrix<float> x(count, std::ssize(exemplar.origin.centre));
+      for (Index i = 0; i < count; ++i) {
+        table.prefetch(spaces[e], targets[first + std::min(i + 3, count - 1)]);
+        table.read(spaces[e], targets[first + i], x.row(i).data());
+        exemplar.origin.subtract_from(x.row(i));
       }
+      add_scores(exemplar, x, votes_, result.view().row_range(first, count));
     }
   });
   return result;
