@@ -199,6 +199,9 @@ def test_the_first_items_can_be_the_vocabulary(relspace, kernel, folder, write_s
         "kernel", folder / "train.npz", "--fit-first", 31, "-o", tmp_path / "k.npy", status=2
     )
     assert "first 31 items" in refused.stderr
+    for bad in ("0", "-1", "1.5"):
+        words = "kernel", folder / "train.npz", "--fit-first", bad, "-o", tmp_path / "k.npy"
+        assert "--fit-first" in relspace(*words, status=2).stderr
 
 
 def test_the_unit_of_positions_does_not_matter(kernel, folder, write_sets, tmp_path):

@@ -113,7 +113,9 @@ TEST(Fisher, MatchesThePlainFormulaAfterReweighing) {
     }
     for (Index s = 0; s < spaces; ++s) {
       const auto expected = plain_responses(problem.spaces[s], problem.positive, d, 1e-3);
+      const std::vector<float> all = fisher.discriminant(s).responses(problem.spaces[s]);
       for (Index j = 0; j < n; ++j) {
+        ASSERT_NEAR(all.at(j), expected[j], 1e-4);
         ASSERT_NEAR(fisher.discriminant(s).respond(problem.spaces[s].row(j)), expected[j], 1e-4);
       }
       EXPECT_NEAR(fisher.error(s), plain_error(expected, problem.positive, d), 1e-12);

@@ -35,6 +35,15 @@ double variance(const Matrix<float>& points, Index axis) {
   return sum / std::max<Index>(points.rows - 1, 1);
 }
 
+TEST(Pca, CountsEveryRowOfALongSample) {
+  const Job job;
+  const Matrix<float> rows = sample(4500, 4, 4, 0.7);
+  double total = 0;
+  for (Index axis = 0; axis < rows.columns; ++axis) total += variance(rows, axis);
+  const std::vector<float> parts = fit_pca(rows, rows.columns, *job.cpu().products).variances;
+  EXPECT_NEAR((parts[0] + parts[1] + parts[2] + parts[3]) / total, 1, 1e-5);
+}
+
 TEST(TruncatedPca, ConvergesToTheFullEigensystem) {
   const Job job;
   const Matrix<float> rows = sample(90, 70, 70, 0.7);

@@ -87,8 +87,8 @@ std::vector<cv::Point> draw_keypoints(const cv::Mat4f& channels, Index count) {
   double strongest = 0;
   cv::minMaxIdx(channels.reshape(1), nullptr, &strongest);
   const float least = std::min(1e-3, strongest / 10);  // A faint image keeps its best edges.
-  std::vector<std::pair<float, int>>
-      race;  // The earliest arrivals, as a heap with the last on top.
+  // The earliest arrivals, as a heap with the last on top.
+  std::vector<std::pair<float, int>> race;
   const cv::Vec4f* pixels = channels[0];
   for (int i = 0; i < channels.rows * channels.cols; ++i) {
     const cv::Vec4f& pixel = pixels[i];

@@ -148,7 +148,7 @@ class Blur {
     }
   }
 
-  void make_rows(Index count) {
+  HWY_NOINLINE void make_rows(Index count) {
     for (; made_ < std::min(count, target_.rows); made_ += band) {
       for (; read_ < std::min(made_ + band + reach, source_.rows); read_ += band) {
         before_.make_rows(read_ + band);
@@ -170,7 +170,7 @@ class Blur {
 
   float* ring_row(Index y) { return ring_.get() + y % ring_rows * source_.row_stride; }
 
-  void blur_across() {
+  HWY_NOINLINE void blur_across() {
     const Index width = source_.columns;
     float* in[band];
     float* out[band];
@@ -194,7 +194,7 @@ class Blur {
     }
   }
 
-  void blur_down() {
+  HWY_NOINLINE void blur_down() {
     const float* in[band + 2 * reach];
     for (Index i = 0; i < band + 2 * reach; ++i) {
       in[i] = ring_row(mirrored(made_ - reach + i, source_.rows));

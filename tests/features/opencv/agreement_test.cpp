@@ -1,5 +1,5 @@
 // Stored models were trained on features that OpenCV computed, so ours must stay the same.
-#include <gmock/gmock.h>
+#include <gtest/gtest.h>
 
 #include <opencv2/features2d.hpp>
 #include <opencv2/imgproc.hpp>
