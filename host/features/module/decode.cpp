@@ -192,12 +192,12 @@ void choose_bands(Pipeline& pipeline, const std::filesystem::path& file) {
 // Orientations 1 to 8, as Exif numbers them.
 void turn_upright(Decoded& image, int orientation) {
   if (orientation >= 5) {
-    image.rgb = cv::Mat(image.rgb.t());
+    image.pixels = cv::Mat(image.pixels.t());
     std::swap(image.file_size.width, image.file_size.height);
   }
   constexpr int flip_codes[] = {1, -1, 0};  // Left and right, both, up and down.
   if (const int flip = (orientation - 1) % 4; flip > 0) {
-    cv::flip(image.rgb, image.rgb, flip_codes[flip - 1]);
+    cv::flip(image.pixels, image.pixels, flip_codes[flip - 1]);
   }
 }
 
@@ -228,10 +228,7 @@ Decoded decode(const std::filesystem::path& file, const std::function<double(cv:
   if (const double block = std::floor(spare()); block >= 2)
     pipeline.apply(vips_shrink, block, block);
 
-  cv::Mat pixels =
-      deep ? stretched(pipeline.compute(CV_32F), least_range) : pipeline.compute(CV_8U);
-  if (pixels.channels() == 1) cv::cvtColor(pixels, pixels, cv::COLOR_GRAY2RGB);
-  image.rgb = pixels;
+  image.pixels = deep ? stretched(pipeline.compute(CV_32F), least_range) : pipeline.compute(CV_8U);
   turn_upright(image, orientation);
   return image;
 }
@@ -239,8 +236,9 @@ Decoded decode(const std::filesystem::path& file, const std::function<double(cv:
 cv::Mat3b resized(const Decoded& image, double scale) {
   const cv::Size size(std::max(1, cvRound(image.file_size.width * scale)),
                       std::max(1, cvRound(image.file_size.height * scale)));
-  cv::Mat3b result;
-  cv::resize(image.rgb, result, size, 0, 0, scale < 1 ? cv::INTER_AREA : cv::INTER_LINEAR);
+  cv::Mat result;
+  cv::resize(image.pixels, result, size, 0, 0, scale < 1 ? cv::INTER_AREA : cv::INTER_LINEAR);
+  if (result.channels() == 1) cv::cvtColor(result, result, cv::COLOR_GRAY2RGB);
   return result;
 }
 

@@ -13,7 +13,8 @@ namespace relspace {
 void check_pixel_count(Index width, Index height);
 
 struct Decoded {
-  cv::Mat3b rgb;       // Upright, over white. A large image is shrunk, but not to the size wanted.
+  // Grey or RGB bytes, upright, over white. A large image is shrunk, but not to the size wanted.
+  cv::Mat pixels;
   cv::Size file_size;  // Upright too.
 };
 
@@ -21,7 +22,7 @@ struct Decoded {
 // What cannot be read is an ImageError.
 Decoded decode(const std::filesystem::path& file, const std::function<double(cv::Size)>& scale);
 
-// The image with the sides that it has in the file multiplied by `scale`.
+// The image in RGB, with the sides that it has in the file multiplied by `scale`.
 cv::Mat3b resized(const Decoded& image, double scale);
 
 }  // namespace relspace

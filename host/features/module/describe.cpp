@@ -49,15 +49,15 @@ bool is_ramp(const cv::Mat1b& grey) {
 }
 
 // Flat but for noise. Smoothing removes noise, and leaves a faint texture or one small object.
-bool is_blank(const cv::Mat3b& rgb) {
+bool is_blank(const cv::Mat& pixels) {
   const auto spread = [](const cv::Mat& image) {
     cv::Scalar mean;
     cv::Scalar deviation;
     cv::meanStdDev(image, mean, deviation);
     return deviation[0];
   };
-  cv::Mat grey;
-  cv::cvtColor(rgb, grey, cv::COLOR_RGB2GRAY);
+  cv::Mat grey = pixels;
+  if (pixels.channels() == 3) cv::cvtColor(pixels, grey, cv::COLOR_RGB2GRAY);
   if (spread(grey) > 4) return is_ramp(grey);
   const cv::Mat smooth = gaussian_blur(cv::Mat1f(grey), 1.5, cv::BORDER_REFLECT_101);
   return spread(smooth) < 1 && cv::norm(smooth - cv::mean(smooth), cv::NORM_INF) < 5;
@@ -157,7 +157,8 @@ std::pair<cv::Mat3b, double> working_image(const std::filesystem::path& file,
                       "too small or thin to describe: ", width, " x ", height, " pixels");
   const cv::Mat3b rgb = resized(image, scale);
   // Enlarging smears noise into what looks like texture.
-  require<NoFeatures>(!is_blank(scale < 1 ? rgb : image.rgb), "no features: the image is blank");
+  require<NoFeatures>(!is_blank(scale < 1 ? cv::Mat(rgb) : image.pixels),
+                      "no features: the image is blank");
   return {rgb, scale};
 }
 
