@@ -54,7 +54,6 @@ def difference(ours: Sequence[Any], theirs: Sequence[Any]) -> float:
 def measure(
     name: str, work: Workload, setting: Setting, ceilings: dict[str, float], rounds: int
 ) -> Result:
-    print(f"{name}, {setting.threads} thread(s)", file=sys.stderr)
     native = setting.native
     native("use_threads", setting.threads)
     with threadpool_limits(setting.threads):
@@ -73,6 +72,8 @@ def measure(
         computing = work.multiply_adds / peak
         least = max(computing, work.bytes_streamed / ceilings["memory"]) / setting.threads
         share = least / seconds["relspace"]
+    times = ", ".join(f"{contender} {1000 * time:.3f} ms" for contender, time in seconds.items())
+    print(f"{name}, {setting.threads} thread(s): {times}", file=sys.stderr)
     return Result(name, setting.threads, 2 * work.multiply_adds, seconds, errors, share)
 
 

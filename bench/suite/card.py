@@ -46,7 +46,8 @@ def measure_ceilings(rounds: int) -> dict[str, float]:
     }
     seconds = best_seconds({name: finished(run) for name, run in runs.items()}, rounds, wall=True)
     work = {name: 2 * source.nbytes if name == "memory" else size**3 for name in runs}
-    return {name: 4 * work[name] / seconds[name] for name in runs}
+    rates = {name: 4 * work[name] / seconds[name] for name in runs}
+    return rates | {"float32 in parts": rates["float16"] / 3}
 
 
 def nearest(
@@ -72,7 +73,8 @@ def nearest(
 
     peers = {name: peer(task) for name, peer in PEERS.items() if setting.wants(name)}
     runs = {"relspace": ours, **{name: finished(run) for name, run in peers.items() if run}}
-    return Workload(sum(a) * sum(b) * dimension, dtype, runs, task.b.rows.nbytes)
+    ceiling = "float32 in parts" if dtype == "float32" and dimension > 16 else dtype
+    return Workload(sum(a) * sum(b) * dimension, ceiling, runs, task.b.rows.nbytes)
 
 
 def beside_pytorch(work: float, ours: Callable[[], object], out: Tensor, theirs: Run) -> Workload:

@@ -64,10 +64,28 @@ class Task:
         ]
 
 
+def with_norms(a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
+    """Rows whose products are squared distances. Each norm rides in three short parts."""
+
+    def parts_of(rows: Tensor) -> list[Tensor]:
+        rest, parts = rows.float().square().sum(1, keepdim=True), []
+        for _ in range(3):
+            parts.append(rest.bfloat16().to(rows.dtype))
+            rest -= parts[-1]
+        return parts
+
+    a_ones, b_ones = (torch.ones_like(rows[:, :3]) for rows in (a, b))
+    a, b = torch.hstack([-2 * a, *parts_of(a), a_ones]), torch.hstack([b, b_ones, *parts_of(b)])
+    aligned = (0, -a.shape[1] % 8)
+    return torch.nn.functional.pad(a, aligned), torch.nn.functional.pad(b, aligned)
+
+
 def pytorch(task: Task) -> Run:
-    """cdist or a product, then minima. Bytes become float32, which TF32 multiplies exactly."""
+    """One product, then minima. Bytes become float32, which TF32 multiplies exactly."""
     is_bytes = task.a.rows.dtype == torch.uint8
     a, b = (sets.rows.float() if is_bytes else sets.rows for sets in (task.a, task.b))
+    if not task.dot:
+        a, b = with_norms(a, b)
     a_blocks, b_blocks = task.blocks()
     forward, backward = task.new_tables()
     best = torch.amax if task.dot else torch.amin
@@ -83,14 +101,15 @@ def pytorch(task: Task) -> Run:
         torch.set_float32_matmul_precision("high" if is_bytes else "highest")
         for a_sets, i in a_blocks:
             for b_sets, j in b_blocks:
-                table = b[j] @ a[i].T if task.dot else torch.cdist(b[j], a[i])
+                table = b[j] @ a[i].T
                 forward[b_sets, i] = by_set(table, 0, task.b.sizes[b_sets], task.lengths[1][b_sets])
                 if task.both:
                     backward[a_sets, j] = by_set(
                         table, 1, task.a.sizes[a_sets], task.lengths[0][a_sets]
                     ).T
         torch.set_float32_matmul_precision("highest")
-        return task.means([forward, backward][: 1 + task.both])
+        tables = [forward, backward][: 1 + task.both]
+        return task.means(tables if task.dot else [table.relu().sqrt_() for table in tables])
 
     return run
 

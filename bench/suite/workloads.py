@@ -174,6 +174,7 @@ WORKLOADS: dict[str, Callable[[Setting], Workload]] = {
     "tokens-float32": partial(nearest, [256] * 8, [256] * 8, 384, "float32", "both"),
     "late-interaction-float32": partial(nearest, [32], [300] * 1000, 128, "float32", "dot"),
     "point-clouds-float32": partial(nearest, [2048] * 4, [2048] * 4, 3, "float32", "both"),
+    "large-clouds-float32": partial(nearest, [20_000], [20_000], 3, "float32", "forward"),
     "products": products,
     "gibbs": gibbs,
     "context": context,
