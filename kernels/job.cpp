@@ -1,10 +1,27 @@
 #include "kernels/job.hpp"
 
+#include <chrono>
+
 #include "base/free_memory.hpp"
 #include "base/text.hpp"
 #include "kernels/devices.hpp"
 
 namespace relspace {
+namespace {
+
+// Measuring reads a dozen files, which takes as long as a small job does.
+Index recently_free_memory() {
+  using Clock = std::chrono::steady_clock;
+  thread_local Clock::time_point stale;
+  thread_local Index bytes = 0;
+  if (Clock::now() >= stale) {
+    bytes = free_memory();
+    stale = Clock::now() + std::chrono::milliseconds(20);
+  }
+  return bytes;
+}
+
+}  // namespace
 
 Job::Job(Execution execution) : execution_(std::move(execution)) {
   require<UsageError>(execution_.threads >= 0, "threads must not be negative");
@@ -26,8 +43,9 @@ const Backend& Job::backend() const {
 const Backend& Job::cpu() const { return *cpu_; }
 
 Index Job::memory() const {
-  std::call_once(memory_measured_,
-                 [&] { memory_ = execution_.memory > 0 ? execution_.memory : free_memory(); });
+  std::call_once(memory_measured_, [&] {
+    memory_ = execution_.memory > 0 ? execution_.memory : recently_free_memory();
+  });
   return memory_;
 }
 
