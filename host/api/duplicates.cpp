@@ -122,7 +122,8 @@ Duplicates identical_sets(const Described& items) {
   return listed(identical_groups(items, fingerprints_of(items.data.features)), items.data.size());
 }
 
-Duplicates duplicate_sets(const Described& items, const Fingerprints& fingerprints, std::span<const int> labels, const Job& job) {
+Duplicates duplicate_sets(const Described& items, const Fingerprints& fingerprints,
+                          std::span<const int> labels, const Job& job) {
   const Dataset& data = items.data;
   DisjointSets groups = identical_groups(items, fingerprints);
   if (!data.extraction.empty() && !data.features.positions.empty()) {

@@ -16,6 +16,7 @@ Duplicates identical_sets(const Described& items);
 
 // The identical sets and, for features made from images, those of one class that differ no more
 // than a picture does from itself after it is resized or saved again.
-Duplicates duplicate_sets(const Described& items, const Fingerprints& fingerprints, std::span<const int> labels, const Job& job);
+Duplicates duplicate_sets(const Described& items, const Fingerprints& fingerprints,
+                          std::span<const int> labels, const Job& job);
 
 }  // namespace relspace

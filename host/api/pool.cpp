@@ -64,7 +64,7 @@ Pool::Pool(const Dataset& data, const Settings& extraction, const Job& job)
     : items(usable_items(describe(data, extraction, job), job)),
       labels(numbered(items.data.labels, classes)),
       fingerprints(fingerprints_of(sets())),
- duplicates(duplicate_sets(items, fingerprints, labels, job)) {
+      duplicates(duplicate_sets(items, fingerprints, labels, job)) {
   for (const std::string& name : std::set(data.labels.begin(), data.labels.end())) {
     if (std::ranges::binary_search(classes, name)) continue;
     job.warn(text("the class ", name, " has nothing that can be used, and is left out"));

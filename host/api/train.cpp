@@ -78,11 +78,11 @@ Training train_on(const Pool& pool, const Recipe& recipe, const Job& job) {
   std::ranges::sort(fingerprints);
   const ScorerShape shape{pool.sets().element, pool.sets().dimension, examples.class_count,
                           examples.size()};
-  return {Model(std::make_shared<const Model::Parts>(Model::Parts{
-              recipe, pool.classes,
-              without_shared_folders(picked(pool.items.data.names, examples.sets)), examples.labels,
-              shape, std::move(fit.scorer), calibration, pool.items.data.integer_labels,
-              std::move(fingerprints)})),
+  return {Model(std::make_shared<const Model::Parts>(
+              Model::Parts{recipe, pool.classes,
+                           without_shared_folders(picked(pool.items.data.names, examples.sets)),
+                           examples.labels, shape, std::move(fit.scorer), calibration,
+                           pool.items.data.integer_labels, std::move(fingerprints)})),
           std::move(summary)};
 }
 

@@ -10,8 +10,8 @@
 #define HWY_TARGET_INCLUDE "host/features/sift/patches.cpp"
 #include <hwy/foreach_target.h>
 
-#include "host/features/sift/samples-inl.hpp"
 #include "host/features/sift/dispatch.hpp"
+#include "host/features/sift/samples-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace relspace::sift::HWY_NAMESPACE {
