@@ -63,7 +63,8 @@ def measure(
         runs: dict[str, Callable[[], object]] = dict(work.contenders)
         if not native.is_card:  # A core's clock drifts, so its peak takes turns too.
             runs["peak"] = partial(spin, native, work.ceiling)
-        seconds = best_seconds(runs, rounds, wall=setting.threads > 1 or native.is_card)
+        pause = 0.15 if setting.threads > 1 else 0  # The last one's threads may still spin.
+        seconds = best_seconds(runs, rounds, setting.threads > 1 or native.is_card, pause)
     peak = ceilings.get(work.ceiling)
     if "peak" in seconds:
         peak = spin(native, work.ceiling) / seconds.pop("peak")

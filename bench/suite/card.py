@@ -44,7 +44,8 @@ def measure_ceilings(rounds: int) -> dict[str, float]:
         "float32": lambda: [floats @ floats.T for _ in range(4)],
         "memory": lambda: [source.clone() for _ in range(4)],
     }
-    seconds = best_seconds({name: finished(run) for name, run in runs.items()}, rounds, wall=True)
+    warm = {name: finished(run) for name, run in runs.items() if run()}
+    seconds = best_seconds(warm, rounds, wall=True)
     work = {name: 2 * source.nbytes if name == "memory" else size**3 for name in runs}
     rates = {name: 4 * work[name] / seconds[name] for name in runs}
     return rates | {"float32 in parts": rates["float16"] / 3}

@@ -24,14 +24,14 @@ class Workload:
 
 
 def best_seconds(
-    runs: Mapping[str, Callable[[], object]], rounds: int, wall: bool
+    runs: Mapping[str, Callable[[], object]], rounds: int, wall: bool, pause: float = 0
 ) -> dict[str, float]:
     """Taking turns gives each the same weather. Fast ones repeat within their turn."""
     clock = time.perf_counter if wall else time.process_time
     best = dict.fromkeys(runs, float("inf"))
     for _ in range(rounds):
         for name, run in runs.items():
-            time.sleep(0.15 if wall else 0)  # The last one's threads may still spin.
+            time.sleep(pause)
             turn_ends = clock() + 0.05
             while (start := clock()) < turn_ends:
                 run()

@@ -19,13 +19,13 @@ __device__ __forceinline__ float multiply_add(float x, float y, float z) { retur
 struct LastStep {
   Rank* runner_up = nullptr;
   Key earlier = 0;
-  Rank own_best = 0;
+  Key own_best = 0;  // Whole, or the compiler would wait to reuse half of the answer's registers.
   Rank own_runner_up = 0;
 
   // Every key but the least loses once, whatever the order in which they arrive.
   __device__ void take() const {
     if (runner_up != nullptr)
-      atomicMin(runner_up, min(max(rank_in(earlier), own_best), own_runner_up));
+      atomicMin(runner_up, min(rank_in(max(earlier, own_best)), own_runner_up));
   }
 };
 
@@ -99,8 +99,8 @@ struct LeastTwo {
     score = fminf(score, other.score);
   }
   __device__ LastStep commit(const Table& table, Index i) const {
-    return {table.runners_up + i, atomicMin(table.keys + i, key_of(score, row)), rank_of(score),
-            rank_of(runner_up)};
+    const Key key = key_of(score, row);
+    return {table.runners_up + i, atomicMin(table.keys + i, key), key, rank_of(runner_up)};
   }
 };
 

@@ -46,21 +46,21 @@ __global__ void __launch_bounds__(usual_threads)
   const Group group = groups[corner.row / square_tile];
   const Index first_column = corner.column;
   auto& slice = *shared_memory<Slice<float>>();
+  // Past the last centre or point, weights repeat. Their sums are dropped, or their values are 0.
+  const int place = static_cast<int>(threadIdx.x) % square_tile;
+  const Index centre = centres[group.first_centre + min(place, group.centre_count - 1)];
+  const MatrixView<const float> by_column{values.data, values.columns, group.end_point,
+                                          values.column_stride, values.row_stride};
   // Kahan's sum of the slices' sums keeps the error from growing with the set.
   float total[4][4]{};
   float excess[4][4]{};
   for (Index first = group.first_point; first < group.end_point; first += slice_depth) {
-    for (int i = static_cast<int>(threadIdx.x); i < slice_depth * square_tile; i += usual_threads) {
-      const int k = i / square_tile;
-      const int place = i % square_tile;
-      const bool in_set = first + k < group.end_point;
-      slice.left[k][place] = in_set && place < group.centre_count
-                                 ? weighting.weight(centres[group.first_centre + place], first + k)
-                                 : 0;
-      slice.right[k][place] = in_set && first_column + place < values.columns
-                                  ? at(values, first + k, first_column + place)
-                                  : 0;
+#pragma unroll 4
+    for (int k = static_cast<int>(threadIdx.x) / square_tile; k < slice_depth;
+         k += usual_threads / square_tile) {
+      slice.left[k][place] = weighting.weight(centre, min(first + k, group.end_point - 1));
     }
+    load_terms(slice.right, by_column, first_column, first);
     __syncthreads();
     float sum[4][4]{};
     slice.combine([&](int i, int j, int /*k*/, float weight, float h) { sum[i][j] += weight * h; });

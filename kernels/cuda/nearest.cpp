@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <map>
 
 #include "kernels/cuda/backend.hpp"
@@ -67,15 +68,14 @@ bool needs_rows(const NearestTask& task) {
 }
 
 // Everything that grows with the batch: tables, staged results and copies of the rows.
-Index bytes_for(const NearestTask& task) {
+Index bytes_for(const NearestTask& task, bool copied) {
   const FeatureSets& source = task.a.packed->source;
-  const bool floats = source.element != Element::uint8;
   const auto bytes_of = [&](const SetRange& queries, const SetRange& targets,
                             const NearestOutput& output) {
     const Index rows = queries.row_count() + queries.count * granule;
     const Index entries = output.wanted() ? rows * (task.paired ? 1 : targets.count) : 0;
     const bool packed = !static_cast<const Packed*>(queries.packed)->on_card.empty();
-    return entries * (needs_rows(task) ? 20 : 8) + (floats ? rows * source.dimension * 6 : 0) +
+    return entries * (needs_rows(task) ? 20 : 8) + (copied ? rows * source.dimension * 6 : 0) +
            (packed ? 0 : packing_bytes(queries.packed->source, queries.first, queries.count));
   };
   return bytes_of(task.a, task.b, task.forward) + bytes_of(task.b, task.a, task.backward);
@@ -196,9 +196,10 @@ class Nearest : public NearestKernels {
     for (const NearestOutput* output : {&task.forward, &task.backward}) {
       arrays.insert(arrays.end(), {output->values.data, output->indices.data, output->folded.data});
     }
+    const bool copied = needs_copies(task);
     cards_.run({.whole = {{0, task.a.count}, {0, task.paired ? 1 : task.b.count}},
                 .arrays = arrays,
-                .bytes = [&](const Batch& batch) { return bytes_for(part_of(task, batch)); },
+                .bytes = [&](const Batch& batch) { return bytes_for(part_of(task, batch), copied); },
                 .run =
                     [&](Lane& lane, const Batch& batch) {
                       if (task.checkpoint) task.checkpoint();
@@ -207,6 +208,13 @@ class Nearest : public NearestKernels {
   }
 
  private:
+  // Whether some card may multiply copies of the rows.
+  bool needs_copies(const NearestTask& task) const {
+    const Element element = task.a.packed->source.element;
+    const auto old = [](const auto& card) { return card->properties.major < 8; };
+    return size_of(element) > 2 || (size_of(element) == 2 && std::ranges::any_of(cards_.all, old));
+  }
+
   Cards cards_;
 };
 

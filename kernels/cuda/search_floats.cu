@@ -1,4 +1,5 @@
 // The two searches of floats off the tensor cores.
+#include <algorithm>
 #include <cmath>
 
 #include "kernels/cuda/blas.hpp"
@@ -108,8 +109,9 @@ void search_directly(Lane& lane, const Search& search, const Strips& strips) {
 void search_with_cublas(Lane& lane, const Search& search) {
   const Side& a = search.a;
   const Side& b = search.b;
-  // Enough tiles to fill the card once, which also lets them stay in its cache.
-  const int tiles = 2 * lane.card->properties.multiProcessorCount;
+  // Enough products to fill the card once, which also lets them stay in its cache.
+  const int tiles = 2 * lane.card->properties.multiProcessorCount *
+                    (tile / std::min({tile, a.row_count, b.row_count}));
   const auto tiles_of = [](int rows) { return static_cast<int>(divide_up(rows, tile)); };
   const int square = static_cast<int>(std::sqrt(tiles));
   const int across =

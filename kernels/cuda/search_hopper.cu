@@ -2,13 +2,12 @@
 //
 // Each group of four warps holds 128 rows of `a` in shared memory, while rows of `b` pass by in a
 // ring that one more warp fills. A step multiplies the held rows by 64 passing ones. Groups drift
-// apart, so that one multiplies while the others scan.
+// apart, so that one multiplies while the others scan. A step's minima go to memory during the next
+// step's products.
 //
 // Each warp of a group takes its granules from a run of its own. So it stays in one set of `b` for
 // many steps, and the held rows' minima stay in its registers until that set ends.
 #include <algorithm>
-#include <cstdlib>
-#include <string_view>
 
 #include "kernels/cuda/best.cuh"
 #include "kernels/cuda/hopper.cuh"
@@ -19,10 +18,10 @@ namespace {
 constexpr int group_warps = 4;
 constexpr int group_threads = group_warps * warp_size;
 constexpr int granule_pieces = granule * slab_pieces;
-constexpr int slot_pieces = group_warps * granule_pieces;
+constexpr int passing_pieces = group_warps * granule_pieces;
 constexpr int held_pieces = tile * slab_pieces;
 constexpr int room_pieces = (224 << 10) / sizeof(Piece);
-constexpr int fewest_slots = 4;
+constexpr int fewest_slots = 3;
 constexpr int most_slots = 16;
 constexpr int no_set = -1;
 
@@ -40,7 +39,7 @@ struct Shared {
 constexpr int slabs_in(int pieces) { return (pieces + slab_pieces - 1) / slab_pieces; }
 
 constexpr int groups_with_room(int pieces) {
-  return (room_pieces - fewest_slots * slot_pieces) / (slabs_in(pieces) * held_pieces);
+  return (room_pieces - fewest_slots * passing_pieces) / (slabs_in(pieces) * held_pieces);
 }
 
 struct Plan {
@@ -49,6 +48,7 @@ struct Plan {
   Search search;
   int groups;
   int slots;
+  int slot_slabs;
   int blocks_across;  // For all of `a`. They come in turn, and so share rows of `b` in the cache.
   int run;            // In rows.
 
@@ -61,8 +61,9 @@ struct Plan {
   __device__ int busy_groups() const {
     return min(groups, (search.a.row_count - first_held(0) + tile - 1) / tile);
   }
+  __device__ int slot_place(int slot) const { return slot * slot_slabs * passing_pieces; }
   __device__ int held_place(int group) const {
-    return slots * slot_pieces + group * slabs_in(search.a.pieces) * held_pieces;
+    return slot_place(slots) + group * slabs_in(search.a.pieces) * held_pieces;
   }
 };
 
@@ -88,13 +89,18 @@ __device__ __forceinline__ void feed(const Plan& plan, Shared& shared) {
   Turn turn;
   for (int row = plan.first_passing(0), end = row + plan.run; row < end; row += granule) {
 #pragma unroll 1
-    for (int slab = 0; slab < slabs; ++slab, turn.advance(plan.slots)) {
+    for (int first = 0; first < slabs; first += plan.slot_slabs, turn.advance(plan.slots)) {
+      const int count = min(plan.slot_slabs, slabs - first);
       shared.emptied[turn.slot].wait(turn.parity ^ 1);
-      shared.filled[turn.slot].arrive_and_announce(slot_pieces * int{sizeof(Piece)});
+      shared.filled[turn.slot].arrive_and_announce(count * passing_pieces * int{sizeof(Piece)});
+#pragma unroll 1
+      for (int i = 0; i < count; ++i) {
+        Piece* to = shared.room + plan.slot_place(turn.slot) + i * passing_pieces;
 #pragma unroll
-      for (int warp = 0; warp < group_warps; ++warp) {
-        start_slab(shared.room + turn.slot * slot_pieces + warp * granule_pieces, plan.b,
-                   row + warp * plan.run, slab, shared.filled[turn.slot]);
+        for (int warp = 0; warp < group_warps; ++warp) {
+          start_slab(to + warp * granule_pieces, plan.b, row + warp * plan.run, first + i,
+                     shared.filled[turn.slot]);
+        }
       }
     }
   }
@@ -116,28 +122,31 @@ __device__ __forceinline__ void multiply_slab(GroupSums<SumOf<Operand>>& sums, i
   batch_products();
 }
 
-// One step's products. A slot is given back as soon as the next one's products are under way.
+// Starts one step's products, and returns the slot that they still use. The slots before it are
+// given back as soon as the next one's products are under way.
 template <class Operand>
-__device__ __forceinline__ void multiply_step(GroupSums<SumOf<Operand>>& sums, const Plan& plan,
-                                              Shared& shared, int held, Turn& turn) {
+__device__ __forceinline__ int start_step(GroupSums<SumOf<Operand>>& sums, const Plan& plan,
+                                          Shared& shared, int held, Turn& turn) {
   const int pieces = plan.search.a.pieces;
-  const auto multiply_from = [&](int piece, bool add) {
-    const int slot = turn.slot;
-    shared.filled[slot].wait(turn.parity);
-    multiply_slab<Operand>(sums, slot * slot_pieces, held + piece * tile, pieces - piece, add);
-    turn.advance(plan.slots);
-    return slot;
-  };
-  int slot = multiply_from(0, false);
+  int used = 0;
 #pragma unroll 1
-  for (int piece = slab_pieces; piece < pieces; piece += slab_pieces) {
-    const int next_slot = multiply_from(piece, true);
-    wait_for_products<1>(sums);
-    shared.emptied[slot].arrive();
-    slot = next_slot;
+  for (int piece = 0; piece < pieces; turn.advance(plan.slots)) {
+    const int first = piece;
+    const int end = min(pieces, first + plan.slot_slabs * slab_pieces);
+    int passing = plan.slot_place(turn.slot);
+    shared.filled[turn.slot].wait(turn.parity);
+#pragma unroll 1
+    do {
+      multiply_slab<Operand>(sums, passing, held + piece * tile, pieces - piece, piece > 0);
+      passing += passing_pieces;
+    } while ((piece += slab_pieces) < end);
+    if (first > 0) {
+      wait_for_products<1>(sums);
+      shared.emptied[used].arrive();
+    }
+    used = turn.slot;
   }
-  wait_for_products<0>(sums);
-  shared.emptied[slot].arrive();
+  return used;
 }
 
 // A lane's two rows of a granule of `b`, which are `row` and `row + 8`.
@@ -156,6 +165,9 @@ struct Passing {
 };
 
 // A lane's 32 of the group's rows of `a`, and their best matches in the set of `b` that is passing.
+//
+// Rows past the side's end commit an empty Best, which changes nothing. Behind a branch, the
+// compiler would copy an atomic's answer at once, and so wait for it.
 template <class Best, bool both_ways>
 class Held {
   using Score = typename Best::Score;
@@ -163,6 +175,7 @@ class Held {
   static constexpr int count = 32;
   static constexpr int sharers = 8;
   static constexpr int granules = tile / granule;
+  static constexpr int short_query = 32;  // The scan stops here if the rows do.
   static constexpr int row(int i) { return 8 * (i / 2) + i % 2; }
 
  public:
@@ -173,29 +186,35 @@ class Held {
     for (int i = 0; i < count; ++i) terms_[i] = static_cast<const Score*>(a.terms)[first_ + row(i)];
     const int own_row = first + lane_number() * granule;
     sets_ = own_row < min(first + tile, a.row_count) ? a.set_of(own_row) : no_set;
+    last_set_ = a.set_of(min(first + tile, a.row_count) - 1);
 #pragma unroll
     for (int g = 0; g < granules; ++g) {
       set_ends_ |= (value_of_lane(sets_, g) != value_of_lane(sets_, g + 1) ? 1U : 0U) << g;
     }
   }
 
+  // Leaves the passing rows' minima in the last granule's set for commit_last_backward.
   __device__ void scan(const GroupSums<Score>& sums, const Passing<Score>& passing) {
-    const auto weight = static_cast<Score>(product_weight(search_.measure));
-    Best backward[2];
 #pragma unroll
     for (int i = 0; i < count; ++i) {
+      if (row(i) == short_query && set_ends_ >> short_query / granule == 0) return;
 #pragma unroll
       for (int j = 0; j < 2; ++j) {
         // Without the held row's term, which does not change the order of its scores.
-        const Score score = multiply_add(sums[i / 2][i % 2 + 2 * j], weight, passing.terms[j]);
+        const Score score = multiply_add(sums[i / 2][i % 2 + 2 * j], weight_, passing.terms[j]);
         best_[i / sharers][i % sharers].offer(score, passing.row + 8 * j);
-        if (both_ways) backward[j].offer(score + terms_[i], row(i));
+        if (both_ways) backward_[j].offer(score + terms_[i], row(i));
       }
       const int g = row(i) / granule;
-      if (both_ways && row(i + 1) / granule != g && (set_ends_ >> g & 1) != 0) {
-        commit_backward(backward, passing.row, value_of_lane(sets_, g));
+      if (both_ways && g + 1 < granules && row(i + 1) / granule != g && ends_set(g)) {
+        commit_backward(passing.row, value_of_lane(sets_, g)).take();
       }
     }
+  }
+
+  __device__ Step commit_last_backward(int passing_row) {
+    for (Best& own : backward_) own = pick(ends_set(granules - 1), own, Best{});
+    return both_ways ? commit_backward(passing_row, last_set_) : Step{};
   }
 
   __device__ void commit_forward(int set) {
@@ -207,9 +226,9 @@ class Held {
       const Score term = static_cast<const Score*>(search_.a.terms)[query];
       Best merged = merge_sharers<4>(best_[part]);
       merged.shift(term, 0);
-      if (query < search_.a.row_count) {
-        steps[part] = merged.commit(search_.forward, search_.forward.entry(query, set));
-      }
+      const int valid = min(query, search_.a.row_count - granule + query % granule);
+      steps[part] = pick(query == valid, merged, Best{})
+                        .commit(search_.forward, search_.forward.entry(valid, set));
 #pragma unroll
       for (Best& restarted : best_[part]) restarted = {};
     }
@@ -217,28 +236,26 @@ class Held {
     for (const Step& step : steps) step.take();
   }
 
-  __device__ void finish() const { backward_step_.take(); }
-
  private:
-  __device__ void commit_backward(Best (&best)[2], int passing_row, int set) {
-    for (Best& own : best) own.shift(0, first_);
-    Best merged = merge_sharers<1>(best);
-    merged.merge(exchange(merged, 2));
-    if (lane_number() % 4 < 2) {
-      backward_step_.take();
-      backward_step_ = merged.commit(
-          search_.backward, search_.backward.entry(passing_row + lane_number() % 2 * 8, set));
-    }
-    for (Best& restarted : best) restarted = {};
+  __device__ bool ends_set(int g) const { return (set_ends_ >> g & 1) != 0; }
+
+  __device__ Step commit_backward(int passing_row, int set) {
+    for (Best& own : backward_) own.shift(0, first_);
+    Best merged = merge_sharers<1>(backward_);
+    for (Best& restarted : backward_) restarted = {};
+    return merged.commit(search_.backward,
+                         search_.backward.entry(passing_row + lane_number() % 2 * 8, set));
   }
 
   const Search& search_;
+  Score weight_ = static_cast<Score>(product_weight(search_.measure));
   int first_;
   int sets_;               // In lane g, the set of granule g.
+  int last_set_;
   unsigned set_ends_ = 0;  // Bit g: granule g is the last of its set, or of the group.
   Score terms_[count];
   Best best_[count / sharers][sharers];
-  Step backward_step_;
+  Best backward_[2];
 };
 
 template <class Operand, class Best, bool both_ways>
@@ -246,24 +263,27 @@ __device__ __forceinline__ void search_run(const Plan& plan, Shared& shared, int
   using Score = SumOf<Operand>;
   const Side& b = plan.search.b;
   const int first = plan.first_passing(warp % group_warps);
-  const int end = min(first + plan.run, b.row_count);
   const int held_place = plan.held_place(warp / group_warps);
   Held<Best, both_ways> held(plan.search, plan.first_held(warp / group_warps));
   Passing<Score> next(b, first);
+  Passing<Score> passing = next;
   shared.held.wait(0);
   Turn turn;
   GroupSums<Score> sums{};
   for (int row = first; row < first + plan.run; row += granule) {
-    const Passing<Score> passing = next;
-    next = {b, row + granule};
-    multiply_step<Operand>(sums, plan, shared, held_place, turn);
-    if (row >= end) continue;
-    held.scan(sums, passing);
-    if (row + granule == end || value_of_lane(next.set - passing.set, 0) != 0) {
+    const int slot = start_step<Operand>(sums, plan, shared, held_place, turn);
+    const auto last_step = held.commit_last_backward(passing.row);
+    if (value_of_lane(next.set - passing.set, 0) != 0)
       held.commit_forward(passing.set - b.first_set);
-    }
+    passing = next;
+    next = {b, row + granule};
+    wait_for_products<0>(sums);
+    shared.emptied[slot].arrive();
+    if (row < b.row_count) held.scan(sums, passing);
+    last_step.take();
   }
-  held.finish();
+  held.commit_last_backward(passing.row).take();
+  if (first < b.row_count) held.commit_forward(passing.set - b.first_set);
 }
 
 template <class Operand, class Best, bool both_ways>
@@ -291,7 +311,11 @@ __global__ void __launch_bounds__((most_groups<Best> + 1) * group_threads, 1)
 template <class Operand, class Best>
 void launch_groups(Lane& lane, const Search& search) {
   const int groups = std::min(most_groups<Best>, groups_with_room(search.a.pieces));
-  const int ring_pieces = room_pieces - groups * slabs_in(search.a.pieces) * held_pieces;
+  const int slabs = slabs_in(search.a.pieces);
+  const int ring_slabs = (room_pieces - groups * slabs * held_pieces) / passing_pieces;
+  // Each slot of a step costs a wait, so they are as few as the ring allows.
+  const auto slot_slabs =
+      static_cast<int>(divide_up(slabs, divide_up(slabs, ring_slabs / fewest_slots)));
   const Index across = divide_up(search.a.row_count, Index{groups} * tile);
   // Runs are as long as still gives each multiprocessor many blocks, or else one.
   const Index steps = divide_up(search.b.row_count, Index{group_warps} * granule);
@@ -302,7 +326,8 @@ void launch_groups(Lane& lane, const Search& search) {
                   .b = map_rows(search.b, granule),
                   .search = search,
                   .groups = groups,
-                  .slots = std::min(most_slots, ring_pieces / slot_pieces),
+                  .slots = std::min(most_slots, ring_slabs / slot_slabs),
+                  .slot_slabs = slot_slabs,
                   .blocks_across = static_cast<int>(across),
                   .run = static_cast<int>(run_steps * granule)};
   launch(lane,
@@ -315,12 +340,10 @@ void launch_groups(Lane& lane, const Search& search) {
 
 }  // namespace
 
-// Only on request, until a card has run it: a fault here would hang, and so escape the self-test.
 bool suits_hopper(const Lane& lane, const Search& search) {
-  const char* wanted = std::getenv("RELSPACE_WGMMA");
   const cudaDeviceProp& card = lane.card->properties;
-  return wanted != nullptr && std::string_view(wanted) == "1" && card.major == 9 &&
-         card.minor == 0 && !search.paired && groups_with_room(search.a.pieces) > 0;
+  return card.major == 9 && card.minor == 0 && !search.paired &&
+         groups_with_room(search.a.pieces) > 0;
 }
 
 void search_on_hopper(Lane& lane, const Search& search) {

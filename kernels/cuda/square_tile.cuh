@@ -44,13 +44,20 @@ template <class T>
 __device__ __forceinline__ void load_terms(Terms<T>& terms, const MatrixView<const T>& matrix,
                                            Index first_row, Index first_term) {
   const bool in_rows = matrix.column_stride == 1;  // Neighbouring lanes read neighbouring values.
-#pragma unroll 4
+  const int n = static_cast<int>(threadIdx.x);
+  int i = in_rows ? n / slice_depth : n % square_tile;
+  int k = in_rows ? n % slice_depth : n / square_tile;
+  const int i_step = in_rows ? usual_threads / slice_depth : 0;
+  const int k_step = in_rows ? 0 : usual_threads / square_tile;
+  const auto rows = static_cast<int>(min(matrix.rows - first_row, Index{square_tile}));
+  const auto columns = static_cast<int>(min(matrix.columns - first_term, Index{slice_depth}));
+  Index place = (first_row + i) * matrix.row_stride + (first_term + k) * matrix.column_stride;
+#pragma unroll
   for (int turn = 0; turn < slice_depth * square_tile; turn += usual_threads) {
-    const int n = turn + static_cast<int>(threadIdx.x);
-    const int k = in_rows ? n % slice_depth : n / square_tile;
-    const int i = in_rows ? n / slice_depth : n % square_tile;
-    const bool inside = first_row + i < matrix.rows && first_term + k < matrix.columns;
-    terms[k][i] = inside ? at(matrix, first_row + i, first_term + k) : 0;
+    terms[k][i] = i < rows && k < columns ? matrix.data[place] : 0;
+    i += i_step;
+    k += k_step;
+    place += i_step * matrix.row_stride + k_step * matrix.column_stride;
   }
 }
 

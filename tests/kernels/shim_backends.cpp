@@ -1,4 +1,3 @@
-#include <cstdlib>
 #include <numeric>
 
 #include "kernels/cuda/backend.hpp"
@@ -11,7 +10,6 @@ namespace {
 Candidate on_shim(const std::string& name, const shim::Machine& machine) {
   return {name, [machine] {
             shim::machine = machine;
-            setenv("RELSPACE_WGMMA", "1", 1);
             std::vector<int> cards(machine.cards);
             std::iota(cards.begin(), cards.end(), 0);
             const auto backend = cuda::make_driver()->open(cards, nullptr);

@@ -78,7 +78,7 @@ TEST(Batches, LessMemoryMeansMoreBatchesAndTheSameBits) {
   for (const auto& job : jobs) {
     const Results expected = job(*open({}));
     const Index launches = machine.launches[0];
-    EXPECT_EQ(job(*open({.fill = 0xff, .capacity = 120'000})), expected);
+    EXPECT_EQ(job(*open({.fill = 0xff, .capacity = 90'000})), expected);
     EXPECT_GT(machine.launches[0], launches);
     EXPECT_EQ(machine.pending_frees, 0);
     EXPECT_EQ(machine.used_bytes[0], 0);
