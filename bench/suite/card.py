@@ -48,6 +48,8 @@ def measure_ceilings(rounds: int) -> dict[str, float]:
     seconds = best_seconds(warm, rounds, wall=True)
     work = {name: 2 * source.nbytes if name == "memory" else size**3 for name in runs}
     rates = {name: 4 * work[name] / seconds[name] for name in runs}
+    # Tensor cores take bytes at least twice as fast as halves, which cuBLAS may not show.
+    rates["uint8"] = max(rates["uint8"], 2 * rates["float16"])
     return rates | {"float32 in parts": rates["float16"] / 3}
 
 

@@ -197,14 +197,15 @@ class Nearest : public NearestKernels {
       arrays.insert(arrays.end(), {output->values.data, output->indices.data, output->folded.data});
     }
     const bool copied = needs_copies(task);
-    cards_.run({.whole = {{0, task.a.count}, {0, task.paired ? 1 : task.b.count}},
-                .arrays = arrays,
-                .bytes = [&](const Batch& batch) { return bytes_for(part_of(task, batch), copied); },
-                .run =
-                    [&](Lane& lane, const Batch& batch) {
-                      if (task.checkpoint) task.checkpoint();
-                      run_batch(lane, part_of(task, batch));
-                    }});
+    cards_.run(
+        {.whole = {{0, task.a.count}, {0, task.paired ? 1 : task.b.count}},
+         .arrays = arrays,
+         .bytes = [&](const Batch& batch) { return bytes_for(part_of(task, batch), copied); },
+         .run =
+             [&](Lane& lane, const Batch& batch) {
+               if (task.checkpoint) task.checkpoint();
+               run_batch(lane, part_of(task, batch));
+             }});
   }
 
  private:

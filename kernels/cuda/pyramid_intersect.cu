@@ -25,7 +25,7 @@ Buffer<Index> own_matches(Lane& lane, MatrixView<const std::int32_t> counts, con
 }
 
 // `gains` is padded to whole slices.
-__global__ void __launch_bounds__(usual_threads)
+__global__ void __launch_bounds__(usual_threads, 2)
     intersect_tile(Histograms a, Histograms b, const int* gains, MatrixView<float> out) {
   const Corner corner(out.columns);
   auto& slice = *shared_memory<Slice<int>>();

@@ -7,6 +7,9 @@
 //
 // Each warp of a group takes its granules from a run of its own. So it stays in one set of `b` for
 // many steps, and the held rows' minima stay in its registers until that set ends.
+//
+// A crew is a ring, its feeder and the groups that read it. A block is one crew, unless `a` has
+// rows for one group alone. Then it is as many crews of one group as have room.
 #include <algorithm>
 
 #include "kernels/cuda/best.cuh"
@@ -29,11 +32,15 @@ constexpr int no_set = -1;
 template <class Best>
 constexpr int most_groups = sizeof(Best) == sizeof(int) ? 3 : 2;
 
-struct Shared {
-  Piece room[room_pieces];  // The ring, and then each group's slabs.
+struct Barriers {
   Barrier held;
   Barrier filled[most_slots];
   Barrier emptied[most_slots];
+};
+
+struct Shared {
+  Piece room[room_pieces];  // For each crew, its ring and then each group's slabs.
+  Barriers of_crew[most_groups<Least>];
 };
 
 constexpr int slabs_in(int pieces) { return (pieces + slab_pieces - 1) / slab_pieces; }
@@ -46,24 +53,41 @@ struct Plan {
   RowMap a;
   RowMap b;
   Search search;
-  int groups;
+  int crews;        // In a block.
+  int crew_pieces;  // Of the room.
+  int groups;       // In a crew.
   int slots;
   int slot_slabs;
-  int blocks_across;  // For all of `a`. They come in turn, and so share rows of `b` in the cache.
-  int run;            // In rows.
+  int crews_across;  // For all of `a`. They come in turn, and so share rows of `b` in the cache.
+  int run;           // In rows.
+};
+
+struct Crew {
+  const Plan& plan;
+  Barriers& barriers;
+  int number;  // In the grid.
+  int first_piece;
+
+  __device__ Crew(const Plan& of_grid, int in_block)
+      : plan(of_grid),
+        barriers(shared_memory<Shared>()->of_crew[in_block]),
+        number(static_cast<int>(blockIdx.x) * plan.crews + in_block),
+        first_piece(in_block * plan.crew_pieces) {}
 
   __device__ int first_held(int group) const {
-    return (static_cast<int>(blockIdx.x) % blocks_across * groups + group) * tile;
+    return (number % plan.crews_across * plan.groups + group) * tile;
   }
   __device__ int first_passing(int warp) const {
-    return (static_cast<int>(blockIdx.x) / blocks_across * group_warps + warp) * run;
+    return (number / plan.crews_across * group_warps + warp) * plan.run;
   }
   __device__ int busy_groups() const {
-    return min(groups, (search.a.row_count - first_held(0) + tile - 1) / tile);
+    return min(plan.groups, (plan.search.a.row_count - first_held(0) + tile - 1) / tile);
   }
-  __device__ int slot_place(int slot) const { return slot * slot_slabs * passing_pieces; }
+  __device__ int slot_place(int slot) const {
+    return first_piece + slot * plan.slot_slabs * passing_pieces;
+  }
   __device__ int held_place(int group) const {
-    return slot_place(slots) + group * slabs_in(search.a.pieces) * held_pieces;
+    return slot_place(plan.slots) + group * slabs_in(plan.search.a.pieces) * held_pieces;
   }
 };
 
@@ -78,28 +102,32 @@ struct Turn {
   }
 };
 
-__device__ __forceinline__ void feed(const Plan& plan, Shared& shared) {
+__device__ __forceinline__ void feed(const Crew& crew) {
+  const Plan& plan = crew.plan;
+  Piece* room = shared_memory<Shared>()->room;
   const int slabs = slabs_in(plan.search.a.pieces);
-  shared.held.arrive_and_announce(plan.busy_groups() * slabs * held_pieces * int{sizeof(Piece)});
+  crew.barriers.held.arrive_and_announce(crew.busy_groups() * slabs * held_pieces *
+                                         int{sizeof(Piece)});
 #pragma unroll 1
-  for (int i = 0; i < plan.busy_groups() * slabs; ++i) {
-    start_slab(shared.room + plan.held_place(0) + i * held_pieces, plan.a,
-               plan.first_held(i / slabs), i % slabs, shared.held);
+  for (int i = 0; i < crew.busy_groups() * slabs; ++i) {
+    start_slab(room + crew.held_place(0) + i * held_pieces, plan.a, crew.first_held(i / slabs),
+               i % slabs, crew.barriers.held);
   }
   Turn turn;
-  for (int row = plan.first_passing(0), end = row + plan.run; row < end; row += granule) {
+  for (int row = crew.first_passing(0), end = row + plan.run; row < end; row += granule) {
 #pragma unroll 1
     for (int first = 0; first < slabs; first += plan.slot_slabs, turn.advance(plan.slots)) {
       const int count = min(plan.slot_slabs, slabs - first);
-      shared.emptied[turn.slot].wait(turn.parity ^ 1);
-      shared.filled[turn.slot].arrive_and_announce(count * passing_pieces * int{sizeof(Piece)});
+      crew.barriers.emptied[turn.slot].wait(turn.parity ^ 1);
+      crew.barriers.filled[turn.slot].arrive_and_announce(count * passing_pieces *
+                                                          int{sizeof(Piece)});
 #pragma unroll 1
       for (int i = 0; i < count; ++i) {
-        Piece* to = shared.room + plan.slot_place(turn.slot) + i * passing_pieces;
+        Piece* to = room + crew.slot_place(turn.slot) + i * passing_pieces;
 #pragma unroll
         for (int warp = 0; warp < group_warps; ++warp) {
           start_slab(to + warp * granule_pieces, plan.b, row + warp * plan.run, first + i,
-                     shared.filled[turn.slot]);
+                     crew.barriers.filled[turn.slot]);
         }
       }
     }
@@ -107,46 +135,54 @@ __device__ __forceinline__ void feed(const Plan& plan, Shared& shared) {
 }
 
 // A branch between two products would stall the second, so each length has code of its own.
-template <class Operand, int length = slab_pieces>
+template <class Operand, int shortest = 2, int longest = slab_pieces>
 __device__ __forceinline__ void multiply_slab(GroupSums<SumOf<Operand>>& sums, int passing,
-                                              int held, int pieces, bool add) {
-  if constexpr (length > 2) {
-    if (pieces < length)
-      return multiply_slab<Operand, length - 2>(sums, passing, held, pieces, add);
-  }
-  before_products();
+                                              int held, int length, bool add) {
+  if constexpr (shortest < longest) {
+    constexpr int middle = (shortest + longest) / 2 - 1;
+    length <= middle
+        ? multiply_slab<Operand, shortest, middle>(sums, passing, held, length, add)
+        : multiply_slab<Operand, middle + 2, longest>(sums, passing, held, length, add);
+  } else {
+    before_products();
 #pragma unroll
-  for (int piece = 0; piece < length; piece += 2) {
-    start_product<Operand>(sums, passing + piece, held + piece, add || piece > 0);
+    for (int piece = 0; piece < longest; piece += 2) {
+      start_product<Operand>(sums, passing + piece, held + piece, add || piece > 0);
+    }
+    batch_products();
   }
-  batch_products();
 }
 
 // Starts one step's products, and returns the slot that they still use. The slots before it are
 // given back as soon as the next one's products are under way.
 template <class Operand>
-__device__ __forceinline__ int start_step(GroupSums<SumOf<Operand>>& sums, const Plan& plan,
-                                          Shared& shared, int held, Turn& turn) {
-  const int pieces = plan.search.a.pieces;
-  int used = 0;
+__device__ __forceinline__ int start_step(GroupSums<SumOf<Operand>>& sums, const Crew& crew,
+                                          int held, Turn& turn) {
+  const int pieces = crew.plan.search.a.pieces;
+  const int slot_length = crew.plan.slot_slabs * slab_pieces;
+  const auto multiply_slot = [&](int first) {
+    const int slot = turn.slot;
+    const int end = min(pieces, first + slot_length);
+    int passing = crew.slot_place(slot);
+    int piece = first;
+    crew.barriers.filled[slot].wait(turn.parity);
 #pragma unroll 1
-  for (int piece = 0; piece < pieces; turn.advance(plan.slots)) {
-    const int first = piece;
-    const int end = min(pieces, first + plan.slot_slabs * slab_pieces);
-    int passing = plan.slot_place(turn.slot);
-    shared.filled[turn.slot].wait(turn.parity);
-#pragma unroll 1
-    do {
-      multiply_slab<Operand>(sums, passing, held + piece * tile, pieces - piece, piece > 0);
-      passing += passing_pieces;
-    } while ((piece += slab_pieces) < end);
-    if (first > 0) {
-      wait_for_products<1>(sums);
-      shared.emptied[used].arrive();
+    for (; piece + slab_pieces < end; piece += slab_pieces, passing += passing_pieces) {
+      multiply_slab<Operand>(sums, passing, held + piece * tile, slab_pieces, piece > 0);
     }
-    used = turn.slot;
+    multiply_slab<Operand>(sums, passing, held + piece * tile, end - piece, piece > 0);
+    turn.advance(crew.plan.slots);
+    return slot;
+  };
+  int slot = multiply_slot(0);
+#pragma unroll 1
+  for (int first = slot_length; first < pieces; first += slot_length) {
+    const int next_slot = multiply_slot(first);
+    wait_for_products<1>(sums);
+    crew.barriers.emptied[slot].arrive();
+    slot = next_slot;
   }
-  return used;
+  return slot;
 }
 
 // A lane's two rows of a granule of `b`, which are `row` and `row + 8`.
@@ -175,7 +211,7 @@ class Held {
   static constexpr int count = 32;
   static constexpr int sharers = 8;
   static constexpr int granules = tile / granule;
-  static constexpr int short_query = 32;  // The scan stops here if the rows do.
+  static constexpr int short_query = 32;  // The long scan of floats stops here if the rows do.
   static constexpr int row(int i) { return 8 * (i / 2) + i % 2; }
 
  public:
@@ -197,7 +233,9 @@ class Held {
   __device__ void scan(const GroupSums<Score>& sums, const Passing<Score>& passing) {
 #pragma unroll
     for (int i = 0; i < count; ++i) {
-      if (row(i) == short_query && set_ends_ >> short_query / granule == 0) return;
+      if (std::is_same_v<Score, float> && row(i) == short_query &&
+          set_ends_ >> short_query / granule == 0)
+        return;
 #pragma unroll
       for (int j = 0; j < 2; ++j) {
         // Without the held row's term, which does not change the order of its scores.
@@ -226,7 +264,7 @@ class Held {
       const Score term = static_cast<const Score*>(search_.a.terms)[query];
       Best merged = merge_sharers<4>(best_[part]);
       merged.shift(term, 0);
-      const int valid = min(query, search_.a.row_count - granule + query % granule);
+      const int valid = min(query, search_.a.row_count - granule + (own_row & (granule - 1)));
       steps[part] = pick(query == valid, merged, Best{})
                         .commit(search_.forward, search_.forward.entry(valid, set));
 #pragma unroll
@@ -250,7 +288,7 @@ class Held {
   const Search& search_;
   Score weight_ = static_cast<Score>(product_weight(search_.measure));
   int first_;
-  int sets_;               // In lane g, the set of granule g.
+  int sets_;  // In lane g, the set of granule g.
   int last_set_;
   unsigned set_ends_ = 0;  // Bit g: granule g is the last of its set, or of the group.
   Score terms_[count];
@@ -259,26 +297,27 @@ class Held {
 };
 
 template <class Operand, class Best, bool both_ways>
-__device__ __forceinline__ void search_run(const Plan& plan, Shared& shared, int warp) {
+__device__ __forceinline__ void search_run(const Crew& crew, int warp) {
   using Score = SumOf<Operand>;
+  const Plan& plan = crew.plan;
   const Side& b = plan.search.b;
-  const int first = plan.first_passing(warp % group_warps);
-  const int held_place = plan.held_place(warp / group_warps);
-  Held<Best, both_ways> held(plan.search, plan.first_held(warp / group_warps));
+  const int first = crew.first_passing(warp % group_warps);
+  const int held_place = crew.held_place(warp / group_warps);
+  Held<Best, both_ways> held(plan.search, crew.first_held(warp / group_warps));
   Passing<Score> next(b, first);
   Passing<Score> passing = next;
-  shared.held.wait(0);
+  crew.barriers.held.wait(0);
   Turn turn;
   GroupSums<Score> sums{};
   for (int row = first; row < first + plan.run; row += granule) {
-    const int slot = start_step<Operand>(sums, plan, shared, held_place, turn);
+    const int slot = start_step<Operand>(sums, crew, held_place, turn);
     const auto last_step = held.commit_last_backward(passing.row);
     if (value_of_lane(next.set - passing.set, 0) != 0)
       held.commit_forward(passing.set - b.first_set);
     passing = next;
     next = {b, row + granule};
     wait_for_products<0>(sums);
-    shared.emptied[slot].arrive();
+    crew.barriers.emptied[slot].arrive();
     if (row < b.row_count) held.scan(sums, passing);
     last_step.take();
   }
@@ -289,46 +328,55 @@ __device__ __forceinline__ void search_run(const Plan& plan, Shared& shared, int
 template <class Operand, class Best, bool both_ways>
 __global__ void __launch_bounds__((most_groups<Best> + 1) * group_threads, 1)
     search_in_groups(const __grid_constant__ Plan plan) {
-  Shared& shared = *shared_memory<Shared>();
-  if (threadIdx.x == 0) shared.held.initialize(1);
-  if (threadIdx.x < most_slots) {
-    shared.filled[threadIdx.x].initialize(1);
-    shared.emptied[threadIdx.x].initialize(plan.busy_groups() * group_warps);
+  const int warp = value_of_lane(static_cast<int>(threadIdx.x / warp_size), 0);
+  if (warp < plan.crews && lane_number() < most_slots) {
+    const Crew crew(plan, warp);
+    if (lane_number() == 0) crew.barriers.held.initialize(1);
+    crew.barriers.filled[lane_number()].initialize(1);
+    crew.barriers.emptied[lane_number()].initialize(crew.busy_groups() * group_warps);
   }
   __syncthreads();
-  const int warp = value_of_lane(static_cast<int>(threadIdx.x / warp_size), 0);
   if (warp >= most_groups<Best> * group_warps) {
     give_registers<most_groups<Best> == 3 ? 32 : 24>();
-    if (warp % group_warps == 0) feed(plan, shared);
+    if (warp % group_warps < plan.crews) feed(Crew(plan, warp % group_warps));
   } else {
     take_registers<most_groups<Best> == 3 ? 160 : 240>();
-    if (warp < plan.busy_groups() * group_warps) {
-      search_run<Operand, Best, both_ways>(plan, shared, warp);
+    const int in_block = min(warp / group_warps, plan.crews - 1);
+    const Crew crew(plan, in_block);
+    const int in_crew = warp - in_block * group_warps;
+    if (in_crew < crew.busy_groups() * group_warps) {
+      search_run<Operand, Best, both_ways>(crew, in_crew);
     }
   }
 }
 
 template <class Operand, class Best>
 void launch_groups(Lane& lane, const Search& search) {
-  const int groups = std::min(most_groups<Best>, groups_with_room(search.a.pieces));
   const int slabs = slabs_in(search.a.pieces);
-  const int ring_slabs = (room_pieces - groups * slabs * held_pieces) / passing_pieces;
+  const bool one_group = search.a.row_count <= tile;
+  const int groups = one_group ? 1 : std::min(most_groups<Best>, groups_with_room(search.a.pieces));
+  const int crews_with_room = room_pieces / (slabs * held_pieces + fewest_slots * passing_pieces);
+  const int crews = one_group ? std::min(most_groups<Best>, crews_with_room) : 1;
+  const int ring_slabs = (room_pieces / crews - groups * slabs * held_pieces) / passing_pieces;
   // Each slot of a step costs a wait, so they are as few as the ring allows.
   const auto slot_slabs =
       static_cast<int>(divide_up(slabs, divide_up(slabs, ring_slabs / fewest_slots)));
-  const Index across = divide_up(search.a.row_count, Index{groups} * tile);
+
   // Runs are as long as still gives each multiprocessor many blocks, or else one.
-  const Index steps = divide_up(search.b.row_count, Index{group_warps} * granule);
+  const Index across = divide_up(search.a.row_count, Index{groups} * tile);
+  const Index steps = divide_up(search.b.row_count, Index{crews} * group_warps * granule);
   const Index processors = lane.card->properties.multiProcessorCount;
   const Index waves = std::clamp<Index>(across * steps / (128 * processors), 1, 16);
   const Index run_steps = divide_up(steps, std::max<Index>(1, waves * processors / across));
   const Plan plan{.a = map_rows(search.a, tile),
                   .b = map_rows(search.b, granule),
                   .search = search,
+                  .crews = crews,
+                  .crew_pieces = ring_slabs * passing_pieces + groups * slabs * held_pieces,
                   .groups = groups,
                   .slots = std::min(most_slots, ring_slabs / slot_slabs),
                   .slot_slabs = slot_slabs,
-                  .blocks_across = static_cast<int>(across),
+                  .crews_across = static_cast<int>(across),
                   .run = static_cast<int>(run_steps * granule)};
   launch(lane,
          search.backward.wanted() ? search_in_groups<Operand, Best, true>

@@ -9,11 +9,12 @@ namespace relspace::cuda {
 inline constexpr int square_tile = 64;
 inline constexpr int slice_depth = 32;
 
+// Four neighbouring lanes lie two by two. Lanes that are 1 or 2 apart share a wide load.
 __device__ __forceinline__ int owned_row(int i) {
-  return static_cast<int>(threadIdx.x) / 16 * 4 + i;
+  return static_cast<int>(threadIdx.x / warp_size * 2 + threadIdx.x / 2 % 2) * 4 + i;
 }
 __device__ __forceinline__ int owned_column(int j) {
-  return static_cast<int>(threadIdx.x) % 16 * 4 + j;
+  return static_cast<int>(threadIdx.x % warp_size / 4 * 2 + threadIdx.x % 2) * 4 + j;
 }
 
 template <class Use>
@@ -43,21 +44,24 @@ using Terms = T[slice_depth][square_tile + 4];
 template <class T>
 __device__ __forceinline__ void load_terms(Terms<T>& terms, const MatrixView<const T>& matrix,
                                            Index first_row, Index first_term) {
-  const bool in_rows = matrix.column_stride == 1;  // Neighbouring lanes read neighbouring values.
+  // The block loads 32 rows of 8 terms at a time. Neighbouring lanes read neighbouring values.
+  constexpr int height = 32;
+  constexpr int width = usual_threads / height;
+  const bool in_rows = matrix.column_stride == 1;
   const int n = static_cast<int>(threadIdx.x);
-  int i = in_rows ? n / slice_depth : n % square_tile;
-  int k = in_rows ? n % slice_depth : n / square_tile;
-  const int i_step = in_rows ? usual_threads / slice_depth : 0;
-  const int k_step = in_rows ? 0 : usual_threads / square_tile;
-  const auto rows = static_cast<int>(min(matrix.rows - first_row, Index{square_tile}));
-  const auto columns = static_cast<int>(min(matrix.columns - first_term, Index{slice_depth}));
-  Index place = (first_row + i) * matrix.row_stride + (first_term + k) * matrix.column_stride;
+  const int own_i = in_rows ? n / width : n % height;
+  const int own_k = in_rows ? n % width : n / height;
+  const auto rows = static_cast<int>(min(matrix.rows - first_row, Index{square_tile})) - own_i;
+  const auto depth = static_cast<int>(min(matrix.columns - first_term, Index{slice_depth})) - own_k;
+  const Index own =
+      (first_row + own_i) * matrix.row_stride + (first_term + own_k) * matrix.column_stride;
 #pragma unroll
-  for (int turn = 0; turn < slice_depth * square_tile; turn += usual_threads) {
-    terms[k][i] = i < rows && k < columns ? matrix.data[place] : 0;
-    i += i_step;
-    k += k_step;
-    place += i_step * matrix.row_stride + k_step * matrix.column_stride;
+  for (int i = 0; i < square_tile; i += height) {
+#pragma unroll
+    for (int k = 0; k < slice_depth; k += width) {
+      const Index place = own + i * matrix.row_stride + k * matrix.column_stride;
+      terms[own_k + k][own_i + i] = i < rows && k < depth ? matrix.data[place] : 0;
+    }
   }
 }
 
