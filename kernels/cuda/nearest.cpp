@@ -209,7 +209,7 @@ class Nearest : public NearestKernels {
   }
 
  private:
-  // Whether some card may multiply copies of the rows.
+  // Whether to leave room for copies of the rows. A wrong guess only costs time.
   bool needs_copies(const NearestTask& task) const {
     const Element element = task.a.packed->source.element;
     const auto old = [](const auto& card) { return card->properties.major < 8; };

@@ -153,8 +153,8 @@ __device__ __forceinline__ void multiply_slab(GroupSums<SumOf<Operand>>& sums, i
   }
 }
 
-// Starts one step's products, and returns the slot that they still use. The slots before it are
-// given back as soon as the next one's products are under way.
+// Starts one step's products, and returns the slot that they still use. Each slot before it is
+// given back once the next one's last slab is under way.
 template <class Operand>
 __device__ __forceinline__ int start_step(GroupSums<SumOf<Operand>>& sums, const Crew& crew,
                                           int held, Turn& turn) {
@@ -229,7 +229,7 @@ class Held {
     }
   }
 
-  // Leaves the passing rows' minima in the last granule's set for commit_last_backward.
+  // In a full group, leaves the passing rows' minima in its last set for commit_last_backward.
   __device__ void scan(const GroupSums<Score>& sums, const Passing<Score>& passing) {
 #pragma unroll
     for (int i = 0; i < count; ++i) {

@@ -32,6 +32,34 @@ TEST_P(NearestLong, AFewRowsMeetManyTiles) {
   }
 }
 
+// So many rows that even a large card's blocks each take several steps, and cross from set to set.
+TEST_P(NearestLong, AShortQueryMeetsAGallery) {
+  Random random(7);
+  const auto query = random_sets(Element::uint8, {5}, 400, random);
+  const auto gallery = random_sets(Element::uint8, Sizes(200, 170), 400, random);
+  check(*backend, query, gallery, {.forward = Question::values, .backward = Question::values});
+}
+
+// With 9.0's kernel: the tightest rings, the one with the most slots, and the longest rows.
+TEST_P(NearestLong, RingsOfEveryExtremeWrapAround) {
+  Random random(8);
+  for (const auto& [element, dimension, rows, other_rows] :
+       {std::tuple(Element::uint8, 384, 33, 600),
+        {Element::uint8, 32, 130, 1100},
+        {Element::uint8, 1536, 20, 150},
+        {Element::float16, 64, 32, 500}}) {
+    const auto a = random_sets(element, {rows}, dimension, random);
+    const auto b = random_sets(element, {other_rows, 7}, dimension, random);
+    check(*backend, a, b, {.forward = Question::values, .backward = 0});
+  }
+}
+
+TEST_P(NearestLong, ManyFloatRowsMeetAFew) {
+  Random random(9);
+  const auto a = random_sets(Element::float32, {2100, 30}, 18, random);
+  check(*backend, a, random_sets(Element::float32, {9}, 18, random), {});
+}
+
 TEST_P(NearestLong, RaggedSetsFillSeveralTilesEachWay) {
   Random random(2);
   for (const Element element :
