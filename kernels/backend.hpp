@@ -9,6 +9,7 @@
 #include <functional>
 #include <string>
 
+#include "base/huge_pages.hpp"
 #include "kernels/context.hpp"
 #include "kernels/nearest.hpp"
 #include "kernels/products.hpp"
@@ -23,7 +24,8 @@ class Memory {
 
   // Not initialised.
   virtual std::shared_ptr<void> allocate(Index bytes) const {
-    return {::operator new(bytes), [](void* memory) { ::operator delete(memory); }};
+    return {on_huge_pages(::operator new(bytes), bytes),
+            [](void* memory) { ::operator delete(memory); }};
   }
   // Either side may be the host or the device.
   virtual void copy(void* to, const void* from, Index bytes) const {

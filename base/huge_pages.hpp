@@ -1,0 +1,20 @@
+#pragma once
+
+#include <sys/mman.h>
+
+#include <cstdint>
+
+namespace relspace {
+
+// For a fresh block that will be filled. Its first use otherwise costs a fault for every
+// 4 KiB, and many systems give larger pages only when they are asked.
+inline void* on_huge_pages(void* block, std::size_t bytes) {
+  constexpr std::size_t huge = 2 << 20;
+  const std::size_t before = -reinterpret_cast<std::uintptr_t>(block) % huge;
+  if (bytes >= before + huge) {
+    madvise(static_cast<char*>(block) + before, (bytes - before) / huge * huge, MADV_HUGEPAGE);
+  }
+  return block;
+}
+
+}  // namespace relspace
