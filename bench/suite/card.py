@@ -33,7 +33,7 @@ def normal(*shape: int) -> Tensor:
 
 
 def measure_ceilings(rounds: int) -> dict[str, float]:
-    """cuBLAS's multiply-adds a second in a large product, and a copy's bytes read and written."""
+    """Multiply-adds a second, from large cuBLAS products, and a copy's bytes read and written."""
     size = 8192
     floats = normal(size, size)
     halves, integers = floats.half(), (floats * 50).to(torch.int8)
@@ -44,8 +44,10 @@ def measure_ceilings(rounds: int) -> dict[str, float]:
         "float32": lambda: [floats @ floats.T for _ in range(4)],
         "memory": lambda: [source.clone() for _ in range(4)],
     }
-    warm = {name: finished(run) for name, run in runs.items() if run()}
-    seconds = best_seconds(warm, rounds, wall=True)
+    waited = {name: finished(run) for name, run in runs.items()}
+    for warm_up in waited.values():
+        warm_up()
+    seconds = best_seconds(waited, rounds, wall=True)
     work = {name: 2 * source.nbytes if name == "memory" else size**3 for name in runs}
     rates = {name: 4 * work[name] / seconds[name] for name in runs}
     # Tensor cores take bytes at least twice as fast as halves, which cuBLAS may not show.

@@ -4,6 +4,7 @@ import os
 import resource
 import subprocess
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -35,31 +36,28 @@ def cpu_seconds(*words: object) -> float:
 
 
 def measure_jobs(command: Path, photos: Path, references: Path | None) -> list[JobResult]:
-    def theirs(program: str, *words: str) -> float | None:
+    def beside(job: str, ours: Sequence[object], program: str, *words: str) -> JobResult:
+        """The machine's speed drifts, so relspace runs before and after, and the mean counts."""
+        before = cpu_seconds(*ours)
         if references is None:
-            return None
-        return cpu_seconds(sys.executable, "-B", references / program, photos, *words)
-
-    def contextual(rows: str) -> float:
-        options = "--command", command, "--one-thread", "--no-plot", "--rows", rows
-        return cpu_seconds(sys.executable, CONTEXTUAL_TABLE, photos, *options)
+            return JobResult(job, before)
+        theirs = cpu_seconds(sys.executable, "-B", references / program, photos, *words)
+        return JobResult(job, (before + cpu_seconds(*ours)) / 2, theirs)
 
     evaluate = command, "evaluate", photos, "--device", "cpu", "--threads", "1"
+    table = sys.executable, CONTEXTUAL_TABLE, photos, "--command", command, "--one-thread"
+    contextual = *table, "--no-plot", "--rows"
     return [
-        JobResult(
-            "Boosted: Table 1",
-            cpu_seconds(*evaluate, *BOOSTED.split()),
-            theirs("relative_spaces.py"),
-        ),
-        JobResult(
+        beside("Boosted: Table 1", [*evaluate, *BOOSTED.split()], "relative_spaces.py"),
+        beside(
             "Contextual: Table 2 as printed",
-            contextual("PCA-SIFT|as printed"),
-            theirs("contextual.py", "--only", "pca-sift", "cd", "pcd"),
+            [*contextual, "PCA-SIFT|as printed"],
+            *("contextual.py", "--only", "pca-sift", "cd", "pcd"),
         ),
-        JobResult(
+        beside(
             "Contextual: dense PCD",
-            contextual("Dense PCD"),
-            theirs("contextual.py", "--only", "dense-pcd"),
+            [*contextual, "Dense PCD"],
+            *("contextual.py", "--only", "dense-pcd"),
         ),
         JobResult(
             "Joint: 102 classes of 15, fast",
