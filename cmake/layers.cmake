@@ -32,7 +32,8 @@ add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${common_flags}>")
 find_package(PkgConfig REQUIRED)
 
 set(highway_targets
-  "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_AVX3_DL|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
+  "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_AVX3_DL|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)"
+  HWY_IS_DEBUG_BUILD=0)  # Its assertions would need its library.
 
 # Sets `result` to the files that match the patterns. Those with "pyramid" in their path make up
 # the pyramid match, and are left out with it.
