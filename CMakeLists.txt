@@ -19,6 +19,9 @@ include(GNUInstallDirs)
 include(cmake/layers.cmake)
 include(cmake/cuda.cmake)
 
+add_custom_target(check_layers ALL COMMENT "Checking the layers" COMMAND ${CMAKE_COMMAND}
+                  -DROOT=${PROJECT_SOURCE_DIR} -P ${PROJECT_SOURCE_DIR}/cmake/check_layers.cmake)
+
 add_subdirectory(base)
 add_subdirectory(kernels)
 add_subdirectory(host)

@@ -1,4 +1,4 @@
 find_package(TBB REQUIRED)
 
 relspace_layer(base *.cpp)
-target_link_libraries(relspace_base PRIVATE TBB::tbb ${CMAKE_DL_LIBS})
+target_link_libraries(relspace_base PRIVATE TBB::tbb)

@@ -43,10 +43,10 @@ File File::read_only(const std::filesystem::path& path) {
 }
 
 File File::scratch(const std::filesystem::path& folder) {
-  const char* usual = std::getenv("TMPDIR");
+  const char* temporary = std::getenv("TMPDIR");
   // /tmp is often kept in memory, which is what a scratch file is meant to spare.
-  if (usual == nullptr || *usual == 0) usual = "/var/tmp";
-  const std::filesystem::path chosen = folder.empty() ? usual : folder;
+  if (temporary == nullptr || *temporary == 0) temporary = "/var/tmp";
+  const std::filesystem::path chosen = folder.empty() ? temporary : folder;
   std::error_code reported_below;
   if (!folder.empty()) std::filesystem::create_directories(folder, reported_below);
   std::string path = chosen / ".relspace-XXXXXX";
@@ -85,9 +85,9 @@ void File::write(Bytes bytes) const {
   }
 }
 
-Array<std::byte> File::map(Index offset, Index count, const Room& room) const {
+Array<std::byte> File::map(Index offset, Index count, const MemoryBudget& budget) const {
   if (count == 0) return {};
-  const Array<std::byte> mapped = map_file(descriptor_, offset + count, room);
+  const Array<std::byte> mapped = map_file(descriptor_, offset + count, budget);
   check(!mapped.empty());
   return mapped.slice(offset, count);
 }

@@ -36,7 +36,7 @@ class File {
   Index read(Index offset, std::span<std::byte> bytes) const;
   void write(Bytes bytes) const;
   // Reads from disk as it is used. It outlives the File.
-  Array<std::byte> map(Index offset, Index count, const Room& room = {0}) const;
+  Array<std::byte> map(Index offset, Index count, const MemoryBudget& budget = {0}) const;
 
   // Throws with errno's cause unless `succeeded`.
   void check(bool succeeded) const;

@@ -17,7 +17,7 @@ using Clock = std::chrono::steady_clock;
 
 struct Mapping {
   Index size = 0;
-  Room room;
+  MemoryBudget budget;
 };
 
 struct Mappings {
@@ -41,7 +41,7 @@ Index resident_file_bytes() {
 
 }  // namespace
 
-Array<std::byte> map_file(int descriptor, Index size, const Room& room) {
+Array<std::byte> map_file(int descriptor, Index size, const MemoryBudget& budget) {
   void* mapped = mmap(nullptr, size, PROT_READ, MAP_SHARED, descriptor, 0);
   if (mapped == MAP_FAILED) return {};
   Mappings& all = mappings();
@@ -52,19 +52,19 @@ Array<std::byte> map_file(int descriptor, Index size, const Room& room) {
     munmap(start, size);
   });
   const std::scoped_lock lock(all.mutex);
-  all.by_start[owner.get()] = {size, room};
+  all.by_start[owner.get()] = {size, budget};
   all.any = true;
   return Array<std::byte>({owner.get(), static_cast<size_t>(size)}, owner);
 }
 
-Room room_of(const void* address) {
+MemoryBudget budget_of(const void* address) {
   Mappings& all = mappings();
   const auto* byte = static_cast<const std::byte*>(address);
   const std::scoped_lock lock(all.mutex);
   const auto after = all.by_start.upper_bound(byte);
   if (after == all.by_start.begin()) return {};
   const auto& [start, mapping] = *std::prev(after);
-  return std::less<>()(byte, start + mapping.size) ? mapping.room : Room{};
+  return std::less<>()(byte, start + mapping.size) ? mapping.budget : MemoryBudget{};
 }
 
 void trim_mappings() {
@@ -72,8 +72,9 @@ void trim_mappings() {
   if (!all.any || Clock::now() < all.next_look.load()) return;
   const std::scoped_lock lock(all.mutex);
   all.next_look = Clock::now() + std::chrono::milliseconds(1);
-  Index allowed = Room{}.bytes;
-  for (const auto& [start, mapping] : all.by_start) allowed = std::min(allowed, mapping.room.bytes);
+  Index allowed = MemoryBudget{}.bytes;
+  for (const auto& [start, mapping] : all.by_start)
+    allowed = std::min(allowed, mapping.budget.bytes);
   constexpr Index least_allowed = Index{16} << 20;
   if (resident_file_bytes() - all.resident_after_trim < std::max(allowed, least_allowed)) return;
   // The pages stay in the system's cache while it has space, so using them again is cheap.

@@ -40,7 +40,7 @@ auto with_values(const FeatureSets& sets, Use use) {
 template <class T>
 Array<std::byte> converted_values(const FeatureSets& sets) {
   const Index count = sets.row_count() * sets.dimension;
-  Spool values(room_of(sets.descriptors.data()), count * sizeof(T));
+  SpillBuffer values(budget_of(sets.descriptors.data()), count * sizeof(T));
   std::vector<T> block;
   for (Index first = 0; first < count; first += block_size) {
     block.resize(std::min(block_size, count - first));
@@ -160,12 +160,12 @@ void FeatureSets::check_finite(const std::string& what) const {
 
 FeatureSets concatenate(std::span<const FeatureSets> parts) {
   if (parts.size() <= 1) return parts.empty() ? FeatureSets{} : parts[0];
-  Room room;
+  MemoryBudget budget;
   for (const FeatureSets& part : parts) {
-    const Room own = room_of(part.descriptors.data());
-    if (own.bytes < room.bytes) room = own;
+    const MemoryBudget own = budget_of(part.descriptors.data());
+    if (own.bytes < budget.bytes) budget = own;
   }
-  SetsBuilder all(room, parts);
+  SetsBuilder all(budget, parts);
   for (const FeatureSets& part : parts) all.append(part);
   return std::move(all).finish();
 }

@@ -17,11 +17,11 @@ std::array<Bytes, column_count> columns_of(const FeatureSets& sets) {
 
 }  // namespace
 
-SetsBuilder::SetsBuilder(const Room& room, std::span<const FeatureSets> expected) {
+SetsBuilder::SetsBuilder(const MemoryBudget& budget, std::span<const FeatureSets> expected) {
   for (int c = 0; c < column_count; ++c) {
     Index bytes = 0;
     for (const FeatureSets& part : expected) bytes += std::ssize(columns_of(part)[c]);
-    columns_.push_back({Spool(room, bytes)});
+    columns_.push_back({SpillBuffer(budget, bytes)});
   }
 }
 
@@ -39,7 +39,7 @@ void SetsBuilder::append(const FeatureSets& part) {
   const auto added = columns_of(part);
   for (int c = 0; c < column_count; ++c) {
     const bool needed = c == sizes ? part.size() > 0 : has_rows;
-    if (needed && added[c].empty()) columns_[c] = {Spool({}), false};
+    if (needed && added[c].empty()) columns_[c] = {SpillBuffer({}), false};
     if (columns_[c].complete) columns_[c].values.append(added[c]);
   }
 }

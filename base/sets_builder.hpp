@@ -1,16 +1,16 @@
-// Joins feature sets piece by piece, on disk once they outgrow their room.
+// Joins feature sets piece by piece, on disk once they outgrow their budget.
 #pragma once
 
 #include <relspace/sets.hpp>
 
-#include "base/spool.hpp"
+#include "base/spill_buffer.hpp"
 
 namespace relspace {
 
 class SetsBuilder {
  public:
   // The parts that are `expected`, if known, spare the copies that growing takes.
-  explicit SetsBuilder(const Room& room, std::span<const FeatureSets> expected = {});
+  explicit SetsBuilder(const MemoryBudget& budget, std::span<const FeatureSets> expected = {});
 
   // A part without rows fits any type and dimension.
   void append(const FeatureSets& part);
@@ -19,7 +19,7 @@ class SetsBuilder {
 
  private:
   struct Column {
-    Spool values;
+    SpillBuffer values;
     bool complete = true;
   };
 

@@ -43,13 +43,13 @@ std::vector<std::string> split(const std::string& list) {
 
 }  // namespace
 
-const std::string& SettingsReader::value(const std::string& name, const std::string& usual) {
+const std::string& SettingsReader::value(const std::string& name, const std::string& fallback) {
   const auto asked = asked_.find(name);
-  return used_[name] = asked != asked_.end() ? asked->second : usual;
+  return used_[name] = asked != asked_.end() ? asked->second : fallback;
 }
 
-Index SettingsReader::integer(const std::string& name, Index usual, Index least, Index most) {
-  const std::string typed = value(name, std::to_string(usual));
+Index SettingsReader::integer(const std::string& name, Index fallback, Index least, Index most) {
+  const std::string typed = value(name, std::to_string(fallback));
   const auto result = parsed<Index>(typed);
   require<UsageError>(result && least <= *result && *result <= most, name, " is '", typed,
                       "', but must be a whole number from ", least, " to ", most);
@@ -57,17 +57,17 @@ Index SettingsReader::integer(const std::string& name, Index usual, Index least,
   return *result;
 }
 
-double SettingsReader::number(const std::string& name, double usual, double least, double most) {
-  const auto values = numbers(name, {usual}, least, most);
+double SettingsReader::number(const std::string& name, double fallback, double least, double most) {
+  const auto values = numbers(name, {fallback}, least, most);
   require<UsageError>(values.size() == 1, name, " is '", used_[name], "', but must be one number");
   return values[0];
 }
 
 std::vector<double> SettingsReader::numbers(const std::string& name,
-                                            const std::vector<double>& usual, double least,
+                                            const std::vector<double>& fallback, double least,
                                             double most) {
   std::vector<double> values;
-  for (const std::string& typed : split(value(name, written(usual)))) {
+  for (const std::string& typed : split(value(name, written(fallback)))) {
     const auto result = parsed_fraction(typed);
     require<UsageError>(result && least <= *result && *result <= most, name, " is '", typed,
                         "', but must be a number from ", least, " to ", most);
@@ -77,22 +77,22 @@ std::vector<double> SettingsReader::numbers(const std::string& name,
   return values;
 }
 
-bool SettingsReader::flag(const std::string& name, bool usual) {
-  return choice(name, usual ? "true" : "false", {"true", "false"}) == "true";
+bool SettingsReader::flag(const std::string& name, bool fallback) {
+  return choice(name, fallback ? "true" : "false", {"true", "false"}) == "true";
 }
 
-std::string SettingsReader::choice(const std::string& name, const std::string& usual,
+std::string SettingsReader::choice(const std::string& name, const std::string& fallback,
                                    const std::vector<std::string>& allowed) {
-  const std::string& typed = value(name, usual);
+  const std::string& typed = value(name, fallback);
   require<UsageError>(std::ranges::count(allowed, typed) > 0, name, " is '", typed,
                       "', but must be one of: ", joined(allowed));
   return typed;
 }
 
 std::vector<std::string> SettingsReader::choices(const std::string& name,
-                                                 const std::vector<std::string>& usual,
+                                                 const std::vector<std::string>& fallback,
                                                  const std::vector<std::string>& allowed) {
-  auto values = split(value(name, joined(usual, ",")));
+  auto values = split(value(name, joined(fallback, ",")));
   for (const std::string& typed : values) {
     require<UsageError>(std::ranges::count(allowed, typed) > 0, name, " has '", typed,
                         "', but must list some of: ", joined(allowed));

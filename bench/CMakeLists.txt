@@ -1,6 +1,6 @@
 # The suite is Python, so that every contender runs in one process on the same arrays.
 add_library(relspace_bench MODULE suite/kernels.cpp suite/peaks.cpp)
-target_link_libraries(relspace_bench PRIVATE relspace_kernels)
+target_link_libraries(relspace_bench PRIVATE relspace_runtime)
 if(TARGET relspace_cuda)
   add_dependencies(relspace_bench relspace_cuda)
 endif()

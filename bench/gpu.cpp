@@ -1,6 +1,6 @@
-// Times the nearest-feature kernel on the first card, at sizes that fill it, and checks its
+// Times the nearest-feature kernel on the first GPU, at sizes that fill it, and checks its
 // answers.
-//   gpu_bench [N]    N divides the numbers of sets, for a small card
+//   gpu_bench [N]    N divides the numbers of sets, for a small GPU
 //
 // It needs no Python. Every element type gets the same whole numbers, so their tables check one
 // another, and the reference checks some pairs.

@@ -16,7 +16,7 @@ if(NOT CMAKE_CUDA_COMPILER AND NOT DEFINED ENV{CUDACXX})
   set(CMAKE_CUDA_COMPILER ${relspace_nvcc})
 endif()
 
-# Code for 8.0 also runs on 8.6 and 8.9. The driver compiles the PTX of 9.0 for newer cards.
+# Code for 8.0 also runs on 8.6 and 8.9. The driver compiles the PTX of 9.0 for newer GPUs.
 if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
   set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 90)
 endif()

@@ -8,7 +8,7 @@
 namespace relspace {
 namespace {
 
-std::vector<int> card_numbers(const std::string& device) {
+std::vector<int> gpu_numbers(const std::string& device) {
   if (device == "cuda") return {0};
   std::set<int> numbers;
   const char* end = device.data() + device.size();
@@ -16,7 +16,7 @@ std::vector<int> card_numbers(const std::string& device) {
     int number = -1;
     at = std::from_chars(at + 1, end, number).ptr;
     require<UsageError>(number >= 0 && (at == end || *at == ',') && numbers.insert(number).second,
-                        "device is '", device, "', but must list each card once, as cuda:0,1 does");
+                        "device is '", device, "', but must list each GPU once, as cuda:0,1 does");
   }
   return {numbers.begin(), numbers.end()};
 }
@@ -38,10 +38,10 @@ const std::vector<std::string>& Gpus::names() const {
 }
 
 std::shared_ptr<const Backend> Gpus::open(const std::string& device, void* stream) {
-  const std::vector<int> numbers = card_numbers(device);
+  const std::vector<int> numbers = gpu_numbers(device);
   require(!names_.empty(), "device ", device, " cannot be used: ", why_none_);
   require(numbers.back() < std::ssize(names_), "there is no device cuda:", numbers.back(),
-          "; the cards, counted from 0, are: ", joined(names_));
+          "; the GPUs, counted from 0, are: ", joined(names_));
   return open_tested(numbers, stream);
 }
 
@@ -52,7 +52,7 @@ std::shared_ptr<const Backend> Gpus::first_working(
       return open_tested({number}, stream);
     } catch (const Error& error) {
       const bool last = number + 1 == std::ssize(names_);
-      if (warn) warn(text(error.what(), last ? "; using the CPU" : "; trying the next card"));
+      if (warn) warn(text(error.what(), last ? "; using the CPU" : "; trying the next GPU"));
     }
   }
   return nullptr;

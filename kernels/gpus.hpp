@@ -1,4 +1,4 @@
-// The machine's cards: which of them a device's name means, and whether they work.
+// The machine's GPUs: which of them a device's name means, and whether they work.
 #pragma once
 
 #include <mutex>
@@ -12,22 +12,22 @@ namespace relspace {
 class GpuDriver {
  public:
   virtual ~GpuDriver() = default;
-  // The cards' names, by number. With none, the Error says why.
+  // The GPUs' names, by number. With none, the Error says why.
   virtual std::vector<std::string> names() = 0;
-  // `numbers` ascend. Back ends on the same card share its streams and memory.
+  // `numbers` ascend. Back ends on the same GPU share its streams and memory.
   virtual std::shared_ptr<const Backend> open(const std::vector<int>& numbers, void* stream) = 0;
 };
 
 // Any thread may use it.
 class Gpus {
  public:
-  // `load` may throw an Error, which is kept as the reason that there are no cards.
+  // `load` may throw an Error, which is kept as the reason that there are no GPUs.
   explicit Gpus(const std::function<std::unique_ptr<GpuDriver>()>& load);
 
   const std::vector<std::string>& names() const;
-  // `device` is "cuda", which is card 0, or lists cards, as "cuda:0,1" does.
+  // `device` is "cuda", which is GPU 0, or lists GPUs, as "cuda:0,1" does.
   std::shared_ptr<const Backend> open(const std::string& device, void* stream);
-  // Null if no card works. `warn` hears of each that is passed over.
+  // Null if no GPU works. `warn` hears of each that is passed over.
   std::shared_ptr<const Backend> first_working(void* stream,
                                                const std::function<void(const std::string&)>& warn);
 

@@ -61,10 +61,10 @@ def measure(
         ours = answers.pop("relspace")
         errors = {peer: difference(ours, theirs) for peer, theirs in answers.items() if theirs}
         runs: dict[str, Callable[[], object]] = dict(work.contenders)
-        if not native.is_card:  # A core's clock drifts, so its peak takes turns too.
+        if not native.is_gpu:  # A core's clock drifts, so its peak takes turns too.
             runs["peak"] = partial(spin, native, work.ceiling)
         pause = 0.15 if setting.threads > 1 else 0  # The last one's threads may still spin.
-        seconds = best_seconds(runs, rounds, setting.threads > 1 or native.is_card, pause)
+        seconds = best_seconds(runs, rounds, setting.threads > 1 or native.is_gpu, pause)
     peak = ceilings.get(work.ceiling)
     if "peak" in seconds:
         peak = spin(native, work.ceiling) / seconds.pop("peak")
@@ -83,7 +83,7 @@ def describe_machine(native: Native) -> dict[str, object]:
     cpu = model[1] if model else ""
     wanted = {"numpy", "faiss-cpu", "torch", "numkong", "scipy", "triton", "flash-maxsim"}
     return {
-        "processor": sys.modules["torch"].cuda.get_device_name() if native.is_card else cpu,
+        "processor": sys.modules["torch"].cuda.get_device_name() if native.is_gpu else cpu,
         "device": native.device,
         "blas": [
             f"{Path(pool['filepath']).parent.name}: {pool['version']} {pool.get('architecture')}"
@@ -97,12 +97,12 @@ def describe_machine(native: Native) -> dict[str, object]:
 def main() -> None:
     arguments = parse_arguments()
     native = Native(arguments.library, arguments.device)
-    if native.is_card:
-        from . import card
+    if native.is_gpu:
+        from . import gpu
 
-        card.use(native.device)
-        makers, arguments.threads = card.WORKLOADS, [1]
-        ceilings = card.measure_ceilings(arguments.rounds)
+        gpu.use(native.device)
+        makers, arguments.threads = gpu.WORKLOADS, [1]
+        ceilings = gpu.measure_ceilings(arguments.rounds)
     else:
         makers, ceilings = workloads.WORKLOADS, measure_ceilings(native, arguments.rounds)
     names = [name for name in makers if re.search(arguments.only, name)]
@@ -117,9 +117,7 @@ def main() -> None:
     lines = [f"- {key}: {value}" for key, value in machine.items()]
     for name, rate in ceilings.items():
         figure = f"{rate / 1e9:.0f} GB/s" if name == "memory" else f"{2 * rate / 1e9:.0f} GOP/s"
-        lines.append(
-            f"- {name} ceiling of {'the card' if native.is_card else 'one core'}: {figure}"
-        )
+        lines.append(f"- {name} ceiling of {'the GPU' if native.is_gpu else 'one core'}: {figure}")
     lines += ["", table(results), ""]
     jobs = []
     if arguments.jobs:

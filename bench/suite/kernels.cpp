@@ -1,7 +1,7 @@
 // The back end's kernels as C functions, for native.py. Every argument is a 64-bit integer, an
 // address, or a Table; native.py passes nothing wrong, so nothing is checked.
 #include "base/parallel.hpp"
-#include "kernels/devices.hpp"
+#include "host/runtime/devices.hpp"
 
 using namespace relspace;
 

@@ -33,7 +33,7 @@ class Native:
         self.device = ctypes.string_at(self("open_device", device)).decode()
         if self.device.startswith("error"):
             raise SystemExit(self.device)
-        self.is_card = self.device.startswith("cuda")
+        self.is_gpu = self.device.startswith("cuda")
 
     def __call__(self, name: str, *values: object) -> int:
         function = getattr(self.library, name)

@@ -233,7 +233,7 @@ void add_feature_commands(CLI::App& program, Arguments& a) {
   Command kernel(program, a, "kernel", run_kernel, "The pyramid match kernel, for an SVM",
                  "photos -o kernel.npy");
   kernel.data();
-  kernel.output("The matrix: .npy, or by any other ending LIBSVM's precomputed format");
+  kernel.output("The matrix: .npy, or by any other extension LIBSVM's precomputed format");
   kernel.option("--test", a.test, "DATA2", "Write the block of DATA2 by DATA");
   auto* fitted = kernel.option("--model", a.model, "MODEL",
                                "Use this contextual model's prototypes and trees");

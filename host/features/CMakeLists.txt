@@ -1,5 +1,5 @@
 relspace_layer(features *.cpp)
-target_link_libraries(relspace_features PUBLIC relspace_kernels)
+target_link_libraries(relspace_features PUBLIC relspace_runtime)
 
 if(RELSPACE_IMAGES)
   add_subdirectory(sift)

@@ -6,7 +6,7 @@
 namespace relspace {
 
 struct ImageModule {
-  // Appends the image's set and those of its copies. Returns DescribedImage::scale.
+  // Appends the image's set and those of its copies. Returns ExtractedImage::scale.
   double (*describe)(const std::filesystem::path& file, const FeatureOptions& options,
                      std::vector<FeatureSets>& sets);
   // The pixels that `describe` starts from: (height, 3 x width).

@@ -28,6 +28,6 @@ struct FeatureOptions {
 };
 
 // Reads the settings "features", "pixels" and so on; of a kind's own, only if it is in use.
-FeatureOptions read_feature_options(SettingsReader& settings, const FeatureOptions& usual);
+FeatureOptions read_feature_options(SettingsReader& settings, const FeatureOptions& defaults);
 
 }  // namespace relspace

@@ -1,10 +1,10 @@
 #include "host/io/feature_file.hpp"
 
-#include "base/free_memory.hpp"
 #include "base/half.hpp"
 #include "host/io/manifest.hpp"
 #include "host/io/text_arrays.hpp"
 #include "host/io/zip.hpp"
+#include "host/runtime/free_memory.hpp"
 
 namespace relspace {
 namespace {
@@ -43,7 +43,8 @@ long double number_at(const StoredArray& array, Index i) {
 
 class Reader {
  public:
-  Reader(const std::filesystem::path& path, Room room) : zip_(path), room_(std::move(room)) {}
+  Reader(const std::filesystem::path& path, MemoryBudget budget)
+      : zip_(path), budget_(std::move(budget)) {}
 
   Dataset read() const {
     require_arrays();
@@ -61,7 +62,7 @@ class Reader {
     require(features.dimension <= max_dimension, what("descriptors"), " have dimension ",
             features.dimension, ", but the limit is ", max_dimension);
     features.offsets = values<Index>("offsets", integers, {sets + 1});
-    features.descriptors = zip_.array("descriptors", room_).bytes;
+    features.descriptors = zip_.array("descriptors", budget_).bytes;
     features.check_shapes(data.source);
     features.positions = values<float>("positions", numbers, {row_count, 2});
     features.sizes = values<float>("sizes", numbers, {sets, 2});
@@ -142,7 +143,7 @@ class Reader {
             kinds.words);
     require(header.shape == shape, what(name), " has the shape ", shape_text(header.shape),
             ", not ", shape_text(shape));
-    return zip_.array(name, room_);
+    return zip_.array(name, budget_);
   }
 
   // Empty if the array is absent.
@@ -154,7 +155,7 @@ class Reader {
       return array.bytes.as<T>();
     }
     const Index count = array.bytes.size() / array.item_size;
-    Spool converted(room_, count * sizeof(T));
+    SpillBuffer converted(budget_, count * sizeof(T));
     std::vector<T> block;
     for (Index i = 0; i < count; ++i) {
       const long double value = number_at(array, i);
@@ -184,7 +185,7 @@ class Reader {
   }
 
   ZipReader zip_;
-  Room room_;
+  MemoryBudget budget_;
 };
 
 StoredArray label_array(const Dataset& data) {
@@ -199,8 +200,8 @@ StoredArray label_array(const Dataset& data) {
 
 }  // namespace
 
-Dataset read_feature_file(const std::filesystem::path& path, const Room& room) {
-  return Reader(path, room).read();
+Dataset read_feature_file(const std::filesystem::path& path, const MemoryBudget& budget) {
+  return Reader(path, budget).read();
 }
 
 void write_feature_file(const Dataset& data, const std::filesystem::path& path,

@@ -3,14 +3,14 @@
 
 #include <relspace/dataset.hpp>
 
-#include "base/spool.hpp"
+#include "base/spill_buffer.hpp"
 
 namespace relspace {
 
 inline constexpr Index max_sets = 50'000'000;
 
 // The sets are checked, and each Error names the file.
-Dataset read_feature_file(const std::filesystem::path& path, const Room& room = {});
+Dataset read_feature_file(const std::filesystem::path& path, const MemoryBudget& budget = {});
 
 // `comment` ends the file, and is no part of its content.
 void write_feature_file(const Dataset& data, const std::filesystem::path& path,

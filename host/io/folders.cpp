@@ -78,7 +78,7 @@ class Walk {
       waiting_.insert(entry.is_symlink() ? waiting_.end() : waiting_.begin(), name);
     } else if (!failure && !fs::is_regular_file(status)) {
       pass_over(name, "it is a pipe, socket or device");
-    } else if (has_image_ending(name)) {
+    } else if (has_image_extension(name)) {
       images.push_back(name);  // If it is broken, reading it will say how.
     } else {
       try {

@@ -27,11 +27,11 @@ bool has_image_signature(std::string_view start) {
   return plain || webp || heif || bmp || netpbm;
 }
 
-bool has_image_ending(const std::filesystem::path& path) {
-  constexpr std::string_view endings[] = {
+bool has_image_extension(const std::filesystem::path& path) {
+  constexpr std::string_view extensions[] = {
       ".avif", ".bmp", ".gif", ".heic", ".heif", ".jfif", ".jp2", ".jpe", ".jpeg", ".jpg",
       ".jxl",  ".pbm", ".pfm", ".pgm",  ".png",  ".pnm",  ".ppm", ".tif", ".tiff", ".webp"};
-  return std::ranges::count(endings, lower_case(path.extension())) > 0;
+  return std::ranges::count(extensions, lower_case(path.extension())) > 0;
 }
 
 }  // namespace relspace

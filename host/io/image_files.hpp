@@ -12,6 +12,6 @@ inline constexpr int signature_bytes = 32;
 bool has_image_signature(std::string_view start);
 
 // Whether the name promises an image, so that a file that is none deserves a message.
-bool has_image_ending(const std::filesystem::path& path);
+bool has_image_extension(const std::filesystem::path& path);
 
 }  // namespace relspace

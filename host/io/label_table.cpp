@@ -24,11 +24,11 @@ std::optional<std::string> to_utf8(std::string bytes, const char* encoding) {
   char* from = bytes.data();
   char* to = converted.data();
   size_t left = bytes.size();
-  size_t room = converted.size();
+  size_t budget = converted.size();
   const std::unique_ptr<void, int (*)(iconv_t)> converter(iconv_open("UTF-8", encoding),
                                                           iconv_close);
-  iconv(converter.get(), &from, &left, &to, &room);
-  converted.resize(converted.size() - room);
+  iconv(converter.get(), &from, &left, &to, &budget);
+  converted.resize(converted.size() - budget);
   return left == 0 ? std::optional(std::move(converted)) : std::nullopt;
 }
 

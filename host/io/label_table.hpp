@@ -3,7 +3,7 @@
 
 #include <relspace/dataset.hpp>
 
-#include "kernels/job.hpp"
+#include "host/runtime/job.hpp"
 
 namespace relspace {
 

@@ -1,8 +1,8 @@
 #include "host/io/model_file.hpp"
 
-#include "base/free_memory.hpp"
 #include "host/io/manifest.hpp"
 #include "host/io/zip.hpp"
+#include "host/runtime/free_memory.hpp"
 
 namespace relspace {
 namespace {
@@ -54,10 +54,10 @@ ModelFile read_model_file(const std::filesystem::path& path) {
                   part(manifest.lists, "classes"), part(manifest.lists, "examples")};
   // Going by the manifest's list shows an array that was lost, even if a method can do without it.
   const std::vector<std::string> names = part(manifest.lists, "arrays");
-  Index room = free_memory();
+  Index budget = free_memory();
   for (const std::string& name : names) {
-    room -= zip.size(name + ".npy");
-    require(room >= 0, zip.name(), ": the model is larger than the free memory");
+    budget -= zip.size(name + ".npy");
+    require(budget >= 0, zip.name(), ": the model is larger than the free memory");
   }
   for (const std::string& name : names) model.arrays.arrays[name] = zip.array(name);
   return model;

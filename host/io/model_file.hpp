@@ -3,7 +3,7 @@
 
 #include <relspace/dataset.hpp>
 
-#include "host/io/named_arrays.hpp"
+#include "base/named_arrays.hpp"
 
 namespace relspace {
 

@@ -114,7 +114,7 @@ NpyHeader NpyHeader::parse(std::string_view start, Index file_size, const std::s
   return header;
 }
 
-StoredArray NpyHeader::decode(const Array<std::byte>& stored, const Room& room) const {
+StoredArray NpyHeader::decode(const Array<std::byte>& stored, const MemoryBudget& budget) const {
   const Index word = kind == 'U' ? 4 : kind == 'S' ? 1 : item_size;
   const bool swap = big_endian && word > 1;
   const bool transpose = fortran_order && shape.size() == 2;
@@ -122,7 +122,7 @@ StoredArray NpyHeader::decode(const Array<std::byte>& stored, const Room& room) 
 
   const Index count = stored.size() / item_size;
   const Index step = std::max<Index>((1 << 20) / item_size, 1);
-  Spool values(room, stored.size());
+  SpillBuffer values(budget, stored.size());
   std::vector<std::byte> block;
   for (Index first = 0; first < count; first += step) {
     block.resize(std::min(step, count - first) * item_size);

@@ -1,9 +1,9 @@
 // NumPy's .npy format, as described in numpy.lib.format. Nothing is ever unpickled.
 #pragma once
 
-#include "base/spool.hpp"
-#include "host/io/named_arrays.hpp"
-#include "host/io/output_file.hpp"
+#include "base/named_arrays.hpp"
+#include "base/spill_buffer.hpp"
+#include "host/runtime/output_file.hpp"
 
 namespace relspace {
 
@@ -24,7 +24,7 @@ struct NpyHeader {
   static NpyHeader parse(std::string_view start, Index file_size, const std::string& what);
 
   // The array whose values the file holds as `stored`. Copies only to reorder bytes.
-  StoredArray decode(const Array<std::byte>& stored, const Room& room) const;
+  StoredArray decode(const Array<std::byte>& stored, const MemoryBudget& budget) const;
 };
 
 // What precedes the values of such an array; its length is a multiple of 64.

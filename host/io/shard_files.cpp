@@ -6,7 +6,7 @@
 #include <optional>
 
 #include "base/text.hpp"
-#include "host/io/digest.hpp"
+#include "host/runtime/digest.hpp"
 
 namespace relspace {
 namespace {

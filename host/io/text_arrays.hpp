@@ -2,7 +2,7 @@
 // as in Python's file names (PEP 383), so that every name comes back unchanged.
 #pragma once
 
-#include "host/io/named_arrays.hpp"
+#include "base/named_arrays.hpp"
 
 namespace relspace {
 

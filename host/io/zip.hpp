@@ -26,7 +26,7 @@ class ZipReader {
   // These take an array's name, without ".npy".
   bool has_array(const std::string& array) const { return has(array + ".npy"); }
   NpyHeader header(const std::string& array) const;  // Not yet checked against the checksum.
-  StoredArray array(const std::string& array, const Room& room = {}) const;
+  StoredArray array(const std::string& array, const MemoryBudget& budget = {}) const;
 
  private:
   // Hands the entry's bytes to `use` in blocks, for as long as that returns true.

@@ -90,20 +90,21 @@ NpyHeader ZipReader::header(const std::string& array) const {
   return NpyHeader::parse(start, size(array + ".npy"), text(name(), ": ", array));
 }
 
-StoredArray ZipReader::array(const std::string& array, const Room& room) const {
+StoredArray ZipReader::array(const std::string& array, const MemoryBudget& budget) const {
   const std::string entry = array + ".npy";
   const NpyHeader npy = header(array);
   const Index bytes = size(entry) - npy.length;
 
-  if (bytes > room.bytes && status_of(archive_.get(), entry, name()).comp_method == ZIP_CM_STORE) {
+  if (bytes > budget.bytes &&
+      status_of(archive_.get(), entry, name()).comp_method == ZIP_CM_STORE) {
     // libzip does not tell where an entry lies, but reading it to its end shows it.
     scan(entry, [](std::string_view) { return true; });
     const Index start = ftello(stream_) - bytes;
     if (start % std::clamp<Index>(npy.item_size, 1, 8) == 0) {
-      return npy.decode(file_.map(start, bytes, room), room);
+      return npy.decode(file_.map(start, bytes, budget), budget);
     }
   }
-  Spool values(room, bytes);
+  SpillBuffer values(budget, bytes);
   size_t header_left = npy.length;
   scan(entry, [&](std::string_view block) {
     const size_t skipped = std::min(header_left, block.size());
@@ -111,7 +112,7 @@ StoredArray ZipReader::array(const std::string& array, const Room& room) const {
     values.append(bytes_of(block.substr(skipped)));
     return true;
   });
-  return npy.decode(std::move(values).finish(), room);
+  return npy.decode(std::move(values).finish(), budget);
 }
 
 }  // namespace relspace

@@ -8,7 +8,7 @@ namespace relspace {
 namespace {
 
 constexpr double tie = 1e-12;         // Errors this close are equal.
-constexpr double least_error = 1e-3;  // Keeps the say of a faultless learner finite.
+constexpr double least_error = 1e-3;  // Keeps the alpha of a faultless learner finite.
 
 std::vector<double> first_weights(const std::vector<bool>& positive) {
   const Index positives = std::count(positive.begin(), positive.end(), true);
@@ -38,7 +38,7 @@ std::vector<WeakLearner> boost(std::span<const Matrix<float>> spaces,
 
   std::vector<Index> candidates = first_indices(std::ssize(spaces));
   std::vector<WeakLearner> learners;
-  double total_say = 0;
+  double total_alpha = 0;
   while (std::ssize(learners) < options.rounds && !candidates.empty()) {
     each_round();
     const Index space = best_space(fisher, candidates);
@@ -46,7 +46,7 @@ std::vector<WeakLearner> boost(std::span<const Matrix<float>> spaces,
     if (error >= 0.5 - tie) break;
     const double odds = 1 / std::max(error, least_error) - 1;
     learners.push_back({space, fisher.discriminant(space), static_cast<float>(std::log(odds) / 2)});
-    total_say += learners.back().say;
+    total_alpha += learners.back().alpha;
 
     if (error == 0) {
       // The weights stay as they are, so this space would be chosen for ever.
@@ -58,7 +58,7 @@ std::vector<WeakLearner> boost(std::span<const Matrix<float>> spaces,
     }
     fisher.fit(added, 1 / (1 + (odds - 1) * error), options.ridge);
   }
-  for (WeakLearner& learner : learners) learner.say /= total_say;
+  for (WeakLearner& learner : learners) learner.alpha /= total_alpha;
   return learners;
 }
 

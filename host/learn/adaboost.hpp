@@ -2,7 +2,7 @@
 // (Ouyang et al., "Boosting Relative Spaces", ACM Multimedia 2008, algorithm 1).
 //
 // Each side starts with half of the weight. A round fits every space, takes the one of least
-// weighted error e, gives it the say alpha = log((1 - e) / e) / 2, multiplies the weights of the
+// weighted error e, gives it the weight alpha = log((1 - e) / e) / 2, multiplies the weights of the
 // examples that it misjudges by exp(2 alpha), and brings the sum of the weights back to 1.
 #pragma once
 
@@ -21,7 +21,7 @@ struct BoostOptions {
 struct WeakLearner {
   Index space = 0;
   Discriminant discriminant;
-  float say = 0;  // alpha over the sum of all alphas
+  float alpha = 0;  // alpha over the sum of all alphas
 };
 
 // Each space is (examples, k), and both sides have examples. The learners come in the order chosen,
@@ -30,7 +30,7 @@ std::vector<WeakLearner> boost(
     std::span<const Matrix<float>> spaces, const std::vector<bool>& positive,
     const BoostOptions& options, const std::function<void()>& each_round = [] {});
 
-// The strong classifier is the sum of say * vote(response), from -1 to 1.
+// The strong classifier is the sum of alpha * vote(response), from -1 to 1.
 enum class Votes { sign, tanh };
 
 inline float vote(float response, Votes votes) {

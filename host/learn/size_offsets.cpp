@@ -40,14 +40,14 @@ void offset_class_sizes(std::span<const int> labels, double unit, Matrix<float>&
     for (double& shift : shifts) shift = unit * tau * std::log(shift / mean_size);
     return shifts;
   };
-  constexpr double usual_tau = 0.2;  // Where the held-out scores cannot tell.
+  constexpr double default_tau = 0.2;  // Where the held-out scores cannot tell.
   std::array<double, 31> losses{};
   constexpr double step = 0.02;
   parallel_for(std::ssize(losses), [&](Index i) {
     const auto loss = [&](double sharpness) {
       return balanced_loss(held_out, labels, shifts_for(i * step), sharpness / unit);
     };
-    losses[i] = std::min({loss(2), loss(4), loss(8)}) + 1e-3 * std::abs(i * step - usual_tau);
+    losses[i] = std::min({loss(2), loss(4), loss(8)}) + 1e-3 * std::abs(i * step - default_tau);
   });
   const auto shifts = shifts_for((std::ranges::min_element(losses) - losses.begin()) * step);
   for (Index c = 0; c < held_out.columns; ++c) {

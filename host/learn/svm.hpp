@@ -2,7 +2,7 @@
 // LIBSVM solves them; only the dual weights are kept.
 #pragma once
 
-#include "kernels/job.hpp"
+#include "host/runtime/job.hpp"
 
 namespace relspace {
 

@@ -1,6 +1,6 @@
 #include "host/methods/kept_nearest.hpp"
 
-#include "host/io/work_dir.hpp"
+#include "host/runtime/work_dir.hpp"
 
 namespace relspace {
 namespace {

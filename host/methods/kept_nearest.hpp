@@ -1,7 +1,7 @@
 // The nearest-feature kernel, for methods that resume from the job's work folder.
 #pragma once
 
-#include "kernels/job.hpp"
+#include "host/runtime/job.hpp"
 
 namespace relspace {
 

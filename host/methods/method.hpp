@@ -1,9 +1,9 @@
 // What the three methods have in common. Splits, calibration and files are handled above them.
 #pragma once
 
+#include "base/named_arrays.hpp"
 #include "host/features/options.hpp"
-#include "host/io/named_arrays.hpp"
-#include "kernels/job.hpp"
+#include "host/runtime/job.hpp"
 
 namespace relspace {
 
@@ -79,7 +79,7 @@ class Method {
   virtual ~Method() = default;
 
   // The features that it takes from images unless told otherwise.
-  virtual FeatureOptions usual_features() const = 0;
+  virtual FeatureOptions default_features() const = 0;
   // `pool` and `job` outlive the result. `fits` says how many times fit() will be called.
   virtual std::unique_ptr<Learner> learner(const FeatureSets& pool, int fits,
                                            const Job& job) const = 0;
@@ -94,7 +94,7 @@ struct CommonOptions {
   bool paper = false;             // preset=paper: the defaults are the method as printed.
   std::string effort = "normal";  // Or "fast", "best".
   // The setting "features" as asked for or as recorded in a feature file; empty if it is left to
-  // usual_features(), and "external" for descriptors of unknown origin.
+  // default_features(), and "external" for descriptors of unknown origin.
   std::string features;
 };
 

@@ -35,7 +35,7 @@ struct Execution {
 struct SystemInfo {
   std::string device;                  // What `execution.device` resolves to, such as "cpu:avx2".
   std::vector<std::string> cpu_paths;  // Those that this CPU can run, fastest first.
-  std::vector<std::string> gpus;       // The cards' names, by number.
+  std::vector<std::string> gpus;       // The GPUs' names, by number.
   std::string why_no_gpu;
   int threads = 0;
   Index memory = 0;

@@ -1,11 +1,11 @@
 // The kernels of the contextual method, each on its own.
 //
-// A matrix may lie in host memory or, with a CUDA device, in that card's memory; the work is then
+// A matrix may lie in host memory or, with a CUDA device, in that GPU's memory; the work is then
 // ordered on Execution::stream. Spans are always on the host. Each matrix has a column stride of 1,
 // and an output overlaps no input. A call returns when its output is complete.
 //
 // Shapes are checked, and so are the values of matrices on the host: floats must be finite and at
-// most 1e15 in size, and counts not negative. On a card, the values are the caller's duty.
+// most 1e15 in size, and counts not negative. On a GPU, the values are the caller's duty.
 #pragma once
 
 #include <relspace/execution.hpp>

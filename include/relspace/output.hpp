@@ -11,7 +11,7 @@ namespace relspace {
 // Throws now the Error that writing to `path` would throw after the work. Changes nothing.
 RELSPACE_API void check_writable(const std::filesystem::path& path);
 
-// Whether an image is there, going by the file's first bytes or its ending.
+// Whether an image is there, going by the file's first bytes or its extension.
 RELSPACE_API bool is_image_file(const std::filesystem::path& path);
 
 // The file appears whole or not at all.

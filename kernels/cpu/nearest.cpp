@@ -65,7 +65,7 @@ class Pass {
             round_up(std::clamp<Index>(block_bytes / 4 / encoding_.depth, 1, block_lanes),
                      4 * width_) /
             width_),
-        usual_(method(encoding_.crossed && !encoding_.integers())) {
+        default_method_(method(encoding_.crossed && !encoding_.integers())) {
     for (Index query = 0; query < task.a.count && !row_peaks_; ++query) {
       if (!crosses_itself(query)) continue;
       row_peaks_ = &b_.peaks();
@@ -146,7 +146,7 @@ class Pass {
   const Method& method_for(Span group, Index set) const {
     const bool fits = row_peaks_ && group.count == 1 &&
                       a_.peaks().fit(task_.a.first + group.first, *row_peaks_, set);
-    return fits ? crossed_bytes_ : usual_;
+    return fits ? crossed_bytes_ : default_method_;
   }
 
   std::vector<Span> make_groups() const {
@@ -299,7 +299,7 @@ class Pass {
   const Sweeper& sweeper_;
   Pruner pruner_;
   Index block_vectors_;
-  Method usual_;
+  Method default_method_;
   Method crossed_bytes_{};
   const Peaks* row_peaks_ = nullptr;  // Null if no bytes are crossed.
 };

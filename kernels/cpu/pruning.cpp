@@ -12,7 +12,7 @@ constexpr Index fewest_rows = 256;
 constexpr double stake = 1.0 / 24;  // The share of a sweep's time that may go to a vain ordering.
 
 // For a query among normally distributed rows, which fill all their dimensions.
-double usual_walk_cost(Index dimension) {
+double default_walk_cost(Index dimension) {
   return 160 + std::ldexp(50, static_cast<int>(dimension));
 }
 
@@ -59,8 +59,8 @@ bool Pruner::may_pay(Index a_rows, Index b_rows) const {
   const auto queries = static_cast<double>(a_rows + (task_.backward.wanted() ? b_rows : 0));
   const double ordering = ordering_cost(a_rows, b_rows);
   // In more dimensions, the hope is that the rows lie on a surface.
-  const double cost = std::min(ordering + queries * usual_walk_cost(a_.source.dimension),
-                               ordering / stake + queries * usual_walk_cost(4));
+  const double cost = std::min(ordering + queries * default_walk_cost(a_.source.dimension),
+                               ordering / stake + queries * default_walk_cost(4));
   return cost * (a_.source.element == Element::float64 ? 1.5 : 1) < sweep_cost(a_rows, b_rows);
 }
 

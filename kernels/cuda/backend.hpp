@@ -8,9 +8,9 @@ namespace relspace::cuda {
 
 std::unique_ptr<GpuDriver> make_driver();
 
-std::unique_ptr<NearestKernels> make_nearest(const Cards& cards);
-std::unique_ptr<ProductKernels> make_products(const Cards& cards);
-std::unique_ptr<ContextKernels> make_context(const Cards& cards);
-std::unique_ptr<PyramidKernels> make_pyramid(const Cards& cards);
+std::unique_ptr<NearestKernels> make_nearest(const GpuGroup& gpus);
+std::unique_ptr<ProductKernels> make_products(const GpuGroup& gpus);
+std::unique_ptr<ContextKernels> make_context(const GpuGroup& gpus);
+std::unique_ptr<PyramidKernels> make_pyramid(const GpuGroup& gpus);
 
 }  // namespace relspace::cuda

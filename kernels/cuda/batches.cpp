@@ -22,7 +22,7 @@ std::array<Batch, 2> halves(const Batch& batch) {
   return parts;
 }
 
-// The batches that wait for a lane.
+// The batches that wait for a stream.
 class Queue {
  public:
   // At least `pieces` batches of at most `budget` bytes, as far as the work divides.
@@ -38,14 +38,14 @@ class Queue {
     return batch;
   }
 
-  // Runs `batch`, and then those that wait. A lane that is not `alone` gives up when the smallest
-  // batch does not fit, since another lane may hold the memory.
-  void drain(Lane& lane, std::optional<Batch> batch, bool alone) {
+  // Runs `batch`, and then those that wait. A stream that is not `alone` gives up when the smallest
+  // batch does not fit, since another stream may hold the memory.
+  void drain(Stream& stream, std::optional<Batch> batch, bool alone) {
     try {
-      const OnCard on(lane.card->number);
-      while (batch && attempt(lane, *batch, alone)) batch = take();
+      const OnGpu on(stream.gpu->number);
+      while (batch && attempt(stream, *batch, alone)) batch = take();
     } catch (...) {
-      release_on(lane.card->number, [&] { cudaStreamSynchronize(lane.stream.get()); });
+      release_on(stream.gpu->number, [&] { cudaStreamSynchronize(stream.handle.get()); });
       const std::scoped_lock lock(mutex_);
       failed_ = true;
       throw;
@@ -61,13 +61,13 @@ class Queue {
     }
   }
 
-  bool attempt(Lane& lane, const Batch& batch, bool alone) {
+  bool attempt(Stream& stream, const Batch& batch, bool alone) {
     try {
-      work_.run(lane, batch);
-      lane.wait();
+      work_.run(stream, batch);
+      stream.wait();
       return true;
     } catch (const OutOfMemory& error) {
-      lane.wait();
+      stream.wait();
       require(divisible(batch) || !alone, error.what(), ": the smallest needs about ",
               (work_.bytes(batch) >> 20) + 1, " MiB. Use smaller sets, or the CPU");
       const std::scoped_lock lock(mutex_);
@@ -87,19 +87,19 @@ class Queue {
   bool failed_ = false;
 };
 
-std::vector<std::shared_ptr<Card>> cards_for(const std::vector<const void*>& arrays,
-                                             std::vector<std::shared_ptr<Card>> cards) {
-  const OnCard on(cards[0]->number);
+std::vector<std::shared_ptr<Gpu>> gpus_for(const std::vector<const void*>& arrays,
+                                           std::vector<std::shared_ptr<Gpu>> gpus) {
+  const OnGpu on(gpus[0]->number);
   for (const void* array : arrays) {
     const cudaPointerAttributes place = attributes_of(array);
-    if (place.type == cudaMemoryTypeManaged) cards.resize(1);
+    if (place.type == cudaMemoryTypeManaged) gpus.resize(1);
     if (place.type != cudaMemoryTypeDevice) continue;
-    const int expected = cards[0]->number;
-    std::erase_if(cards, [&](const auto& card) { return card->number != place.device; });
-    require<UsageError>(!cards.empty(), "an array lies on cuda:", place.device,
+    const int expected = gpus[0]->number;
+    std::erase_if(gpus, [&](const auto& gpu) { return gpu->number != place.device; });
+    require<UsageError>(!gpus.empty(), "an array lies on cuda:", place.device,
                         ", but the work is on cuda:", expected);
   }
-  return cards;
+  return gpus;
 }
 
 void wait_for_caller(cudaStream_t stream) {
@@ -108,23 +108,23 @@ void wait_for_caller(cudaStream_t stream) {
 
 }  // namespace
 
-void Cards::run(const Work& work) const {
+void GpuGroup::run(const Work& work) const {
   if (work.whole.rows.count == 0 || work.whole.columns.count == 0) return;
-  const auto cards = cards_for(work.arrays, all);
-  std::deque<TurnOnCard> turns;
+  const auto gpus = gpus_for(work.arrays, all);
+  std::deque<TurnOnGpu> turns;
   Index budget = largest_batch_bytes;
-  for (const auto& card : cards) {
-    turns.emplace_back(*card);
-    const OnCard on(card->number);
-    wait_for_caller(stream);
+  for (const auto& gpu : gpus) {
+    turns.emplace_back(*gpu);
+    const OnGpu on(gpu->number);
+    wait_for_caller(callers_stream);
     budget = std::min(budget, free_bytes() / 4);
   }
-  Queue queue(work, budget, std::ssize(cards));
+  Queue queue(work, budget, std::ssize(gpus));
 
-  std::vector<std::pair<Lane*, Batch>> starts;
-  for (size_t lane = 0; lane < cards[0]->lanes.size(); ++lane) {
-    for (const auto& card : cards) {
-      if (const auto batch = queue.take()) starts.emplace_back(&card->lanes[lane], *batch);
+  std::vector<std::pair<Stream*, Batch>> starts;
+  for (size_t stream = 0; stream < gpus[0]->streams.size(); ++stream) {
+    for (const auto& gpu : gpus) {
+      if (const auto batch = queue.take()) starts.emplace_back(&gpu->streams[stream], *batch);
     }
   }
   std::vector<std::future<void>> others;
@@ -137,13 +137,13 @@ void Cards::run(const Work& work) const {
   queue.drain(*starts[0].first, queue.take(), true);
 }
 
-void Cards::on_each(const void* array, const std::function<void(Lane&)>& use) const {
-  for (const auto& card : cards_for({array}, all)) {
-    const TurnOnCard turn(*card);
-    const OnCard on(card->number);
-    wait_for_caller(stream);
-    use(card->lasting);
-    card->lasting.wait();
+void GpuGroup::on_each(const void* array, const std::function<void(Stream&)>& use) const {
+  for (const auto& gpu : gpus_for({array}, all)) {
+    const TurnOnGpu turn(*gpu);
+    const OnGpu on(gpu->number);
+    wait_for_caller(callers_stream);
+    use(gpu->lasting);
+    gpu->lasting.wait();
   }
 }
 

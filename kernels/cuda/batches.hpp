@@ -1,7 +1,7 @@
-// Cutting a call's work into batches that fit, and sharing them out over the cards.
+// Cutting a call's work into batches that fit, and sharing them out over the GPUs.
 #pragma once
 
-#include "kernels/cuda/card.hpp"
+#include "kernels/cuda/gpu.hpp"
 
 namespace relspace::cuda {
 
@@ -31,23 +31,23 @@ MatrixView<T> block_of(MatrixView<T> matrix, const Batch& batch) {
 // No result may depend on how its work is cut.
 struct Work {
   Batch whole;
-  // Where the call's arrays start. If one lies on a card, that card does all the work.
+  // Where the call's arrays start. If one lies on a GPU, that GPU does all the work.
   std::vector<const void*> arrays;
   // The device memory that a batch needs, roughly.
   std::function<Index(const Batch&)> bytes;
   // After OutOfMemory, it is called again for each half of the batch.
-  std::function<void(Lane&, const Batch&)> run;
+  std::function<void(Stream&, const Batch&)> run;
 };
 
-// The cards of one back end.
-struct Cards {
-  std::vector<std::shared_ptr<Card>> all;  // By ascending number.
-  cudaStream_t stream = nullptr;           // The caller's.
+// The GPUs of one back end.
+struct GpuGroup {
+  std::vector<std::shared_ptr<Gpu>> all;  // By ascending number.
+  cudaStream_t callers_stream = nullptr;
 
   // Starts when the caller's stream is idle, and returns when the results are complete.
   void run(const Work& work) const;
-  // Calls `use` with the lasting lane of each card that would take part in work on `array`.
-  void on_each(const void* array, const std::function<void(Lane&)>& use) const;
+  // Calls `use` with the lasting stream of each GPU that would take part in work on `array`.
+  void on_each(const void* array, const std::function<void(Stream&)>& use) const;
 };
 
 }  // namespace relspace::cuda

@@ -34,30 +34,30 @@ void check_blas(cublasStatus_t status) {
   throw Error(text("cuBLAS failed: ", cublas().describe(status)));
 }
 
-cublasHandle_t handle_of(Lane& lane) {
-  if (!lane.cublas) {
+cublasHandle_t handle_of(Stream& stream) {
+  if (!stream.cublas) {
     cublasHandle_t handle = nullptr;
     check_blas(cublas().create(&handle));
-    std::shared_ptr<void> owner(handle, [number = lane.card->number](cublasHandle_t made) {
+    std::shared_ptr<void> owner(handle, [number = stream.gpu->number](cublasHandle_t made) {
       release_on(number, [&] { cublas().destroy(made); });
     });
-    check_blas(cublas().set_stream(handle, lane.stream.get()));
+    check_blas(cublas().set_stream(handle, stream.handle.get()));
     // The rounding bounds assume this, and the default can be changed from the environment.
     check_blas(cublas().set_math_mode(handle, CUBLAS_PEDANTIC_MATH));
-    lane.cublas = std::move(owner);
+    stream.cublas = std::move(owner);
   }
-  return static_cast<cublasHandle_t>(lane.cublas.get());
+  return static_cast<cublasHandle_t>(stream.cublas.get());
 }
 
 }  // namespace
 
 template <class T>
-void multiply_rows(Lane& lane, MatrixView<const T> a, MatrixView<const T> b, MatrixView<T> c) {
+void multiply_rows(Stream& stream, MatrixView<const T> a, MatrixView<const T> b, MatrixView<T> c) {
   // cuBLAS reads in columns, and so sees a', b' and c'. And c' = (b')' a'.
   const auto multiply = [&](auto gemm) {
     const T one = 1;
     const T zero = 0;
-    check_blas(gemm(handle_of(lane), CUBLAS_OP_T, CUBLAS_OP_N, static_cast<int>(b.rows),
+    check_blas(gemm(handle_of(stream), CUBLAS_OP_T, CUBLAS_OP_N, static_cast<int>(b.rows),
                     static_cast<int>(a.rows), static_cast<int>(a.columns), &one, b.data,
                     static_cast<int>(b.row_stride), a.data, static_cast<int>(a.row_stride), &zero,
                     c.data, static_cast<int>(c.row_stride)));
@@ -69,9 +69,9 @@ void multiply_rows(Lane& lane, MatrixView<const T> a, MatrixView<const T> b, Mat
   }
 }
 
-template void multiply_rows(Lane&, MatrixView<const float>, MatrixView<const float>,
+template void multiply_rows(Stream&, MatrixView<const float>, MatrixView<const float>,
                             MatrixView<float>);
-template void multiply_rows(Lane&, MatrixView<const double>, MatrixView<const double>,
+template void multiply_rows(Stream&, MatrixView<const double>, MatrixView<const double>,
                             MatrixView<double>);
 
 }  // namespace relspace::cuda

@@ -2,17 +2,17 @@
 #pragma once
 
 #include "kernels/context.hpp"
-#include "kernels/cuda/card.hpp"
+#include "kernels/cuda/gpu.hpp"
 
 namespace relspace::cuda {
 
-void assign_batch(Lane& lane, MatrixView<const float> points, MatrixView<const float> centres,
+void assign_batch(Stream& stream, MatrixView<const float> points, MatrixView<const float> centres,
                   MatrixView<std::int32_t> nearest);
 
-void gibbs_batch(Lane& lane, MatrixView<const float> points, MatrixView<const float> prototypes,
+void gibbs_batch(Stream& stream, MatrixView<const float> points, MatrixView<const float> prototypes,
                  float lambda, MatrixView<float> out);
 
 // Writes one part's sums, (M, K), to `task.sums`. Rows count from `task.offsets[0]`.
-void context_sums_batch(Lane& lane, const ContextTask& task, int part);
+void context_sums_batch(Stream& stream, const ContextTask& task, int part);
 
 }  // namespace relspace::cuda

@@ -39,7 +39,7 @@ struct Weighting {
   }
 };
 
-__global__ void __launch_bounds__(usual_threads)
+__global__ void __launch_bounds__(default_threads)
     sum_group(const Group* groups, const Index* centres, Weighting weighting,
               MatrixView<const float> values, MatrixView<float> sums) {
   const Corner corner(sums.columns);
@@ -57,7 +57,7 @@ __global__ void __launch_bounds__(usual_threads)
   for (Index first = group.first_point; first < group.end_point; first += slice_depth) {
 #pragma unroll 4
     for (int k = static_cast<int>(threadIdx.x) / square_tile; k < slice_depth;
-         k += usual_threads / square_tile) {
+         k += default_threads / square_tile) {
       slice.left[k][place] = weighting.weight(centre, min(first + k, group.end_point - 1));
     }
     load_terms(slice.right, by_column, first_column, first);
@@ -82,7 +82,7 @@ __global__ void __launch_bounds__(usual_threads)
 
 }  // namespace
 
-void context_sums_batch(Lane& lane, const ContextTask& task, int part) {
+void context_sums_batch(Stream& stream, const ContextTask& task, int part) {
   const Index origin = task.offsets[0];
   std::vector<Group> groups;
   for (auto centre = task.centres.begin(); centre != task.centres.end();) {
@@ -96,7 +96,7 @@ void context_sums_batch(Lane& lane, const ContextTask& task, int part) {
   std::vector<Index> centres(task.centres.begin(), task.centres.end());
   for (Index& centre : centres) centre -= origin;
   const Grid grid = square_grid<float>(std::ssize(groups) * square_tile, task.sums.columns);
-  launch(lane, sum_group, grid, lane.upload(groups).get(), lane.upload(centres).get(),
+  launch(stream, sum_group, grid, stream.upload(groups).get(), stream.upload(centres).get(),
          Weighting{task.positions, task.alpha, task.squared, task.parts == 1 ? -1 : part},
          task.values, task.sums);
 }

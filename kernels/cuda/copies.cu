@@ -14,10 +14,10 @@ struct alignas(4 * sizeof(T)) Four {
 };
 
 // The mean of a few rows, or 0 for dot products. Any point near the data would do.
-Buffer<double> centre_of(Lane& lane, const Side& side, Measure measure) {
-  Buffer<double> centre = lane.allocate<double>(side.dimension);
+Buffer<double> centre_of(Stream& stream, const Side& side, Measure measure) {
+  Buffer<double> centre = stream.allocate<double>(side.dimension);
   double* out = centre.get();
-  for_each_team(lane, side.dimension, warp_size, [=] __device__(Index k, bool active) {
+  for_each_team(stream, side.dimension, warp_size, [=] __device__(Index k, bool active) {
     const Index row = Index{lane_number()} * side.row_count / warp_size;
     const double sum = sum_lanes(active ? value_at(side, row, static_cast<int>(k)) : 0);
     if (active && lane_number() == 0) out[k] = measure == Measure::dot ? 0 : sum / warp_size;
@@ -62,20 +62,20 @@ struct PartedRows {
 };
 
 template <class Rows>
-Side copy_of(Lane& lane, const Side& given, const double* centre, Rows format, Copies& copies) {
+Side copy_of(Stream& stream, const Side& given, const double* centre, Rows format, Copies& copies) {
   Side copy = given;
   copy.element = Rows::element;
   copy.pieces = Rows::pieces(given.dimension);
   const auto owned_rows = Rows::rounding == Rounding::parts
-                              ? with_slack<Piece>(lane, given.row_count, copy.pieces)
-                              : lane.allocate<Piece>(Index{given.row_count} * copy.pieces);
-  const auto owned_terms = with_slack<float>(lane, given.row_count, 1);
+                              ? with_slack<Piece>(stream, given.row_count, copy.pieces)
+                              : stream.allocate<Piece>(Index{given.row_count} * copy.pieces);
+  const auto owned_terms = with_slack<float>(stream, given.row_count, 1);
   copies.owners.insert(copies.owners.end(), {owned_rows, owned_terms});
   Piece* rows = owned_rows.get();
   float* terms = owned_terms.get();
   const int width = Rows::width(given.dimension);
   const double scale = term_scale(copies.search.measure, given.dimension, Rows::rounding);
-  for_each_team(lane, given.row_count, team, [=] __device__(Index row, bool active) {
+  for_each_team(stream, given.row_count, team, [=] __device__(Index row, bool active) {
     double norm = 0;
     with_float_type(given.element, [&](auto type) {
       const auto* from = row_as<decltype(type)>(given, row);
@@ -101,23 +101,23 @@ Side copy_of(Lane& lane, const Side& given, const double* centre, Rows format, C
 }
 
 template <class Rows>
-Copies copies_of(Lane& lane, const Search& search, Rows a_format, Rows b_format) {
-  const Buffer<double> centre = centre_of(lane, search.b, search.measure);
+Copies copies_of(Stream& stream, const Search& search, Rows a_format, Rows b_format) {
+  const Buffer<double> centre = centre_of(stream, search.b, search.measure);
   Copies copies{search};
-  copies.search.a = copy_of(lane, search.a, centre.get(), a_format, copies);
-  copies.search.b = copy_of(lane, search.b, centre.get(), b_format, copies);
+  copies.search.a = copy_of(stream, search.a, centre.get(), a_format, copies);
+  copies.search.b = copy_of(stream, search.b, centre.get(), b_format, copies);
   return copies;
 }
 
 }  // namespace
 
-Copies in_float32(Lane& lane, const Search& search) {
+Copies in_float32(Stream& stream, const Search& search) {
   if (search.measure == Measure::dot && search.a.element == Element::float32) return {search};
-  return copies_of(lane, search, Float32Rows{}, Float32Rows{});
+  return copies_of(stream, search, Float32Rows{}, Float32Rows{});
 }
 
-Copies in_bfloat16_parts(Lane& lane, const Search& search) {
-  return copies_of(lane, search, PartedRows{.low_first = false}, PartedRows{.low_first = true});
+Copies in_bfloat16_parts(Stream& stream, const Search& search) {
+  return copies_of(stream, search, PartedRows{.low_first = false}, PartedRows{.low_first = true});
 }
 
 }  // namespace relspace::cuda

@@ -1,4 +1,4 @@
-// Copies of a batch's float rows, for products that only propose a nearest row.
+// Copies of a batch's float rows, for products that only find a candidate for the nearest row.
 #pragma once
 
 #include "kernels/cuda/search.hpp"
@@ -11,11 +11,11 @@ struct Copies {
   std::vector<Buffer<void>> owners;
 };
 
-Copies in_float32(Lane& lane, const Search& search);
+Copies in_float32(Stream& stream, const Search& search);
 
 // For the tensor cores. A value is the sum of a high and a low bfloat16, to 16 bits. Rows of `a`
 // become (high, low, high) and rows of `b` (low, high, high), so that one product of thrice the
 // length lacks only low times low, and adds its small terms first.
-Copies in_bfloat16_parts(Lane& lane, const Search& search);
+Copies in_bfloat16_parts(Stream& stream, const Search& search);
 
 }  // namespace relspace::cuda

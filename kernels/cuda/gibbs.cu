@@ -8,10 +8,10 @@ namespace relspace::cuda {
 namespace {
 
 // Rows in double, each followed by its squared norm.
-DeviceMatrix<double> widened(Lane& lane, MatrixView<const float> rows) {
-  DeviceMatrix<double> result = new_matrix<double>(lane, rows.rows, rows.columns + 1);
+DeviceMatrix<double> widened(Stream& stream, MatrixView<const float> rows) {
+  DeviceMatrix<double> result = new_matrix<double>(stream, rows.rows, rows.columns + 1);
   const MatrixView<double> wide = result.view;
-  for_each_warp(lane, rows.rows, [=] __device__(Index i) {
+  for_each_warp(stream, rows.rows, [=] __device__(Index i) {
     double norm = 0;
     for (Index k = lane_number(); k < rows.columns; k += warp_size) {
       const double value = at(rows, i, k);
@@ -57,11 +57,11 @@ struct OwnedProducts {
   DeviceMatrix<double> centres;
   DeviceMatrix<double> values;
 
-  OwnedProducts(Lane& lane, MatrixView<const float> x, MatrixView<const float> c)
-      : points(widened(lane, x)),
-        centres(widened(lane, c)),
-        values(new_matrix<double>(lane, x.rows, c.rows)) {
-    multiply_rows<double>(lane, points.view.column_range(0, x.columns),
+  OwnedProducts(Stream& stream, MatrixView<const float> x, MatrixView<const float> c)
+      : points(widened(stream, x)),
+        centres(widened(stream, c)),
+        values(new_matrix<double>(stream, x.rows, c.rows)) {
+    multiply_rows<double>(stream, points.view.column_range(0, x.columns),
                           centres.view.column_range(0, c.columns), values.view);
   }
   Products views() const { return {points.view, centres.view, values.view}; }
@@ -69,11 +69,11 @@ struct OwnedProducts {
 
 }  // namespace
 
-void assign_batch(Lane& lane, MatrixView<const float> points, MatrixView<const float> centres,
+void assign_batch(Stream& stream, MatrixView<const float> points, MatrixView<const float> centres,
                   MatrixView<std::int32_t> nearest) {
-  const OwnedProducts owned(lane, points, centres);
+  const OwnedProducts owned(stream, points, centres);
   const Products products = owned.views();
-  for_each_warp(lane, points.rows, [=] __device__(Index i) {
+  for_each_warp(stream, points.rows, [=] __device__(Index i) {
     Choice<double> best;
     for (int j = lane_number(); j < centres.rows; j += warp_size) {
       best.offer({products.squared_distance(i, j), j});
@@ -83,11 +83,11 @@ void assign_batch(Lane& lane, MatrixView<const float> points, MatrixView<const f
   });
 }
 
-void gibbs_batch(Lane& lane, MatrixView<const float> points, MatrixView<const float> prototypes,
+void gibbs_batch(Stream& stream, MatrixView<const float> points, MatrixView<const float> prototypes,
                  float lambda, MatrixView<float> out) {
-  const OwnedProducts owned(lane, points, prototypes);
+  const OwnedProducts owned(stream, points, prototypes);
   const Products products = owned.views();
-  for_each_warp(lane, points.rows, [=] __device__(Index i) {
+  for_each_warp(stream, points.rows, [=] __device__(Index i) {
     double* row = &at(products.values, i, 0);
     double least = infinity;
     for (int j = lane_number(); j < out.columns; j += warp_size) {

@@ -4,25 +4,25 @@
 #include <bit>
 #include <limits>
 
-#include "kernels/cuda/card.hpp"
 #include "kernels/cuda/device.cuh"
+#include "kernels/cuda/gpu.hpp"
 
 namespace relspace::cuda {
 
 inline constexpr int warp_size = 32;
-inline constexpr int usual_threads = 256;
+inline constexpr int default_threads = 256;
 inline constexpr float infinity = std::numeric_limits<float>::infinity();
 
 struct Grid {
   Index blocks = 0;
-  int threads = usual_threads;
+  int threads = default_threads;
   int shared_bytes = 0;
 };
 
 constexpr Index divide_up(Index total, Index step) { return (total + step - 1) / step; }
 
 template <class... Parameters, class... Arguments>
-void launch(const Lane& lane, void (*kernel)(Parameters...), const Grid& grid,
+void launch(const Stream& stream, void (*kernel)(Parameters...), const Grid& grid,
             const Arguments&... arguments) {
   if (grid.blocks == 0) return;
   if (grid.blocks > std::numeric_limits<int>::max()) throw OutOfMemory("a launch is too large");
@@ -31,7 +31,7 @@ void launch(const Lane& lane, void (*kernel)(Parameters...), const Grid& grid,
                                cudaFuncAttributeMaxDynamicSharedMemorySize, grid.shared_bytes),
           "asking for shared memory");
   }
-  start_kernel(kernel, grid.blocks, grid.threads, grid.shared_bytes, lane.stream.get(),
+  start_kernel(kernel, grid.blocks, grid.threads, grid.shared_bytes, stream.handle.get(),
                arguments...);
   check(cudaGetLastError(), "launching a kernel");
 }
@@ -48,22 +48,22 @@ __global__ void for_each_kernel(Index count, Body body) {
 
 // Calls body(i) on one thread for each i in [0, count).
 template <class Body>
-void for_each(const Lane& lane, Index count, const Body& body) {
-  launch(lane, for_each_kernel<Body>, {divide_up(count, usual_threads)}, count, body);
+void for_each(const Stream& stream, Index count, const Body& body) {
+  launch(stream, for_each_kernel<Body>, {divide_up(count, default_threads)}, count, body);
 }
 
 // Calls body(i) on all the threads of one warp for each i in [0, count).
 template <class Body>
-void for_each_warp(const Lane& lane, Index count, const Body& body) {
-  for_each(lane, count * warp_size, [=] __device__(Index i) { body(i / warp_size); });
+void for_each_warp(const Stream& stream, Index count, const Body& body) {
+  for_each(stream, count * warp_size, [=] __device__(Index i) { body(i / warp_size); });
 }
 
 // Calls body(i, true) on `team` neighbouring lanes, a power of two, for each i in [0, count). So
 // that lanes can exchange values, the rest of the last warp calls body(0, false).
 template <class Body>
-void for_each_team(const Lane& lane, Index count, int team, const Body& body) {
+void for_each_team(const Stream& stream, Index count, int team, const Body& body) {
   const int shift = std::countr_zero(static_cast<unsigned>(team));
-  for_each(lane, divide_up(count * team, warp_size) * warp_size, [=] __device__(Index thread) {
+  for_each(stream, divide_up(count * team, warp_size) * warp_size, [=] __device__(Index thread) {
     const bool active = thread >> shift < count;
     body(active ? thread >> shift : 0, active);
   });

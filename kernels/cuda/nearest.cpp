@@ -9,16 +9,16 @@ namespace {
 
 struct Packed : PackedSets {
   using PackedSets::PackedSets;
-  // A card that has no room for all the sets packs those of each batch anew.
-  std::map<const Card*, std::shared_ptr<const DeviceSets>> on_card;
+  // A GPU that has no room for all the sets packs those of each batch anew.
+  std::map<const Gpu*, std::shared_ptr<const DeviceSets>> on_gpu;
 };
 
 // A pool gives memory back only when its stream is waited for, and the caller may need it next.
-std::shared_ptr<const DeviceSets> lasting_sets(Lane& lane, const FeatureSets& sets) {
-  return {new DeviceSets(lane, sets, 0, sets.size()),
-          [card = lane.card->shared_from_this(), stream = lane.stream.get()](DeviceSets* made) {
+std::shared_ptr<const DeviceSets> lasting_sets(Stream& stream, const FeatureSets& sets) {
+  return {new DeviceSets(stream, sets, 0, sets.size()),
+          [gpu = stream.gpu->shared_from_this(), handle = stream.handle.get()](DeviceSets* made) {
             delete made;
-            release_on(card->number, [&] { cudaStreamSynchronize(stream); });
+            release_on(gpu->number, [&] { cudaStreamSynchronize(handle); });
           }};
 }
 
@@ -26,18 +26,18 @@ SetRange part_of(const SetRange& range, Range sets) {
   return {range.packed, range.first + sets.first, sets.count};
 }
 
-// A range of sets on a lane's card.
+// A range of sets on a stream's GPU.
 struct Placed {
   std::shared_ptr<const DeviceSets> sets;
   Index first = 0;
 
-  Placed(Lane& lane, const SetRange& range) {
-    const auto& on_card = static_cast<const Packed*>(range.packed)->on_card;
-    if (const auto found = on_card.find(lane.card); found != on_card.end()) {
+  Placed(Stream& stream, const SetRange& range) {
+    const auto& on_gpu = static_cast<const Packed*>(range.packed)->on_gpu;
+    if (const auto found = on_gpu.find(stream.gpu); found != on_gpu.end()) {
       sets = found->second;
       first = range.first;
     } else {
-      sets = std::make_shared<DeviceSets>(lane, range.packed->source, range.first, range.count);
+      sets = std::make_shared<DeviceSets>(stream, range.packed->source, range.first, range.count);
     }
   }
 };
@@ -74,7 +74,7 @@ Index bytes_for(const NearestTask& task, bool copied) {
                             const NearestOutput& output) {
     const Index rows = queries.row_count() + queries.count * granule;
     const Index entries = output.wanted() ? rows * (task.paired ? 1 : targets.count) : 0;
-    const bool packed = !static_cast<const Packed*>(queries.packed)->on_card.empty();
+    const bool packed = !static_cast<const Packed*>(queries.packed)->on_gpu.empty();
     return entries * (needs_rows(task) ? 20 : 8) + (copied ? rows * source.dimension * 6 : 0) +
            (packed ? 0 : packing_bytes(queries.packed->source, queries.first, queries.count));
   };
@@ -82,13 +82,13 @@ Index bytes_for(const NearestTask& task, bool copied) {
 }
 
 // An empty table. Its memory joins `owners`.
-Table new_table(Lane& lane, const NearestTask& task, const Side& queries, const Side& targets,
+Table new_table(Stream& stream, const NearestTask& task, const Side& queries, const Side& targets,
                 std::vector<Buffer<void>>& owners) {
   const Index entries = Index{queries.row_count} * (task.paired ? 1 : targets.set_count);
   const auto make = [&]<class T>(T*& entry) {
-    owners.push_back(lane.allocate<T>(entries));
+    owners.push_back(stream.allocate<T>(entries));
     entry = static_cast<T*>(owners.back().get());
-    lane.fill(entry, 0xff, entries * sizeof(T));
+    stream.fill(entry, 0xff, entries * sizeof(T));
   };
   Table table{.stride = task.paired ? 0 : queries.row_count};
   needs_rows(task) ? make(table.keys) : make(table.ranks);
@@ -109,12 +109,12 @@ std::vector<Region> paired_regions(const Placed& a, const Placed& b, Index count
 }
 
 // Strips are as long as still gives each multiprocessor many of them.
-Strips cut_into_strips(Lane& lane, const std::vector<Region>& regions) {
+Strips cut_into_strips(Stream& stream, const std::vector<Region>& regions) {
   const auto tiles_in = [](int first, int end) { return Index{(end - first + tile - 1) / tile}; };
   Index tiles = 0;
   for (const Region& r : regions)
     tiles += tiles_in(r.a_first, r.a_end) * tiles_in(r.b_first, r.b_end);
-  const Index length = tile * (1 + tiles / (16 * lane.card->properties.multiProcessorCount));
+  const Index length = tile * (1 + tiles / (16 * stream.gpu->properties.multiProcessorCount));
   std::vector<Region> strips;
   for (const Region& r : regions) {
     for (Index b = r.b_first; b < r.b_end; b += length) {
@@ -124,50 +124,50 @@ Strips cut_into_strips(Lane& lane, const std::vector<Region>& regions) {
       }
     }
   }
-  return {lane.upload(strips), std::ssize(strips)};
+  return {stream.upload(strips), std::ssize(strips)};
 }
 
-void search_by_products(Lane& lane, const Search& search, const std::vector<Region>& regions) {
-  if (suits_hopper(lane, search)) return search_on_hopper(lane, search);
-  search_on_tensor_cores(lane, search, cut_into_strips(lane, regions));
+void search_by_products(Stream& stream, const Search& search, const std::vector<Region>& regions) {
+  if (suits_hopper(stream, search)) return search_on_hopper(stream, search);
+  search_on_tensor_cores(stream, search, cut_into_strips(stream, regions));
 }
 
-void fill_tables(Lane& lane, const Search& search, const std::vector<Region>& regions) {
+void fill_tables(Stream& stream, const Search& search, const std::vector<Region>& regions) {
   const int fewer_rows = std::min(search.a.row_count, search.b.row_count);
   if (fewer_rows == 0) return;
   if (on_tensor_cores(search.a.element, search.a.dimension)) {
-    search_by_products(lane, search, regions);
+    search_by_products(stream, search, regions);
   } else if (search.paired || search.a.dimension <= small_dimension) {
-    search_directly(lane, search, cut_into_strips(lane, regions));
+    search_directly(stream, search, cut_into_strips(stream, regions));
   } else if (fewer_rows >= tile && multiplies_halves()) {  // Else parts cost more than they save.
-    search_by_products(lane, in_bfloat16_parts(lane, search).search, regions);
+    search_by_products(stream, in_bfloat16_parts(stream, search).search, regions);
   } else {
-    search_with_cublas(lane, in_float32(lane, search).search);
+    search_with_cublas(stream, in_float32(stream, search).search);
   }
 }
 
-void run_batch(Lane& lane, const NearestTask& task) {
+void run_batch(Stream& stream, const NearestTask& task) {
   if (!task.forward.wanted()) {
     if (!task.backward.wanted()) return;
-    return run_batch(lane, {task.b, task.a, task.measure, task.paired, task.backward});
+    return run_batch(stream, {task.b, task.a, task.measure, task.paired, task.backward});
   }
-  const Placed a(lane, task.a);
-  const Placed b(lane, task.b);
+  const Placed a(stream, task.a);
+  const Placed b(stream, task.b);
   Search search{.a = a.sets->side(a.first, task.a.count, task.measure),
                 .b = b.sets->side(b.first, task.b.count, task.measure),
                 .measure = task.measure,
                 .paired = task.paired};
   std::vector<Buffer<void>> tables;
-  search.forward = new_table(lane, task, search.a, search.b, tables);
-  if (task.backward.wanted()) search.backward = new_table(lane, task, search.b, search.a, tables);
-  fill_tables(lane, search,
+  search.forward = new_table(stream, task, search.a, search.b, tables);
+  if (task.backward.wanted()) search.backward = new_table(stream, task, search.b, search.a, tables);
+  fill_tables(stream, search,
               task.paired ? paired_regions(a, b, task.a.count)
                           : std::vector{Region{0, search.a.row_count, 0, search.b.row_count}});
 
   const auto finish = [&](const Direction& direction, const NearestOutput& output) {
     if (!output.wanted()) return;
-    settle(lane, direction);
-    report(lane, direction, output);
+    rescore(stream, direction);
+    report(stream, direction, output);
   };
   finish({search.a, search.b, search.forward, task.measure, task.paired}, task.forward);
   finish({search.b, search.a, search.backward, task.measure, task.paired}, task.backward);
@@ -175,14 +175,14 @@ void run_batch(Lane& lane, const NearestTask& task) {
 
 class Nearest : public NearestKernels {
  public:
-  explicit Nearest(Cards cards) : cards_(std::move(cards)) {}
+  explicit Nearest(GpuGroup gpus) : gpus_(std::move(gpus)) {}
 
   std::unique_ptr<PackedSets> pack(const FeatureSets& sets) const override {
     auto packed = std::make_unique<Packed>(sets);
-    cards_.on_each(sets.descriptors.data(), [&](Lane& lane) {
+    gpus_.on_each(sets.descriptors.data(), [&](Stream& stream) {
       if (packing_bytes(sets, 0, sets.size()) > free_bytes() / 4 * 3) return;
       try {
-        packed->on_card.emplace(lane.card, lasting_sets(lane, sets));
+        packed->on_gpu.emplace(stream.gpu, lasting_sets(stream, sets));
       } catch (const OutOfMemory&) {
         return;  // The memory was taken since it was measured.
       }
@@ -197,32 +197,31 @@ class Nearest : public NearestKernels {
       arrays.insert(arrays.end(), {output->values.data, output->indices.data, output->folded.data});
     }
     const bool copied = needs_copies(task);
-    cards_.run(
-        {.whole = {{0, task.a.count}, {0, task.paired ? 1 : task.b.count}},
-         .arrays = arrays,
-         .bytes = [&](const Batch& batch) { return bytes_for(part_of(task, batch), copied); },
-         .run =
-             [&](Lane& lane, const Batch& batch) {
-               if (task.checkpoint) task.checkpoint();
-               run_batch(lane, part_of(task, batch));
-             }});
+    gpus_.run({.whole = {{0, task.a.count}, {0, task.paired ? 1 : task.b.count}},
+               .arrays = arrays,
+               .bytes = [&](const Batch& batch) { return bytes_for(part_of(task, batch), copied); },
+               .run =
+                   [&](Stream& stream, const Batch& batch) {
+                     if (task.checkpoint) task.checkpoint();
+                     run_batch(stream, part_of(task, batch));
+                   }});
   }
 
  private:
   // Whether to leave room for copies of the rows. A wrong guess only costs time.
   bool needs_copies(const NearestTask& task) const {
     const Element element = task.a.packed->source.element;
-    const auto old = [](const auto& card) { return card->properties.major < 8; };
-    return size_of(element) > 2 || (size_of(element) == 2 && std::ranges::any_of(cards_.all, old));
+    const auto old = [](const auto& gpu) { return gpu->properties.major < 8; };
+    return size_of(element) > 2 || (size_of(element) == 2 && std::ranges::any_of(gpus_.all, old));
   }
 
-  Cards cards_;
+  GpuGroup gpus_;
 };
 
 }  // namespace
 
-std::unique_ptr<NearestKernels> make_nearest(const Cards& cards) {
-  return std::make_unique<Nearest>(cards);
+std::unique_ptr<NearestKernels> make_nearest(const GpuGroup& gpus) {
+  return std::make_unique<Nearest>(gpus);
 }
 
 }  // namespace relspace::cuda

@@ -7,11 +7,11 @@
 namespace relspace::cuda {
 namespace {
 
-// Terms of a sum that are on the card at once.
+// Terms of a sum that are on the GPU at once.
 constexpr Index terms_at_once = 4096;
 
 template <class T>
-__global__ void __launch_bounds__(usual_threads, 2)
+__global__ void __launch_bounds__(default_threads, 2)
     multiply_tile(MatrixView<const T> a, MatrixView<const T> b_transposed, MatrixView<T> c, T scale,
                   T keep) {
   const Corner corner(c.columns);
@@ -33,57 +33,57 @@ __global__ void __launch_bounds__(usual_threads, 2)
 }
 
 template <class T>
-void multiply_batch(Lane& lane, MatrixView<const T> a, MatrixView<const T> b_transposed,
+void multiply_batch(Stream& stream, MatrixView<const T> a, MatrixView<const T> b_transposed,
                     MatrixView<T> c, T scale, T keep) {
-  const DeviceMatrix<T> sums = new_matrix_like(lane, c);
-  if (keep != 0) copy_in<T>(lane, sums.view, c);
+  const DeviceMatrix<T> sums = new_matrix_like(stream, c);
+  if (keep != 0) copy_in<T>(stream, sums.view, c);
   for (Index first = 0; first == 0 || first < a.columns; first += terms_at_once) {
     const Index count = std::min(terms_at_once, a.columns - first);
-    launch(lane, multiply_tile<T>, square_grid<T>(c.rows, c.columns),
-           input(lane, a.column_range(first, count)).view,
-           input(lane, b_transposed.column_range(first, count)).view, sums.view, scale,
+    launch(stream, multiply_tile<T>, square_grid<T>(c.rows, c.columns),
+           input(stream, a.column_range(first, count)).view,
+           input(stream, b_transposed.column_range(first, count)).view, sums.view, scale,
            first == 0 ? keep : 1);
   }
-  copy_out<T>(lane, c, sums.view);  // Last, so that a batch that fails has changed nothing.
+  copy_out<T>(stream, c, sums.view);  // Last, so that a batch that fails has changed nothing.
 }
 
 template <class T>
-void multiply_on(const Cards& cards, MatrixView<const T> a, MatrixView<const T> b, MatrixView<T> c,
-                 T scale, T keep) {
+void multiply_on(const GpuGroup& gpus, MatrixView<const T> a, MatrixView<const T> b,
+                 MatrixView<T> c, T scale, T keep) {
   const auto bytes = [&](const Batch& batch) {
     const Index terms =
         (batch.rows.count + batch.columns.count) * std::min(terms_at_once, a.columns);
     return (terms + batch.rows.count * batch.columns.count) * Index{sizeof(T)};
   };
-  const auto run = [&](Lane& lane, const Batch& batch) {
-    multiply_batch(lane, rows_of(a, batch.rows), rows_of(b.transposed(), batch.columns),
+  const auto run = [&](Stream& stream, const Batch& batch) {
+    multiply_batch(stream, rows_of(a, batch.rows), rows_of(b.transposed(), batch.columns),
                    block_of(c, batch), scale, keep);
   };
   const Batch whole{Range{0, c.rows}, Range{0, c.columns}};
-  cards.run(Work{whole, {a.data, b.data, c.data}, bytes, run});
+  gpus.run(Work{whole, {a.data, b.data, c.data}, bytes, run});
 }
 
 class Products : public ProductKernels {
  public:
-  explicit Products(Cards cards) : cards_(std::move(cards)) {}
+  explicit Products(GpuGroup gpus) : gpus_(std::move(gpus)) {}
 
  private:
   void multiply_floats(MatrixView<const float> a, MatrixView<const float> b, MatrixView<float> c,
                        float scale, float keep) const override {
-    multiply_on(cards_, a, b, c, scale, keep);
+    multiply_on(gpus_, a, b, c, scale, keep);
   }
   void multiply_doubles(MatrixView<const double> a, MatrixView<const double> b,
                         MatrixView<double> c, double scale, double keep) const override {
-    multiply_on(cards_, a, b, c, scale, keep);
+    multiply_on(gpus_, a, b, c, scale, keep);
   }
 
-  Cards cards_;
+  GpuGroup gpus_;
 };
 
 }  // namespace
 
-std::unique_ptr<ProductKernels> make_products(const Cards& cards) {
-  return std::make_unique<Products>(cards);
+std::unique_ptr<ProductKernels> make_products(const GpuGroup& gpus) {
+  return std::make_unique<Products>(gpus);
 }
 
 }  // namespace relspace::cuda

@@ -8,7 +8,7 @@ namespace {
 
 class Pyramid : public PyramidKernels {
  public:
-  explicit Pyramid(Cards cards) : cards_(std::move(cards)) {}
+  explicit Pyramid(GpuGroup gpus) : gpus_(std::move(gpus)) {}
 
   void bin(MatrixView<const float> points, std::span<const Index> offsets, const TreeView& tree,
            MatrixView<std::int32_t> counts) const override {
@@ -20,14 +20,14 @@ class Pyramid : public PyramidKernels {
       return 4 * (points_of(batch.rows).rows * (points.columns + 3) +
                   batch.rows.count * counts.columns);
     };
-    const auto run = [&](Lane& lane, const Batch& batch) {
+    const auto run = [&](Stream& stream, const Batch& batch) {
       const auto [first, count] = batch.rows;
-      const Output result(lane, counts.row_range(first, count));
-      bin_batch(lane, input(lane, points_of(batch.rows)).view, offsets.subspan(first, count + 1),
-                tree, result.view);
+      const Output result(stream, counts.row_range(first, count));
+      bin_batch(stream, input(stream, points_of(batch.rows)).view,
+                offsets.subspan(first, count + 1), tree, result.view);
       result.deliver();
     };
-    cards_.run({{{0, counts.rows}}, {points.data, tree.centres.data, counts.data}, bytes, run});
+    gpus_.run({{{0, counts.rows}}, {points.data, tree.centres.data, counts.data}, bytes, run});
   }
 
   void intersect(MatrixView<const std::int32_t> a, MatrixView<const std::int32_t> b,
@@ -36,23 +36,23 @@ class Pyramid : public PyramidKernels {
       const auto [rows, columns] = batch;
       return 4 * ((rows.count + columns.count) * a.columns + rows.count * columns.count);
     };
-    const auto run = [&](Lane& lane, const Batch& batch) {
-      const Output result(lane, block_of(out, batch));
-      intersect_batch(lane, input(lane, rows_of(a, batch.rows)).view,
-                      input(lane, rows_of(b, batch.columns)).view, gains, result.view);
+    const auto run = [&](Stream& stream, const Batch& batch) {
+      const Output result(stream, block_of(out, batch));
+      intersect_batch(stream, input(stream, rows_of(a, batch.rows)).view,
+                      input(stream, rows_of(b, batch.columns)).view, gains, result.view);
       result.deliver();
     };
-    cards_.run({{{0, a.rows}, {0, b.rows}}, {a.data, b.data, out.data}, bytes, run});
+    gpus_.run({{{0, a.rows}, {0, b.rows}}, {a.data, b.data, out.data}, bytes, run});
   }
 
  private:
-  Cards cards_;
+  GpuGroup gpus_;
 };
 
 }  // namespace
 
-std::unique_ptr<PyramidKernels> make_pyramid(const Cards& cards) {
-  return std::make_unique<Pyramid>(cards);
+std::unique_ptr<PyramidKernels> make_pyramid(const GpuGroup& gpus) {
+  return std::make_unique<Pyramid>(gpus);
 }
 
 }  // namespace relspace::cuda

@@ -56,27 +56,28 @@ __device__ int leaf_of(const float* point, const Node* nodes, MatrixView<float> 
 
 }  // namespace
 
-void bin_batch(Lane& lane, MatrixView<const float> points, std::span<const Index> offsets,
+void bin_batch(Stream& stream, MatrixView<const float> points, std::span<const Index> offsets,
                const TreeView& tree, MatrixView<std::int32_t> counts) {
-  const auto owned_centres = new_matrix<float>(lane, tree.centres.rows, tree.centres.columns, true);
-  copy_in(lane, owned_centres.view, tree.centres);
-  const Buffer<Node> owned_nodes = lane.upload(numbered_nodes(tree.children));
-  const Buffer<Index> owned_offsets = lane.upload(std::vector(offsets.begin(), offsets.end()));
-  const Buffer<unsigned> owned_keys = lane.allocate<unsigned>(points.rows);
+  const auto owned_centres =
+      new_matrix<float>(stream, tree.centres.rows, tree.centres.columns, true);
+  copy_in(stream, owned_centres.view, tree.centres);
+  const Buffer<Node> owned_nodes = stream.upload(numbered_nodes(tree.children));
+  const Buffer<Index> owned_offsets = stream.upload(std::vector(offsets.begin(), offsets.end()));
+  const Buffer<unsigned> owned_keys = stream.allocate<unsigned>(points.rows);
   const MatrixView<float> centres = owned_centres.view;
   const Node* nodes = owned_nodes.get();
   const Index* starts = owned_offsets.get();
   unsigned* keys = owned_keys.get();
 
-  for_each_warp(lane, points.rows, [=] __device__(Index i) {
+  for_each_warp(stream, points.rows, [=] __device__(Index i) {
     const int leaf = leaf_of(&at(points, i, 0), nodes, centres);
     if (lane_number() != 0) return;
     const Index* next =
         thrust::upper_bound(thrust::seq, starts, starts + counts.rows, starts[0] + i);
     keys[i] = static_cast<unsigned>((next - 1 - starts) * counts.columns + leaf);
   });
-  with_thrust(lane, [&](const auto& policy) { thrust::sort(policy, keys, keys + points.rows); });
-  for_each(lane, counts.rows * counts.columns, [=] __device__(Index i) {
+  with_thrust(stream, [&](const auto& policy) { thrust::sort(policy, keys, keys + points.rows); });
+  for_each(stream, counts.rows * counts.columns, [=] __device__(Index i) {
     const Index set = i / counts.columns;
     const Node node = nodes[i % counts.columns];
     const auto keys_below = [&](int number) {

@@ -10,10 +10,10 @@ struct Histograms {
   const Index* own_matches;
 };
 
-Buffer<Index> own_matches(Lane& lane, MatrixView<const std::int32_t> counts, const int* gains) {
-  Buffer<Index> matches = lane.allocate<Index>(counts.rows);
+Buffer<Index> own_matches(Stream& stream, MatrixView<const std::int32_t> counts, const int* gains) {
+  Buffer<Index> matches = stream.allocate<Index>(counts.rows);
   Index* out = matches.get();
-  for_each_warp(lane, counts.rows, [=] __device__(Index set) {
+  for_each_warp(stream, counts.rows, [=] __device__(Index set) {
     Index sum = 0;
     for (int b = lane_number(); b < counts.columns; b += warp_size) {
       sum += Index{gains[b]} * at(counts, set, b);
@@ -25,7 +25,7 @@ Buffer<Index> own_matches(Lane& lane, MatrixView<const std::int32_t> counts, con
 }
 
 // `gains` is padded to whole slices.
-__global__ void __launch_bounds__(usual_threads, 2)
+__global__ void __launch_bounds__(default_threads, 2)
     intersect_tile(Histograms a, Histograms b, const int* gains, MatrixView<float> out) {
   const Corner corner(out.columns);
   auto& slice = *shared_memory<Slice<int>>();
@@ -52,14 +52,15 @@ __global__ void __launch_bounds__(usual_threads, 2)
 
 }  // namespace
 
-void intersect_batch(Lane& lane, MatrixView<const std::int32_t> a, MatrixView<const std::int32_t> b,
-                     std::span<const std::int32_t> gains, MatrixView<float> out) {
+void intersect_batch(Stream& stream, MatrixView<const std::int32_t> a,
+                     MatrixView<const std::int32_t> b, std::span<const std::int32_t> gains,
+                     MatrixView<float> out) {
   std::vector<int> padded(gains.begin(), gains.end());
   padded.resize(divide_up(a.columns, slice_depth) * slice_depth);
-  const Buffer<int> device_gains = lane.upload(padded);
-  const Buffer<Index> own_a = own_matches(lane, a, device_gains.get());
-  const Buffer<Index> own_b = own_matches(lane, b, device_gains.get());
-  launch(lane, intersect_tile, square_grid<int>(a.rows, b.rows), Histograms{a, own_a.get()},
+  const Buffer<int> device_gains = stream.upload(padded);
+  const Buffer<Index> own_a = own_matches(stream, a, device_gains.get());
+  const Buffer<Index> own_b = own_matches(stream, b, device_gains.get());
+  launch(stream, intersect_tile, square_grid<int>(a.rows, b.rows), Histograms{a, own_a.get()},
          Histograms{b, own_b.get()}, device_gains.get(), out);
 }
 

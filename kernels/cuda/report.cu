@@ -23,12 +23,12 @@ __device__ __forceinline__ float value_in(const Direction& direction, Index entr
                           : static_cast<float>(sqrt(static_cast<double>(score)));
 }
 
-void write_matches(Lane& lane, const Direction& direction, MatrixView<float> values,
+void write_matches(Stream& stream, const Direction& direction, MatrixView<float> values,
                    MatrixView<std::int32_t> indices) {
   // The table lies in columns and the views may lie in rows. A warp takes a few of both.
   const int width = std::min(8, direction.columns());
   const Index band = Index{direction.queries.row_count} * width;
-  for_each(lane, divide_up(direction.columns(), width) * band, [=] __device__(Index i) {
+  for_each(stream, divide_up(direction.columns(), width) * band, [=] __device__(Index i) {
     const int query = static_cast<int>(i % band / width);
     const int column = static_cast<int>(i / band * width + i % width);
     if (column >= direction.columns() || direction.queries.is_padding(query)) return;
@@ -77,10 +77,10 @@ __device__ __forceinline__ float fold_of(const Direction& direction, Fold fold, 
 }
 
 // Of the query sets whose size is in [fewest, most].
-void fold_in_teams(Lane& lane, const Direction& direction, Fold fold, MatrixView<float> folded,
+void fold_in_teams(Stream& stream, const Direction& direction, Fold fold, MatrixView<float> folded,
                    int team, int fewest, int most) {
   if (direction.queries.largest_set < fewest) return;
-  for_each_team(lane, folded.rows * folded.columns, team, [=] __device__(Index i, bool active) {
+  for_each_team(stream, folded.rows * folded.columns, team, [=] __device__(Index i, bool active) {
     const int query_set = static_cast<int>(i % folded.rows);
     const int column = static_cast<int>(i / folded.rows);
     const int set = direction.target_set(query_set, column);
@@ -96,23 +96,23 @@ void fold_in_teams(Lane& lane, const Direction& direction, Fold fold, MatrixView
 }
 
 // A sum of floats depends on its team, so a set's size alone chooses that.
-void write_folds(Lane& lane, const Direction& direction, Fold fold, MatrixView<float> folded) {
+void write_folds(Stream& stream, const Direction& direction, Fold fold, MatrixView<float> folded) {
   constexpr int small_set = 64;
-  fold_in_teams(lane, direction, fold, folded, 2, 0, small_set);
-  fold_in_teams(lane, direction, fold, folded, warp_size, small_set + 1,
+  fold_in_teams(stream, direction, fold, folded, 2, 0, small_set);
+  fold_in_teams(stream, direction, fold, folded, warp_size, small_set + 1,
                 std::numeric_limits<int>::max());
 }
 
 }  // namespace
 
-void report(Lane& lane, const Direction& direction, const NearestOutput& output) {
-  const Output values(lane, output.values);
-  const Output indices(lane, output.indices);
-  const Output folded(lane, output.folded);
+void report(Stream& stream, const Direction& direction, const NearestOutput& output) {
+  const Output values(stream, output.values);
+  const Output indices(stream, output.indices);
+  const Output folded(stream, output.folded);
   if (output.values.data != nullptr || output.indices.data != nullptr) {
-    write_matches(lane, direction, values.view, indices.view);
+    write_matches(stream, direction, values.view, indices.view);
   }
-  if (output.folded.data != nullptr) write_folds(lane, direction, output.fold, folded.view);
+  if (output.folded.data != nullptr) write_folds(stream, direction, output.fold, folded.view);
   values.deliver();
   indices.deliver();
   folded.deliver();

@@ -92,7 +92,7 @@ double packed_term_scale(const FeatureSets& sets, Measure measure) {
 }  // namespace
 
 bool multiplies_halves() {
-  // What counts is the code that the card runs, which may be older than the card.
+  // What counts is the code that the GPU runs, which may be older than the GPU.
   cudaFuncAttributes compiled{};
   check(cudaFuncGetAttributes(&compiled, reinterpret_cast<const void*>(pack_rows)),
         "loading the kernels");
@@ -121,7 +121,7 @@ Index packing_bytes(const FeatureSets& sets, Index first, Index count) {
   return rows * sets.row_bytes() + padded * (pieces_in_row(sets) + 1) * Index{sizeof(Piece)};
 }
 
-DeviceSets::DeviceSets(Lane& lane, const FeatureSets& sets, Index first, Index count) {
+DeviceSets::DeviceSets(Stream& stream, const FeatureSets& sets, Index first, Index count) {
   std::vector<int> granule_sets;
   for (Index set = 0; set < count; ++set) {
     const Index granules =
@@ -133,12 +133,12 @@ DeviceSets::DeviceSets(Lane& lane, const FeatureSets& sets, Index first, Index c
   }
   const int rows = host_starts_.back();
   const int pieces = pieces_in_row(sets);
-  rows_ = with_slack<Piece>(lane, rows, pieces);
-  distance_terms_ = with_slack<std::uint32_t>(lane, rows, 1);
-  dot_terms_ = with_slack<std::uint32_t>(lane, rows, 1);
-  granule_sets_ = lane.upload(granule_sets);
-  starts_ = lane.upload(host_starts_);
-  offsets_ = lane.upload(std::vector(&sets.offsets[first], &sets.offsets[first + count] + 1));
+  rows_ = with_slack<Piece>(stream, rows, pieces);
+  distance_terms_ = with_slack<std::uint32_t>(stream, rows, 1);
+  dot_terms_ = with_slack<std::uint32_t>(stream, rows, 1);
+  granule_sets_ = stream.upload(granule_sets);
+  starts_ = stream.upload(host_starts_);
+  offsets_ = stream.upload(std::vector(&sets.offsets[first], &sets.offsets[first + count] + 1));
   all_ = {.element = sets.element,
           .dimension = static_cast<int>(sets.dimension),
           .pieces = pieces,
@@ -154,11 +154,11 @@ DeviceSets::DeviceSets(Lane& lane, const FeatureSets& sets, Index first, Index c
   Buffer<std::uint8_t> uploaded;
   if (!on_device(given)) {
     const Index bytes = (sets.offsets[first + count] - sets.offsets[first]) * sets.row_bytes();
-    uploaded = lane.allocate<std::uint8_t>(bytes);
-    lane.copy(uploaded.get(), given, bytes);
+    uploaded = stream.allocate<std::uint8_t>(bytes);
+    stream.copy(uploaded.get(), given, bytes);
     given = uploaded.get();
   }
-  launch(lane, pack_rows, {divide_up(Index{rows} * team, usual_threads)}, all_, given,
+  launch(stream, pack_rows, {divide_up(Index{rows} * team, default_threads)}, all_, given,
          static_cast<int>(sets.row_bytes()), rows_.get(),
          Terms{distance_terms_.get(), packed_term_scale(sets, Measure::distance)},
          Terms{dot_terms_.get(), packed_term_scale(sets, Measure::dot)});

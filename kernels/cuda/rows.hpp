@@ -4,7 +4,7 @@
 // belongs to one set, and small sets share a tile. Each row is padded with zeros to whole pieces.
 #pragma once
 
-#include "kernels/cuda/card.hpp"
+#include "kernels/cuda/gpu.hpp"
 #include "kernels/cuda/operands.hpp"
 #include "kernels/nearest.hpp"
 
@@ -46,10 +46,10 @@ struct Side {
   constexpr const Piece* row(Index number) const { return rows + number * pieces; }
 };
 
-// Whether the card's tensor cores multiply float16 and bfloat16.
+// Whether the GPU's tensor cores multiply float16 and bfloat16.
 bool multiplies_halves();
 
-// Whether the card multiplies such rows, as they are, on its tensor cores.
+// Whether the GPU multiplies such rows, as they are, on its tensor cores.
 bool on_tensor_cores(Element element, Index dimension);
 
 // How a product of floats is taken: off the tensor cores, on them, or on them in two parts.
@@ -61,19 +61,19 @@ double term_scale(Measure measure, Index dimension, Rounding rounding);
 
 // Room for a side's rows or terms, and for the zeros that can be read past its end.
 template <class T>
-Buffer<T> with_slack(Lane& lane, Index rows, Index width) {
-  Buffer<T> buffer = lane.allocate<T>((rows + tile) * width);
-  lane.fill(buffer.get() + rows * width, 0, tile * width * sizeof(T));
+Buffer<T> with_slack(Stream& stream, Index rows, Index width) {
+  Buffer<T> buffer = stream.allocate<T>((rows + tile) * width);
+  stream.fill(buffer.get() + rows * width, 0, tile * width * sizeof(T));
   return buffer;
 }
 
 // The memory that a range of sets takes while it is packed.
 Index packing_bytes(const FeatureSets& sets, Index first, Index count);
 
-// Sets [first, first + count) in a card's memory.
+// Sets [first, first + count) in a GPU's memory.
 class DeviceSets {
  public:
-  DeviceSets(Lane& lane, const FeatureSets& sets, Index first, Index count);
+  DeviceSets(Stream& stream, const FeatureSets& sets, Index first, Index count);
 
   // `first` counts from the first of the packed sets.
   Side side(Index first, Index count, Measure measure) const;

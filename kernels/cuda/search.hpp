@@ -1,7 +1,7 @@
 // One batch of the nearest-feature kernel, in three steps:
 //
 //   search   scores every pair of rows, a tile at a time, and keeps each row's least in a table;
-//   settle   (floats) replaces that score by the value from differences, searching again in doubt;
+//   rescore   (floats) replaces that score by the value from differences, searching again in doubt;
 //   report   turns the table into values, indices and folds.
 #pragma once
 
@@ -64,15 +64,15 @@ struct Strips {
   Index count = 0;
 };
 
-void search_on_tensor_cores(Lane& lane, const Search& search, const Strips& strips);
-bool suits_hopper(const Lane& lane, const Search& search);
-void search_on_hopper(Lane& lane, const Search& search);
-void search_directly(Lane& lane, const Search& search, const Strips& strips);
-void search_with_cublas(Lane& lane, const Search& search);  // Unpaired, in float32.
+void search_on_tensor_cores(Stream& stream, const Search& search, const Strips& strips);
+bool suits_hopper(const Stream& stream, const Search& search);
+void search_on_hopper(Stream& stream, const Search& search);
+void search_directly(Stream& stream, const Search& search, const Strips& strips);
+void search_with_cublas(Stream& stream, const Search& search);  // Unpaired, in float32.
 
-void settle(Lane& lane, const Direction& direction);
+void rescore(Stream& stream, const Direction& direction);
 
 // The views are those of the batch's sets, on the host or the device.
-void report(Lane& lane, const Direction& direction, const NearestOutput& output);
+void report(Stream& stream, const Direction& direction, const NearestOutput& output);
 
 }  // namespace relspace::cuda

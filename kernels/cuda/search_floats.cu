@@ -96,38 +96,38 @@ MatrixView<const float> matrix_of(const Side& side, int first, int end) {
 
 }  // namespace
 
-void search_directly(Lane& lane, const Search& search, const Strips& strips) {
+void search_directly(Stream& stream, const Search& search, const Strips& strips) {
   double weight = search.measure == Measure::dot ? -1 : 1;
   // Above the small dimension, a score must be a lower bound. For products, the terms see to that.
   if (search.measure != Measure::dot && search.a.dimension > small_dimension) {
     weight = term_scale(search.measure, search.a.dimension, Rounding::float32);
   }
-  launch(lane, search_strip_directly, {strips.count, search_threads}, search, strips.regions.get(),
-         static_cast<float>(weight));
+  launch(stream, search_strip_directly, {strips.count, search_threads}, search,
+         strips.regions.get(), static_cast<float>(weight));
 }
 
-void search_with_cublas(Lane& lane, const Search& search) {
+void search_with_cublas(Stream& stream, const Search& search) {
   const Side& a = search.a;
   const Side& b = search.b;
-  // Enough products to fill the card once, which also lets them stay in its cache.
-  const int tiles = 2 * lane.card->properties.multiProcessorCount *
+  // Enough products to fill the GPU once, which also lets them stay in its cache.
+  const int tiles = 2 * stream.gpu->properties.multiProcessorCount *
                     (tile / std::min({tile, a.row_count, b.row_count}));
   const auto tiles_of = [](int rows) { return static_cast<int>(divide_up(rows, tile)); };
   const int square = static_cast<int>(std::sqrt(tiles));
   const int across =
       std::min(tiles_of(b.row_count), tiles / std::min(square, tiles_of(a.row_count)));
   const int down = std::min(tiles_of(a.row_count), tiles / across);
-  const Buffer<float> products = lane.allocate<float>(Index{std::min(down * tile, a.row_count)} *
-                                                      std::min(across * tile, b.row_count));
+  const Buffer<float> products = stream.allocate<float>(Index{std::min(down * tile, a.row_count)} *
+                                                        std::min(across * tile, b.row_count));
 
   for (int i = 0; i < a.row_count; i += down * tile) {
     for (int j = 0; j < b.row_count; j += across * tile) {
       const Region region{i, std::min(i + down * tile, a.row_count), j,
                           std::min(j + across * tile, b.row_count)};
-      multiply_rows<float>(lane, matrix_of(a, i, region.a_end), matrix_of(b, j, region.b_end),
+      multiply_rows<float>(stream, matrix_of(a, i, region.a_end), matrix_of(b, j, region.b_end),
                            {products.get(), region.a_end - i, region.b_end - j});
       const Index blocks = tiles_of(region.a_end - i) * tiles_of(region.b_end - j);
-      launch(lane, scan_products, {blocks, search_threads}, search, region, products.get());
+      launch(stream, scan_products, {blocks, search_threads}, search, region, products.get());
     }
   }
 }

@@ -351,7 +351,7 @@ __global__ void __launch_bounds__((most_groups<Best> + 1) * group_threads, 1)
 }
 
 template <class Operand, class Best>
-void launch_groups(Lane& lane, const Search& search) {
+void launch_groups(Stream& stream, const Search& search) {
   const int slabs = slabs_in(search.a.pieces);
   const bool one_group = search.a.row_count <= tile;
   const int groups = one_group ? 1 : std::min(most_groups<Best>, groups_with_room(search.a.pieces));
@@ -365,7 +365,7 @@ void launch_groups(Lane& lane, const Search& search) {
   // Runs are as long as still gives each multiprocessor many blocks, or else one.
   const Index across = divide_up(search.a.row_count, Index{groups} * tile);
   const Index steps = divide_up(search.b.row_count, Index{crews} * group_warps * granule);
-  const Index processors = lane.card->properties.multiProcessorCount;
+  const Index processors = stream.gpu->properties.multiProcessorCount;
   const Index waves = std::clamp<Index>(across * steps / (128 * processors), 1, 16);
   const Index run_steps = divide_up(steps, std::max<Index>(1, waves * processors / across));
   const Plan plan{.a = map_rows(search.a, tile),
@@ -378,7 +378,7 @@ void launch_groups(Lane& lane, const Search& search) {
                   .slot_slabs = slot_slabs,
                   .crews_across = static_cast<int>(across),
                   .run = static_cast<int>(run_steps * granule)};
-  launch(lane,
+  launch(stream,
          search.backward.wanted() ? search_in_groups<Operand, Best, true>
                                   : search_in_groups<Operand, Best, false>,
          {across * divide_up(steps, run_steps), (most_groups<Best> + 1) * group_threads,
@@ -388,17 +388,19 @@ void launch_groups(Lane& lane, const Search& search) {
 
 }  // namespace
 
-bool suits_hopper(const Lane& lane, const Search& search) {
-  const cudaDeviceProp& card = lane.card->properties;
-  return card.major == 9 && card.minor == 0 && !search.paired &&
+bool suits_hopper(const Stream& stream, const Search& search) {
+  const cudaDeviceProp& gpu = stream.gpu->properties;
+  return gpu.major == 9 && gpu.minor == 0 && !search.paired &&
          groups_with_room(search.a.pieces) > 0;
 }
 
-void search_on_hopper(Lane& lane, const Search& search) {
-  if (search.a.element == Element::float16) return launch_groups<Float16, LeastTwo>(lane, search);
-  if (search.a.element == Element::bfloat16) return launch_groups<BFloat16, LeastTwo>(lane, search);
-  if (search.forward.keys != nullptr) return launch_groups<std::uint8_t, LeastAndRow>(lane, search);
-  launch_groups<std::uint8_t, Least>(lane, search);
+void search_on_hopper(Stream& stream, const Search& search) {
+  if (search.a.element == Element::float16) return launch_groups<Float16, LeastTwo>(stream, search);
+  if (search.a.element == Element::bfloat16)
+    return launch_groups<BFloat16, LeastTwo>(stream, search);
+  if (search.forward.keys != nullptr)
+    return launch_groups<std::uint8_t, LeastAndRow>(stream, search);
+  launch_groups<std::uint8_t, Least>(stream, search);
 }
 
 }  // namespace relspace::cuda

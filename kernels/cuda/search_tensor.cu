@@ -140,14 +140,14 @@ auto kernel_for(const Search& search) {
 
 }  // namespace
 
-void search_on_tensor_cores(Lane& lane, const Search& search, const Strips& strips) {
-  const cudaDeviceProp& card = lane.card->properties;
-  const auto room = static_cast<int>(card.sharedMemPerMultiprocessor / resident_blocks -
-                                     card.reservedSharedMemPerBlock);
+void search_on_tensor_cores(Stream& stream, const Search& search, const Strips& strips) {
+  const cudaDeviceProp& gpu = stream.gpu->properties;
+  const auto room = static_cast<int>(gpu.sharedMemPerMultiprocessor / resident_blocks -
+                                     gpu.reservedSharedMemPerBlock);
   const int chunks = chunks_in_row(search.a);
   const bool a_stays = chunks <= std::max(ring_slots, room / slot_bytes - ring_slots);
   const int slots = ring_slots + (a_stays ? chunks : ring_slots);
-  launch(lane, kernel_for(search), {strips.count, search_threads, slots * slot_bytes}, search,
+  launch(stream, kernel_for(search), {strips.count, search_threads, slots * slot_bytes}, search,
          strips.regions.get(), a_stays);
 }
 

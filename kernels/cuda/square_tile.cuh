@@ -46,7 +46,7 @@ __device__ __forceinline__ void load_terms(Terms<T>& terms, const MatrixView<con
                                            Index first_row, Index first_term) {
   // The block loads 32 rows of 8 terms at a time. Neighbouring lanes read neighbouring values.
   constexpr int height = 32;
-  constexpr int width = usual_threads / height;
+  constexpr int width = default_threads / height;
   const bool in_rows = matrix.column_stride == 1;
   const int n = static_cast<int>(threadIdx.x);
   const int own_i = in_rows ? n / width : n % height;
@@ -87,7 +87,7 @@ struct alignas(16) Slice {
 
 template <class T>
 Grid square_grid(Index rows, Index columns) {
-  return {divide_up(rows, square_tile) * divide_up(columns, square_tile), usual_threads,
+  return {divide_up(rows, square_tile) * divide_up(columns, square_tile), default_threads,
           sizeof(Slice<T>)};
 }
 

@@ -1,16 +1,16 @@
-// Bringing the caller's matrices to the card, and results back.
+// Bringing the caller's matrices to the GPU, and results back.
 #pragma once
 
-#include "kernels/cuda/card.hpp"
+#include "kernels/cuda/gpu.hpp"
 
 namespace relspace::cuda {
 
 // `compact` is device memory without gaps, in rows or in columns. `other` lies anywhere, with any
 // strides. For float, double and int32.
 template <class T>
-void copy_in(Lane& lane, MatrixView<T> compact, MatrixView<const T> other);
+void copy_in(Stream& stream, MatrixView<T> compact, MatrixView<const T> other);
 template <class T>
-void copy_out(Lane& lane, MatrixView<T> other, MatrixView<const T> compact);
+void copy_out(Stream& stream, MatrixView<T> other, MatrixView<const T> compact);
 
 template <class T>
 struct DeviceMatrix {
@@ -19,25 +19,25 @@ struct DeviceMatrix {
 };
 
 template <class T>
-DeviceMatrix<T> new_matrix(Lane& lane, Index rows, Index columns, bool in_columns = false) {
-  const Buffer<T> buffer = lane.allocate<T>(rows * columns);
+DeviceMatrix<T> new_matrix(Stream& stream, Index rows, Index columns, bool in_columns = false) {
+  const Buffer<T> buffer = stream.allocate<T>(rows * columns);
   if (in_columns) return {buffer, {buffer.get(), rows, columns, 1, rows}};
   return {buffer, {buffer.get(), rows, columns}};
 }
 
 // The same shape, and rows or columns in one piece as in `model`.
 template <class T>
-DeviceMatrix<std::remove_const_t<T>> new_matrix_like(Lane& lane, MatrixView<T> model) {
-  return new_matrix<std::remove_const_t<T>>(lane, model.rows, model.columns,
+DeviceMatrix<std::remove_const_t<T>> new_matrix_like(Stream& stream, MatrixView<T> model) {
+  return new_matrix<std::remove_const_t<T>>(stream, model.rows, model.columns,
                                             model.column_stride != 1 && model.row_stride == 1);
 }
 
 // The matrix itself if it is on the device, else a copy there.
 template <class T>
-DeviceMatrix<const T> input(Lane& lane, MatrixView<const T> source) {
+DeviceMatrix<const T> input(Stream& stream, MatrixView<const T> source) {
   if (on_device(source.data)) return {{}, source};
-  const DeviceMatrix<T> copy = new_matrix_like(lane, source);
-  copy_in(lane, copy.view, source);
+  const DeviceMatrix<T> copy = new_matrix_like(stream, source);
+  copy_in(stream, copy.view, source);
   return {copy.owner, copy.view};
 }
 
@@ -45,11 +45,11 @@ DeviceMatrix<const T> input(Lane& lane, MatrixView<const T> source) {
 template <class T>
 class Output : public DeviceMatrix<T> {
  public:
-  Output(Lane& lane, MatrixView<T> destination)
+  Output(Stream& stream, MatrixView<T> destination)
       : DeviceMatrix<T>(destination.data == nullptr || on_device(destination.data)
                             ? DeviceMatrix<T>{{}, destination}
-                            : new_matrix_like(lane, destination)),
-        lane_(lane),
+                            : new_matrix_like(stream, destination)),
+        lane_(stream),
         destination_(destination) {}
 
   void deliver() const {
@@ -57,7 +57,7 @@ class Output : public DeviceMatrix<T> {
   }
 
  private:
-  Lane& lane_;
+  Stream& lane_;
   MatrixView<T> destination_;
 };
 

@@ -1,4 +1,4 @@
-// Running Thrust on a lane. The tests replace this header too.
+// Running Thrust on a stream. The tests replace this header too.
 #pragma once
 
 #include <thrust/execution_policy.h>
@@ -6,29 +6,29 @@
 
 #include <string>
 
-#include "kernels/cuda/card.hpp"
+#include "kernels/cuda/gpu.hpp"
 
 namespace relspace::cuda {
 
-// Thrust's scratch memory comes from the lane, so that a lack of it leads to a smaller batch.
+// Thrust's scratch memory comes from the stream, so that a lack of it leads to a smaller batch.
 struct ThrustMemory {
   using value_type = char;
 
-  const Lane* lane;
+  const Stream* stream;
   std::vector<Buffer<char>> buffers;
 
   char* allocate(std::ptrdiff_t bytes) {
-    return buffers.emplace_back(lane->allocate<char>(bytes)).get();
+    return buffers.emplace_back(stream->allocate<char>(bytes)).get();
   }
   void deallocate(char* /*memory*/, size_t /*bytes*/) {}
 };
 
 // Calls use(execution policy).
 template <class Use>
-void with_thrust(const Lane& lane, Use use) {
-  ThrustMemory memory{&lane};
+void with_thrust(const Stream& stream, Use use) {
+  ThrustMemory memory{&stream};
   try {
-    use(thrust::cuda::par_nosync(memory).on(lane.stream.get()));
+    use(thrust::cuda::par_nosync(memory).on(stream.handle.get()));
   } catch (const thrust::system_error& error) {
     throw Error(std::string("CUDA failed in Thrust: ") + error.what());
   }

@@ -26,10 +26,10 @@ def embed_arguments(words: list[str]) -> argparse.Namespace:
     add(
         "--network",
         "--model",
-        default=_embed.USUAL_NETWORK,
+        default=_embed.DEFAULT_NETWORK,
         help="hub name or folder (%(default)s)",
     )
-    add("--pixels", type=int, default=_embed.USUAL_PIXELS, help="an image's area (%(default)s)")
+    add("--pixels", type=int, default=_embed.DEFAULT_PIXELS, help="an image's area (%(default)s)")
     add("--classes", metavar="A,B,...", help="use only these classes")
     add("--group-by", metavar="REGEX", help="an image's group is this match in its path")
     add("--device", default="auto", help="auto, cpu or cuda")

@@ -26,13 +26,13 @@ def placed_sets(sets: Items, what: str, lengths: object) -> tuple[_core.Dataset,
 
 def device_and_stream(device: str, *arrays: Array) -> tuple[str, int]:
     """Tensors on a GPU are worked on there, on PyTorch's current stream."""
-    cards = {array.device for array in arrays if on_gpu(array)}
-    if not cards:
+    gpus = {array.device for array in arrays if on_gpu(array)}
+    if not gpus:
         return device, 0
-    card = cards.pop()
-    if cards or device not in ("auto", "cuda", str(card)):
-        raise UsageError(f"a tensor is on {card}, so device and the other tensors must be too")
-    return str(card), sys.modules["torch"].cuda.current_stream(card).cuda_stream
+    gpu = gpus.pop()
+    if gpus or device not in ("auto", "cuda", str(gpu)):
+        raise UsageError(f"a tensor is on {gpu}, so device and the other tensors must be too")
+    return str(gpu), sys.modules["torch"].cuda.current_stream(gpu).cuda_stream
 
 
 def empty_tables(shape: tuple[int, int], like: Array, indices: bool) -> tuple[Array, Array]:

@@ -18,8 +18,8 @@ from ._errors import Error, InputWarning, UsageError
 from ._execution import execution
 from ._features import Features, FeatureSet, Items, Path, copy_texts, dataset, described_dataset
 
-USUAL_NETWORK = "facebook/dinov2-small"
-USUAL_PIXELS = 224 * 224
+DEFAULT_NETWORK = "facebook/dinov2-small"
+DEFAULT_PIXELS = 224 * 224
 
 
 @functools.lru_cache(maxsize=1)
@@ -58,8 +58,8 @@ class Network:
 
     @staticmethod
     def named(name: Path | None, pixels: int | None, device: str) -> "Network":
-        name = USUAL_NETWORK if name is None else os.fspath(name)
-        pixels = USUAL_PIXELS if pixels is None else pixels
+        name = DEFAULT_NETWORK if name is None else os.fspath(name)
+        pixels = DEFAULT_PIXELS if pixels is None else pixels
         if not 4096 <= pixels <= 4_000_000:
             raise UsageError(f"pixels is {pixels}, but must be an area from 4096 to 4000000")
         if name.startswith("folder:"):
@@ -158,9 +158,9 @@ class Network:
 
 def embed(
     images: Items,
-    network: Path = USUAL_NETWORK,
+    network: Path = DEFAULT_NETWORK,
     *,
-    pixels: int = USUAL_PIXELS,
+    pixels: int = DEFAULT_PIXELS,
     device: str = "auto",
     skip_unreadable: bool = False,
 ) -> Features:

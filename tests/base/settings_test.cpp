@@ -8,7 +8,7 @@ namespace {
 using testing::HasSubstr;
 using testing::ThrowsMessage;
 
-TEST(Settings, TakesWhatWasAskedElseTheUsual) {
+TEST(Settings, TakesWhatWasAskedElseTheDefault) {
   SettingsReader reader({{"rounds", "007"}, {"alpha", "1/8,2"}});
   EXPECT_EQ(reader.integer("rounds", 100, 1, 1000), 7);
   EXPECT_EQ(reader.numbers("alpha", {1}, 0, 10), (std::vector{0.125, 2.0}));

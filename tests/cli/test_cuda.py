@@ -1,4 +1,4 @@
-"""The whole command on the CUDA back end, with the shim in place of the module and a card."""
+"""The whole command on the CUDA back end, with the shim in place of the module and a GPU."""
 
 import csv
 import io
@@ -35,7 +35,7 @@ def data(write_sets, tmp_path):
     return write_sets(tmp_path / "data.npz", sets, positions=positions, labels=CLASSES * 4)
 
 
-def test_auto_takes_the_card_and_an_absent_one_is_an_error(on_shim, data, tmp_path):
+def test_auto_takes_the_gpu_and_an_absent_one_is_an_error(on_shim, data, tmp_path):
     info = on_shim("info").stdout
     assert "cuda:0" in info and "Shim 0" in info
     refused = on_shim("distances", data, "-o", tmp_path / "d.npy", "--device", "cuda:1", status=1)
@@ -51,7 +51,7 @@ def test_uint8_distances_have_the_bytes_of_the_cpu(on_shim, data, tmp_path, redu
 
 
 @pytest.mark.parametrize("method", ["joint", "boosted", "contextual"])
-def test_a_model_trained_on_the_card_scores_alike_on_both(on_shim, data, tmp_path, method):
+def test_a_model_trained_on_the_gpu_scores_alike_on_both(on_shim, data, tmp_path, method):
     on_shim("train", data, "--method", method, "-o", tmp_path / "model", "--device", "cuda")
     scores = []
     for device in ["cpu", "cuda"]:

@@ -35,7 +35,7 @@ TEST(Decode, AwkwardFilesGiveTheirExpectedResults) {
   NEEDS_IMAGES();
   NEEDS_TEST_DATA();
   const auto inputs = test_data() / "inputs";
-  const auto clean = centred_lightness(describe_image(inputs / "images/clean.png", fine).sets);
+  const auto clean = centred_lightness(extract_image(inputs / "images/clean.png", fine).sets);
   const std::map<std::string, std::string> causes = {{"refuse:truncated", "truncated"},
                                                      {"refuse:empty", "empty"},
                                                      {"refuse:not an image", "not an image"},
@@ -50,10 +50,10 @@ TEST(Decode, AwkwardFilesGiveTheirExpectedResults) {
     const auto cause = std::ranges::find_if(
         causes, [&](const auto& entry) { return expected.find(entry.first) != std::string::npos; });
     if (cause != causes.end()) {
-      EXPECT_THAT([&] { describe_image(inputs / name, fine); }, refused_as(cause->second));
+      EXPECT_THAT([&] { extract_image(inputs / name, fine); }, refused_as(cause->second));
       continue;
     }
-    const FeatureSets set = describe_image(inputs / name, fine).sets;
+    const FeatureSets set = extract_image(inputs / name, fine).sets;
     ASSERT_THAT(listed(set.sizes), testing::ElementsAre(201, 155));
     const auto seen = centred_lightness(set);
     EXPECT_GT(dot(seen, clean) / std::sqrt(dot(seen, seen) * dot(clean, clean)), 0.98);
@@ -67,7 +67,7 @@ TEST(Decode, AnyFileNameWorks) {
   const ScratchFolder folder;
   for (const char* name : {"scan[page=7]", "a[1].jpg", "caf\xe9.png", "x.svg", "-"}) {
     write_file(folder / name, ppm(40, 30, ripples));
-    EXPECT_THAT(listed(describe_image(folder / name, fine).sets.sizes),
+    EXPECT_THAT(listed(extract_image(folder / name, fine).sets.sizes),
                 testing::ElementsAre(40, 30));
   }
 }
@@ -77,7 +77,7 @@ TEST(Decode, AChangedFileIsReadAnew) {
   const ScratchFolder folder;
   for (const int width : {40, 50}) {
     write_file(folder / "a.ppm", ppm(width, 30, ripples));
-    EXPECT_EQ(describe_image(folder / "a.ppm", fine).sets.sizes[0], width);
+    EXPECT_EQ(extract_image(folder / "a.ppm", fine).sets.sizes[0], width);
   }
 }
 
@@ -85,22 +85,22 @@ TEST(Decode, WhatIsNoFileIsRefused) {
   NEEDS_IMAGES();
   const ScratchFolder folder;
   ASSERT_EQ(mkfifo((folder / "pipe").c_str(), 0600), 0);
-  EXPECT_THAT([&] { describe_image(folder / "absent", fine); }, refused_as("No such file"));
-  EXPECT_THAT([&] { describe_image(folder / "pipe", fine); }, refused_as("not a regular file"));
-  EXPECT_THAT([&] { describe_image(folder.path(), fine); }, refused_as("not a regular file"));
+  EXPECT_THAT([&] { extract_image(folder / "absent", fine); }, refused_as("No such file"));
+  EXPECT_THAT([&] { extract_image(folder / "pipe", fine); }, refused_as("not a regular file"));
+  EXPECT_THAT([&] { extract_image(folder.path(), fine); }, refused_as("not a regular file"));
 }
 
 TEST(Decode, DocumentsAreNotRendered) {
   NEEDS_IMAGES();
   const std::string svg = R"(<svg xmlns="http://www.w3.org/2000/svg" width="99" height="99">)"
                           R"(<circle cx="50" cy="50" r="30"/></svg>)";
-  EXPECT_THAT([&] { describe_content(svg, fine); }, refused_as("not an image"));
-  EXPECT_THAT([&] { describe_content("1 2\n3 4\n", fine); }, refused_as("not an image"));
+  EXPECT_THAT([&] { extract_content(svg, fine); }, refused_as("not an image"));
+  EXPECT_THAT([&] { extract_content("1 2\n3 4\n", fine); }, refused_as("not an image"));
 }
 
 TEST(Decode, AHugeImageIsRefusedByItsHeader) {
   NEEDS_IMAGES();
-  EXPECT_THAT([] { describe_content("P5\n20000 20000\n255\nab", fine); },
+  EXPECT_THAT([] { extract_content("P5\n20000 20000\n255\nab", fine); },
               refused_as("20000 x 20000 pixels, and the limit is 250 million"));
 }
 
@@ -112,14 +112,14 @@ TEST(Decode, NoiseIsBlankButFaintContentIsNot) {
   };
   for (const char* kind : {"geometric-blur", "dense-sift"}) {
     const FeatureOptions options{.kinds = {kind}};
-    EXPECT_THAT([&] { describe_content(noisy([](int, int) { return 90; }), options); },
+    EXPECT_THAT([&] { extract_content(noisy([](int, int) { return 90; }), options); },
                 refused_as("blank"));
     const auto weave = [](int x, int y) {
       return 90 + 2 * (std::sin(x / 3.0) + std::sin(y / 3.0));
     };
     const auto speck = [](int x, int y) { return std::hypot(x - 50, y - 70) < 3 ? 110 : 90; };
-    EXPECT_GT(describe_content(noisy(weave), options).sets.row_count(), 0);
-    EXPECT_GT(describe_content(noisy(speck), options).sets.row_count(), 0);
+    EXPECT_GT(extract_content(noisy(weave), options).sets.row_count(), 0);
+    EXPECT_GT(extract_content(noisy(speck), options).sets.row_count(), 0);
   }
 }
 

@@ -30,10 +30,10 @@ inline Rgb ripples(int x, int y) {
               60 * std::sin(y * y / 300.0 - x / 7.0));
 }
 
-inline DescribedImage describe_content(const std::string& content, const FeatureOptions& options) {
+inline ExtractedImage extract_content(const std::string& content, const FeatureOptions& options) {
   const ScratchFolder folder;
   write_file(folder / "image", content);
-  return describe_image(folder / "image", options);
+  return extract_image(folder / "image", options);
 }
 
 template <class T>

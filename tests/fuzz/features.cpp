@@ -6,8 +6,8 @@
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* bytes, size_t size) try {
   using namespace relspace;
-  const Room room = size % 4 == 0 ? Room{0} : Room{};
-  const Dataset data = read_feature_file(input_file(bytes, size), room);
+  const MemoryBudget budget = size % 4 == 0 ? MemoryBudget{0} : MemoryBudget{};
+  const Dataset data = read_feature_file(input_file(bytes, size), budget);
   if (data.size() != data.features.size()) std::abort();
   std::vector<Index> backwards = first_indices(data.size());
   std::ranges::reverse(backwards);

@@ -1,5 +1,5 @@
 // A model that loads must also be safe to use.
-#include "host/api/model_parts.hpp"
+#include "host/workflow/model_parts.hpp"
 #include "tests/fuzz/input_file.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* bytes, size_t size) try {

@@ -98,8 +98,9 @@ TEST(FeatureFile, NeverGivesOtherValuesAfterDamage) {
     damaged[at] ^= 4;
     write_file(folder / "damaged.npz", damaged);
     try {
-      const Room room{at % 2 == 0 ? 0 : 1 << 20};
-      EXPECT_TRUE(content_of(read_feature_file(folder / "damaged.npz", room)) == content_of(data));
+      const MemoryBudget budget{at % 2 == 0 ? 0 : 1 << 20};
+      EXPECT_TRUE(content_of(read_feature_file(folder / "damaged.npz", budget)) ==
+                  content_of(data));
     } catch (const Error& error) {
       EXPECT_THAT(error.what(), Mentions("damaged.npz"));
       ++refused;
@@ -186,9 +187,9 @@ TEST(NumPyFiles, AllHoldTheSameSets) {
   for (const char* name :
        {"compressed", "fortran_order", "big_endian", "float16", "float64", "offsets_int32",
         "offsets_uint64", "labels_bytes", "labels_integer", "no_positions", "extra_arrays"}) {
-    for (const Room& room : {Room{}, Room{0}}) {
+    for (const MemoryBudget& budget : {MemoryBudget{}, MemoryBudget{0}}) {
       SCOPED_TRACE(name);
-      const Dataset data = read_feature_file(given(name), room);
+      const Dataset data = read_feature_file(given(name), budget);
       EXPECT_EQ(all(data.features.converted(Element::float32).descriptors),
                 all(clean.features.descriptors));
       EXPECT_EQ(all(data.features.offsets), all(clean.features.offsets));

@@ -1,4 +1,4 @@
-#include "host/io/output_file.hpp"
+#include "host/runtime/output_file.hpp"
 
 #include <fcntl.h>
 #include <gmock/gmock.h>

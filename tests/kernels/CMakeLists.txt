@@ -14,7 +14,7 @@ if(TARGET cuda_shim)
   relspace_register_tests(conformance_shim kernels)
 endif()
 
-# For a machine with a card. It needs NVIDIA's driver and cuBLAS there, and no other package.
+# For a machine with a GPU. It needs NVIDIA's driver and cuBLAS there, and no other package.
 if(TARGET relspace_cuda_host)
   add_executable(conformance_cuda cuda_backends.cpp)
   target_link_libraries(conformance_cuda PRIVATE conformance relspace_cuda_host)

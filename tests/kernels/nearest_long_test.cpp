@@ -32,7 +32,7 @@ TEST_P(NearestLong, AFewRowsMeetManyTiles) {
   }
 }
 
-// So many rows that even a large card's blocks each take several steps, and cross from set to set.
+// So many rows that even a large GPU's blocks each take several steps, and cross from set to set.
 TEST_P(NearestLong, AShortQueryMeetsAGallery) {
   Random random(7);
   const auto query = random_sets(Element::uint8, {5}, 400, random);
@@ -71,7 +71,7 @@ TEST_P(NearestLong, RaggedSetsFillSeveralTilesEachWay) {
   }
 }
 
-// Rows of each length leave room for another number of tiles and buffers in a card's shared memory.
+// Rows of each length leave room for another number of tiles and buffers in a GPU's shared memory.
 TEST_P(NearestLong, ManyRowsMeetManyRows) {
   Random random(5);
   for (const auto& [element, dimension] : {std::pair(Element::uint8, 96),

@@ -10,9 +10,9 @@ namespace {
 Candidate on_shim(const std::string& name, const shim::Machine& machine) {
   return {name, [machine] {
             shim::machine = machine;
-            std::vector<int> cards(machine.cards);
-            std::iota(cards.begin(), cards.end(), 0);
-            const auto backend = cuda::make_driver()->open(cards, nullptr);
+            std::vector<int> gpus(machine.gpus);
+            std::iota(gpus.begin(), gpus.end(), 0);
+            const auto backend = cuda::make_driver()->open(gpus, nullptr);
             // Without Thrust's headers, the shim has no pyramid kernels.
             const std::string suite =
                 testing::UnitTest::GetInstance()->current_test_suite()->name();
@@ -27,8 +27,8 @@ std::vector<Candidate> candidates() {
   using shim::Order;
   return {on_shim("sm90_forward", {.architecture = 90, .order = Order::forward, .fill = 0}),
           on_shim("sm86_backward", {.architecture = 86, .order = Order::backward, .fill = 0xff}),
-          on_shim("sm75_shuffled_two_cards",
-                  {.cards = 2, .architecture = 75, .order = Order::shuffled, .fill = 0xff})};
+          on_shim("sm75_shuffled_two_gpus",
+                  {.gpus = 2, .architecture = 75, .order = Order::shuffled, .fill = 0xff})};
 }
 
 }  // namespace relspace

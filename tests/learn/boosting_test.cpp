@@ -148,7 +148,8 @@ TEST(AdaBoost, ChoosesWhatThePlainAlgorithmChooses) {
     }
   }
   const double total = std::accumulate(alphas.begin(), alphas.end(), 0.0);
-  for (size_t t = 0; t < alphas.size(); ++t) EXPECT_NEAR(learners[t].say, alphas[t] / total, 1e-6);
+  for (size_t t = 0; t < alphas.size(); ++t)
+    EXPECT_NEAR(learners[t].alpha, alphas[t] / total, 1e-6);
 }
 
 TEST(AdaBoost, UsesEachFaultlessSpaceOnceAndNoUselessOne) {
@@ -157,7 +158,7 @@ TEST(AdaBoost, UsesEachFaultlessSpaceOnceAndNoUselessOne) {
   ASSERT_EQ(learners.size(), 2);
   EXPECT_EQ(learners[0].space, 1);
   EXPECT_EQ(learners[1].space, 2);
-  EXPECT_FLOAT_EQ(learners[0].say, 0.5);
+  EXPECT_FLOAT_EQ(learners[0].alpha, 0.5);
 }
 
 TEST(AdaBoost, StaysFiniteOverThousandsOfRounds) {
@@ -165,10 +166,10 @@ TEST(AdaBoost, StaysFiniteOverThousandsOfRounds) {
   const auto learners = boost(problem.spaces, problem.positive, {.rounds = 3000});
   for (Index j = 0; j < 24; ++j) {
     float score = 0;
-    for (const auto& [space, discriminant, say] : learners) {
+    for (const auto& [space, discriminant, alpha] : learners) {
       const float response = discriminant.respond(problem.spaces[space].row(j));
       ASSERT_TRUE(std::isfinite(response));
-      score += say * vote(response, Votes::sign);
+      score += alpha * vote(response, Votes::sign);
     }
     EXPECT_EQ(score > 0, problem.positive[j]);
   }

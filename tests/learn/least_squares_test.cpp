@@ -3,7 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "base/random.hpp"
-#include "kernels/job.hpp"
+#include "host/runtime/job.hpp"
 
 namespace relspace {
 namespace {

@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "host/learn/fisher_vector.hpp"
-#include "kernels/devices.hpp"
+#include "host/runtime/devices.hpp"
 
 namespace relspace {
 namespace {

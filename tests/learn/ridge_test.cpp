@@ -4,7 +4,7 @@
 
 #include "host/learn/cholesky.hpp"
 #include "host/learn/view_weights.hpp"
-#include "kernels/devices.hpp"
+#include "host/runtime/devices.hpp"
 
 namespace relspace {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "base/random.hpp"
 #include "host/learn/pca.hpp"
-#include "kernels/job.hpp"
+#include "host/runtime/job.hpp"
 
 namespace relspace {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include "kernels/job.hpp"
+#include "host/runtime/job.hpp"
 
 namespace relspace {
 namespace {

@@ -96,11 +96,11 @@ ScorerShape shape_of(const Data& data) {
 
 FeatureSets described(const std::function<Rgb(int, int)>& pixel) {
   // The grids of a 97-pixel side are their own reflections.
-  return describe_content(ppm(97, 97, pixel), {.kinds = {"dense-sift"},
-                                               .pixels = 97 * 97,
-                                               .colours = true,
-                                               .bins = {4, 6},
-                                               .steps = {2, 4}})
+  return extract_content(ppm(97, 97, pixel), {.kinds = {"dense-sift"},
+                                              .pixels = 97 * 97,
+                                              .colours = true,
+                                              .bins = {4, 6},
+                                              .steps = {2, 4}})
       .sets;
 }
 

@@ -1,4 +1,4 @@
-# The CUDA back end's own sources, compiled as C++ against stand-ins for a card.
+# The CUDA back end's own sources, compiled as C++ against stand-ins for a GPU.
 find_package(Boost CONFIG ${needed} COMPONENTS context)
 if(NOT TARGET Boost::context)
   message(STATUS "The CUDA shim is not built: it needs Boost.Context")

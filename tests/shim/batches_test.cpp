@@ -13,10 +13,10 @@ using shim::machine;
 using testing::HasSubstr;
 using testing::ThrowsMessage;
 
-std::shared_ptr<const Backend> open(const shim::Machine& wanted,
-                                    const std::vector<int>& cards = {0}, void* stream = nullptr) {
+std::shared_ptr<const Backend> open(const shim::Machine& wanted, const std::vector<int>& gpus = {0},
+                                    void* stream = nullptr) {
   machine = wanted;
-  return cuda::make_driver()->open(cards, stream);
+  return cuda::make_driver()->open(gpus, stream);
 }
 
 using Results = std::vector<std::vector<float>>;
@@ -106,7 +106,7 @@ TEST(Batches, ShrinkUntilTheirAllocationsSucceed) {
   EXPECT_GT(machine.failed_allocations, 2);
 }
 
-TEST(Batches, SetsLargerThanTheCardAreStreamed) {
+TEST(Batches, SetsLargerThanTheGpuAreStreamed) {
   Random random(3);
   const auto queries = random_sets(Element::uint8, {5}, 64, random);
   const auto gallery = random_sets(Element::uint8, Sizes(20, 100), 64, random);
@@ -119,7 +119,7 @@ TEST(Batches, SetsLargerThanTheCardAreStreamed) {
   EXPECT_EQ(machine.used_bytes[0], 0);
 }
 
-TEST(Batches, AResidentMatrixMayBeLargerThanTheCard) {
+TEST(Batches, AResidentMatrixMayBeLargerThanTheGpu) {
   const auto backend = open({.capacity = 1000});
   const Matrix<float> matrix(100, 100, 7);
   const Resident<float> resident = to_backend(*backend, matrix);
@@ -130,15 +130,15 @@ TEST(Batches, AResidentMatrixMayBeLargerThanTheCard) {
 
 TEST(Batches, MatricesLargerThanThePinnedBufferPassInPieces) {
   machine = {};
-  const auto card = std::make_shared<cuda::Card>(0);
-  const cuda::OnCard on(0);
-  cuda::Lane& lane = card->lanes[0];
+  const auto gpu = std::make_shared<cuda::Gpu>(0);
+  const cuda::OnGpu on(0);
+  cuda::Stream& stream = gpu->streams[0];
   for (const Index rows : {2, 1000}) {
     Matrix<double> sent(rows, 1'100'000 / rows);
     std::iota(sent.values.begin(), sent.values.end(), 0);
     Matrix<double> received(rows, sent.columns);
-    const auto on_card = cuda::input<double>(lane, sent);
-    cuda::copy_out<double>(lane, received, on_card.view);
+    const auto on_gpu = cuda::input<double>(stream, sent);
+    cuda::copy_out<double>(stream, received, on_gpu.view);
     EXPECT_TRUE(received == sent);
   }
 }
@@ -151,26 +151,26 @@ TEST(Batches, ALongSumIsTakenInParts) {
   EXPECT_EQ(square(0, 0), std::inner_product(&row(0, 0), &row(0, 0) + 9000, &row(0, 0), 10.0));
 }
 
-TEST(ShimDeathTest, TheHostCannotReadACardsMemory) {
+TEST(ShimDeathTest, TheHostCannotReadAGpusMemory) {
   const auto backend = open({});
   const Resident<float> resident = to_backend(*backend, Matrix<float>(1, 1, 7));
   EXPECT_DEATH(std::exit(resident.view(0, 0) == 7 ? 0 : 1), "");
   EXPECT_EQ(to_host(*backend, resident)(0, 0), 7);
 }
 
-TEST(Cards, TwoShareTheWorkAndGiveTheSameBits) {
+TEST(GpuGroup, TwoShareTheWorkAndGiveTheSameBits) {
   for (const auto& job : jobs) {
     const Results expected = job(*open({}));
     const Index alone = machine.launches[0];
-    EXPECT_EQ(job(*open({.cards = 3}, {1, 2})), expected);
+    EXPECT_EQ(job(*open({.gpus = 3}, {1, 2})), expected);
     EXPECT_EQ(machine.launches[0], 0);
     EXPECT_GT(machine.launches[1], alone / 2);
     EXPECT_GT(machine.launches[2], alone / 2);
   }
 }
 
-TEST(Cards, WorkFollowsItsArrays) {
-  machine = {.cards = 2};
+TEST(GpuGroup, WorkFollowsItsArrays) {
+  machine = {.gpus = 2};
   const auto driver = cuda::make_driver();
   const Matrix<float> points(9, 2, 1);
   const Resident<float> resident = to_backend(*driver->open({1}, nullptr), points);
@@ -182,26 +182,26 @@ TEST(Cards, WorkFollowsItsArrays) {
               ThrowsMessage<UsageError>(HasSubstr("lies on cuda:1, but the work is on cuda:0")));
 }
 
-TEST(Cards, TheCallersCardIsRestoredAndItsStreamAwaited) {
+TEST(GpuGroup, TheCallersGpuIsRestoredAndItsStreamAwaited) {
   for (const int current : {0, -1}) {
-    shim::current_card() = 1;
+    shim::current_gpu() = 1;
     cudaStream_t stream = nullptr;
     cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking);
-    shim::current_card() = current;
-    nearest_results(*open({.cards = 2}, {1}, stream), Element::uint8);
-    EXPECT_EQ(shim::current_card(), current);
+    shim::current_gpu() = current;
+    nearest_results(*open({.gpus = 2}, {1}, stream), Element::uint8);
+    EXPECT_EQ(shim::current_gpu(), current);
     EXPECT_EQ(machine.waits[stream], 3);  // Two packings and a search.
     cudaStreamDestroy(stream);
   }
 }
 
-TEST(Cards, ACrashOnOneFailsTheCall) {
-  const auto backend = open({.cards = 2, .crashes_on = 1}, {0, 1});
+TEST(GpuGroup, ACrashOnOneFailsTheCall) {
+  const auto backend = open({.gpus = 2, .crashes_on = 1}, {0, 1});
   EXPECT_THAT([&] { other_results(*backend); }, ThrowsMessage<Error>(HasSubstr("launch failure")));
   EXPECT_EQ(machine.used_bytes[0] + machine.used_bytes[1], 0);
 }
 
-TEST(Cards, ACheckpointThatCancelsOrAsksForTheCardLeavesItUsable) {
+TEST(GpuGroup, ACheckpointThatCancelsOrAsksForTheGpuLeavesItUsable) {
   const auto backend = open({});
   Random random(5);
   const auto packed = backend->nearest->pack(random_sets(Element::uint8, {5}, 8, random));

@@ -26,8 +26,8 @@ std::vector<std::string> automatic(Gpus& gpus) {
   return heard;
 }
 
-TEST(Gpus, OpensTheCardsThatAreNamedAndTestsEachOnce) {
-  Gpus gpus = gpus_of({.cards = 3});
+TEST(Gpus, OpensTheGpusThatAreNamedAndTestsEachOnce) {
+  Gpus gpus = gpus_of({.gpus = 3});
   EXPECT_THAT(gpus.names(), ElementsAre("Shim 0", "Shim 1", "Shim 2"));
   EXPECT_EQ(gpus.open("cuda:2", nullptr)->name, "cuda:2");
   EXPECT_EQ(gpus.open("cuda", nullptr)->name, "cuda:0");
@@ -39,7 +39,7 @@ TEST(Gpus, OpensTheCardsThatAreNamedAndTestsEachOnce) {
 }
 
 TEST(Gpus, RefusesBadNames) {
-  Gpus gpus = gpus_of({.cards = 2});
+  Gpus gpus = gpus_of({.gpus = 2});
   for (const char* name : {"cuda:", "cuda:x", "cuda:-1", "cuda:0,", "cuda:,0", "cuda:0,0",
                            "cuda:0;1", "cuda:1x", "cuda:99999999999"}) {
     EXPECT_THAT([&] { gpus.open(name, nullptr); }, ThrowsMessage<UsageError>(HasSubstr(name)));
@@ -55,11 +55,11 @@ TEST(Gpus, SaysWhyThereAreNoneAndAutoStaysQuiet) {
     EXPECT_THAT(automatic(gpus), ElementsAre("none"));
   };
   expect_none(gpus_of({.has_driver = false}), "no NVIDIA driver");
-  expect_none(gpus_of({.cards = 0}), "no CUDA-capable device");
+  expect_none(gpus_of({.gpus = 0}), "no CUDA-capable device");
   expect_none(Gpus([]() -> std::unique_ptr<GpuDriver> { throw Error("no module"); }), "no module");
 }
 
-TEST(Gpus, ACardThatAnswersWronglyIsNotUsed) {
+TEST(Gpus, AGpuThatAnswersWronglyIsNotUsed) {
   Gpus gpus = gpus_of({.skips_kernels_on = 0});
   EXPECT_THAT([&] { gpus.open("cuda", nullptr); }, ThrowsMessage<Error>(HasSubstr("wrong answer")));
   EXPECT_THAT(automatic(gpus), ElementsAre("none", HasSubstr("problem; using the CPU")));
@@ -80,14 +80,14 @@ TEST(Gpus, AutoTakesTheCpuInAForkedProcess) {
   shim::machine.forked = false;
 }
 
-TEST(Gpus, AutoPassesOverACardThatCrashes) {
-  Gpus gpus = gpus_of({.cards = 2, .crashes_on = 0});
+TEST(Gpus, AutoPassesOverAGpuThatCrashes) {
+  Gpus gpus = gpus_of({.gpus = 2, .crashes_on = 0});
   EXPECT_THAT(automatic(gpus), ElementsAre("cuda:1", HasSubstr("unspecified launch failure")));
   EXPECT_THAT([&] { gpus.open("cuda:0,1", nullptr); },
               ThrowsMessage<Error>(HasSubstr("cuda:0 (Shim 0) cannot be used")));
 }
 
-TEST(Gpus, AFullCardIsTriedAgainLater) {
+TEST(Gpus, AFullGpuIsTriedAgainLater) {
   Gpus gpus = gpus_of({.capacity = 1000});
   EXPECT_THAT(automatic(gpus), ElementsAre("none", HasSubstr("out of memory")));
   shim::machine.capacity = 1 << 30;

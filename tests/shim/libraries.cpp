@@ -9,7 +9,7 @@
 #include "tests/shim/machine.hpp"
 
 struct cublasContext {
-  int card;
+  int gpu;
   cudaStream_t stream = nullptr;
   cublasMath_t mode = CUBLAS_DEFAULT_MATH;
 };
@@ -17,17 +17,17 @@ struct cublasContext {
 namespace relspace::shim {
 namespace {
 
-// A context is the address of its card's place here, or null.
+// A context is the address of its GPU's place here, or null.
 char contexts[8];
 
 int get_context(void** context) {
   if (machine.forked) return 3;  // CUDA_ERROR_NOT_INITIALIZED
-  *context = current_card() < 0 ? nullptr : &contexts[current_card()];
+  *context = current_gpu() < 0 ? nullptr : &contexts[current_gpu()];
   return 0;
 }
 
 int set_context(void* context) {
-  current_card() =
+  current_gpu() =
       context == nullptr ? -1 : static_cast<int>(static_cast<char*>(context) - contexts);
   return 0;
 }
@@ -40,7 +40,7 @@ MatrixView<T> operand(T* data, cublasOperation_t operation, int rows, int column
                                    : MatrixView<T>{data, columns, rows, 1, stride};
   if (stored.empty() || stride < stored.rows) fault("cuBLAS got a bad size or stride");
   if (!reachable(data, ((stored.columns - 1) * stride + stored.rows) * sizeof(T))) {
-    fault("cuBLAS got a matrix that is not on its card");
+    fault("cuBLAS got a matrix that is not on its GPU");
   }
   return operation == CUBLAS_OP_N ? stored : stored.transposed();
 }
@@ -68,7 +68,7 @@ template <class T>
 cublasStatus_t gemm(cublasHandle_t handle, cublasOperation_t on_a, cublasOperation_t on_b, int m,
                     int n, int k, const T* alpha, const T* a, int lda, const T* b, int ldb,
                     const T* beta, T* c, int ldc) {
-  if (handle->card != current_card() || handle->stream == nullptr ||
+  if (handle->gpu != current_gpu() || handle->stream == nullptr ||
       handle->mode != CUBLAS_PEDANTIC_MATH) {
     return CUBLAS_STATUS_INVALID_VALUE;
   }
@@ -83,7 +83,7 @@ cublasStatus_t gemm(cublasHandle_t handle, cublasOperation_t on_a, cublasOperati
 }  // namespace relspace::shim
 
 cublasStatus_t cublasCreate_v2(cublasHandle_t* handle) {
-  *handle = new cublasContext{relspace::shim::current_card()};
+  *handle = new cublasContext{relspace::shim::current_gpu()};
   return CUBLAS_STATUS_SUCCESS;
 }
 

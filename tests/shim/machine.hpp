@@ -14,21 +14,21 @@ namespace relspace::shim {
 enum class Order { forward, backward, shuffled };
 
 struct Machine {
-  int cards = 1;
+  int gpus = 1;
   int architecture = 90;  // Also 75 and 86, which have less shared memory.
   Order order = Order::forward;
   int fill = 0;  // Every byte of fresh memory.
   Index capacity = Index{1} << 32;
 
   bool has_driver = true;
-  // Is told the size of each allocation on a card, and says whether it fails.
+  // Is told the size of each allocation on a GPU, and says whether it fails.
   std::function<bool(Index)> refuses;
-  int skips_kernels_on = -1;  // A card that does nothing, and reports success.
-  int crashes_on = -1;        // A card whose kernels fail when they are waited for.
-  int skips_launch = -1;      // The one launch on a card, counted from 0, that does nothing.
+  int skips_kernels_on = -1;  // A GPU that does nothing, and reports success.
+  int crashes_on = -1;        // A GPU whose kernels fail when they are waited for.
+  int skips_launch = -1;      // The one launch on a GPU, counted from 0, that does nothing.
   bool forked = false;
 
-  std::map<int, Index> launches;  // By card.
+  std::map<int, Index> launches;  // By GPU.
   std::map<int, Index> used_bytes;
   // Frees that a pool cannot give back yet, because their stream has not been waited for.
   Index pending_frees = 0;
@@ -39,12 +39,12 @@ struct Machine {
 
 extern Machine machine;
 
-// The thread's current card, or -1.
-int& current_card();
+// The thread's current GPU, or -1.
+int& current_gpu();
 
-// Runs `work` at once, as the stream's card. Only then is that card's memory readable.
+// Runs `work` at once, as the stream's GPU. Only then is that GPU's memory readable.
 cudaError_t enqueue(cudaStream_t stream, const std::function<void()>& work);
-// Whether the current card can reach these bytes. For use within `work`.
+// Whether the current GPU can reach these bytes. For use within `work`.
 bool reachable(const void* address, size_t bytes);
 
 void launch(const void* kernel, const Shape& shape, cudaStream_t stream,

@@ -1,4 +1,4 @@
-// The CUDA runtime's calls, with the checks that the real one makes or that a card would punish.
+// The CUDA runtime's calls, with the checks that the real one makes or that a GPU would punish.
 #include <sanitizer/asan_interface.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -17,14 +17,14 @@ struct CUstream_st {
     std::vector<char> bytes;
   };
 
-  int card;
+  int gpu;
   bool crashed = false;
   int pending_frees = 0;
   std::vector<Download> downloads;
 };
 
 struct CUmemPoolHandle_st {
-  int card;
+  int gpu;
 };
 
 namespace relspace::shim {
@@ -36,24 +36,24 @@ namespace {
 struct Allocation {
   size_t bytes;
   cudaMemoryType type;
-  int card;
+  int gpu;
   size_t page_bytes;  // 0 unless it has whole pages of its own.
 };
 
 std::recursive_mutex mutex;
 std::map<const char*, Allocation> allocations;
-std::map<std::pair<const void*, int>, size_t> allowed_shared_bytes;  // By kernel and card.
+std::map<std::pair<const void*, int>, size_t> allowed_shared_bytes;  // By kernel and GPU.
 thread_local cudaError_t last_error = cudaSuccess;
 
 cudaError_t failure(cudaError_t error) { return last_error = error; }
 
-// The real runtime would quietly open card 0.
-int card() {
-  if (current_card() < 0) fault("a call needs a current card");
-  return current_card();
+// The real runtime would quietly open GPU 0.
+int gpu() {
+  if (current_gpu() < 0) fault("a call needs a current GPU");
+  return current_gpu();
 }
 
-bool is_foreign(cudaStream_t stream) { return stream != nullptr && stream->card != card(); }
+bool is_foreign(cudaStream_t stream) { return stream != nullptr && stream->gpu != gpu(); }
 
 size_t shared_bytes_per_multiprocessor() {
   return size_t{machine.architecture == 75 ? 64U : machine.architecture == 86 ? 100U : 228U} << 10;
@@ -85,7 +85,7 @@ void hide(const char* address, const Allocation& allocation, bool hidden) {
 
 void hide_memory_of(int number, bool hidden) {
   for (const auto& [address, allocation] : allocations) {
-    if (allocation.card == number) hide(address, allocation, hidden);
+    if (allocation.gpu == number) hide(address, allocation, hidden);
   }
 }
 
@@ -93,14 +93,14 @@ cudaError_t allocate(void** address, size_t bytes, cudaMemoryType type, size_t p
   const std::scoped_lock lock(mutex);
   const auto size = static_cast<Index>(bytes);
   if (type == cudaMemoryTypeDevice) {
-    Index& used = machine.used_bytes[card()];
+    Index& used = machine.used_bytes[gpu()];
     if (used + size > machine.capacity || (machine.refuses && machine.refuses(size))) {
       ++machine.failed_allocations;
       return failure(cudaErrorMemoryAllocation);
     }
     used += size;
   }
-  const Allocation allocation{bytes, type, card(), page > 0 ? (bytes / page + 1) * page : 0};
+  const Allocation allocation{bytes, type, gpu(), page > 0 ? (bytes / page + 1) * page : 0};
   if (posix_memalign(address, std::max<size_t>(page, 256),
                      std::max(bytes, allocation.page_bytes))) {
     fault("the host ran out of memory");
@@ -119,7 +119,7 @@ cudaError_t release(void* address) {
   if (found.empty()) fault("memory was freed that is not allocated");
   const Allocation& allocation = found.mapped();
   if (allocation.type == cudaMemoryTypeDevice) {
-    machine.used_bytes[allocation.card] -= static_cast<Index>(allocation.bytes);
+    machine.used_bytes[allocation.gpu] -= static_cast<Index>(allocation.bytes);
   }
   hide(found.key(), allocation, false);
   std::free(address);
@@ -128,7 +128,7 @@ cudaError_t release(void* address) {
 
 }  // namespace
 
-int& current_card() {
+int& current_gpu() {
   thread_local int number = -1;
   return number;
 }
@@ -136,30 +136,30 @@ int& current_card() {
 cudaError_t enqueue(cudaStream_t stream, const std::function<void()>& work) {
   const std::scoped_lock lock(mutex);
   if (is_foreign(stream)) return failure(cudaErrorInvalidResourceHandle);
-  hide_memory_of(card(), false);
+  hide_memory_of(gpu(), false);
   work();
-  hide_memory_of(card(), true);
+  hide_memory_of(gpu(), true);
   return cudaSuccess;
 }
 
 bool reachable(const void* address, size_t bytes) {
   const Allocation allocation = allocation_of(address, bytes);
   return allocation.type == cudaMemoryTypeManaged ||
-         (allocation.type == cudaMemoryTypeDevice && allocation.card == card());
+         (allocation.type == cudaMemoryTypeDevice && allocation.gpu == gpu());
 }
 
 void launch(const void* kernel, const Shape& shape, cudaStream_t stream,
             const std::function<void()>& thread) {
   enqueue(stream, [&] {
-    const size_t allowed = std::max<size_t>(48 << 10, allowed_shared_bytes[{kernel, card()}]);
+    const size_t allowed = std::max<size_t>(48 << 10, allowed_shared_bytes[{kernel, gpu()}]);
     if (shape.blocks == 0 || shape.blocks > 0x7fffffff || shape.threads == 0 ||
         shape.threads > 1024 || shape.threads % 32 != 0 || shape.shared_bytes > allowed) {
       failure(cudaErrorInvalidConfiguration);
       return;
     }
-    if (machine.launches[card()]++ == machine.skips_launch) return;
-    stream->crashed |= card() == machine.crashes_on;
-    if (card() != machine.skips_kernels_on && !stream->crashed) run_grid(shape, thread);
+    if (machine.launches[gpu()]++ == machine.skips_launch) return;
+    stream->crashed |= gpu() == machine.crashes_on;
+    if (gpu() != machine.skips_kernels_on && !stream->crashed) run_grid(shape, thread);
   });
 }
 
@@ -176,12 +176,12 @@ cudaError_t cudaGetLastError() { return std::exchange(last_error, cudaSuccess); 
 
 cudaError_t cudaGetDeviceCount(int* count) {
   if (!machine.has_driver) return failure(cudaErrorInsufficientDriver);
-  *count = machine.cards;
-  return machine.cards > 0 ? cudaSuccess : failure(cudaErrorNoDevice);
+  *count = machine.gpus;
+  return machine.gpus > 0 ? cudaSuccess : failure(cudaErrorNoDevice);
 }
 
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int device) {
-  if (device >= machine.cards) return failure(cudaErrorInvalidDevice);
+  if (device >= machine.gpus) return failure(cudaErrorInvalidDevice);
   // With one multiprocessor, small tests already need long strips and several cuBLAS tiles.
   *properties = {"", machine.architecture / 10,         machine.architecture % 10,
                  1,  shared_bytes_per_multiprocessor(), reserved_shared_bytes()};
@@ -190,13 +190,13 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int device) {
 }
 
 cudaError_t cudaSetDevice(int device) {
-  if (device >= machine.cards) return failure(cudaErrorInvalidDevice);
-  current_card() = device;
+  if (device >= machine.gpus) return failure(cudaErrorInvalidDevice);
+  current_gpu() = device;
   return cudaSuccess;
 }
 
 cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void* /*kernel*/) {
-  card();
+  gpu();
   attributes->ptxVersion = machine.architecture;
   return cudaSuccess;
 }
@@ -206,12 +206,12 @@ cudaError_t cudaFuncSetAttribute(const void* kernel, cudaFuncAttribute /*attribu
   if (value + reserved_shared_bytes() > shared_bytes_per_multiprocessor()) {
     return failure(cudaErrorInvalidValue);
   }
-  allowed_shared_bytes[{kernel, card()}] = value;
+  allowed_shared_bytes[{kernel, gpu()}] = value;
   return cudaSuccess;
 }
 
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned /*flags*/) {
-  *stream = new CUstream_st{card()};
+  *stream = new CUstream_st{gpu()};
   return cudaSuccess;
 }
 
@@ -234,15 +234,15 @@ cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
 cudaError_t cudaMemGetInfo(size_t* free, size_t* total) {
   const std::scoped_lock lock(mutex);
   *total = machine.capacity;
-  *free = machine.capacity - machine.used_bytes[card()];
+  *free = machine.capacity - machine.used_bytes[gpu()];
   return cudaSuccess;
 }
 
 cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes, const void* address) {
   const std::scoped_lock lock(mutex);
-  card();
+  gpu();
   const Allocation allocation = allocation_of(address, 0);
-  *attributes = {allocation.type, allocation.card};
+  *attributes = {allocation.type, allocation.gpu};
   return cudaSuccess;
 }
 
@@ -279,12 +279,12 @@ cudaError_t cudaMemPoolSetAttribute(cudaMemPool_t /*pool*/, cudaMemPoolAttr /*at
 
 cudaError_t cudaMallocFromPoolAsync(void** address, size_t bytes, cudaMemPool_t pool,
                                     cudaStream_t stream) {
-  if (is_foreign(stream) || pool->card != card()) return failure(cudaErrorInvalidValue);
+  if (is_foreign(stream) || pool->gpu != gpu()) return failure(cudaErrorInvalidValue);
   return allocate(address, bytes, cudaMemoryTypeDevice);
 }
 
 cudaError_t cudaFreeAsync(void* address, cudaStream_t stream) {
-  if (is_foreign(stream)) fault("memory was freed on another card's stream");
+  if (is_foreign(stream)) fault("memory was freed on another GPU's stream");
   const std::scoped_lock lock(mutex);
   ++stream->pending_frees;
   ++machine.pending_frees;
@@ -296,7 +296,7 @@ cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpy
   return enqueue(stream, [&] {
     for (const void* side : {static_cast<const void*>(to), from}) {
       if (allocation_of(side, bytes).type == cudaMemoryTypeDevice && !reachable(side, bytes)) {
-        fault("a copy reaches into another card");
+        fault("a copy reaches into another GPU");
       }
     }
     if (stream != nullptr && allocation_of(to, bytes).type == cudaMemoryTypeHost) {
@@ -310,7 +310,7 @@ cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpy
 
 cudaError_t cudaMemsetAsync(void* to, int byte, size_t bytes, cudaStream_t stream) {
   return enqueue(stream, [&] {
-    if (!reachable(to, bytes)) fault("a fill is not of this card's memory");
+    if (!reachable(to, bytes)) fault("a fill is not of this GPU's memory");
     std::memset(to, byte, bytes);
   });
 }

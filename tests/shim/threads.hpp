@@ -25,7 +25,7 @@ struct Shape {
 
 void run_grid(const Shape& shape, const std::function<void()>& thread);
 
-// Ends the process, as an error that a card would answer with a hang or with wrong results.
+// Ends the process, as an error that a GPU would answer with a hang or with wrong results.
 [[noreturn]] void fault(const char* what);
 
 void meet_block();

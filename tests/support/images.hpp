@@ -3,7 +3,7 @@
 
 #include <gtest/gtest.h>
 
-#include "host/features/describe.hpp"
+#include "host/features/extract.hpp"
 #include "tests/support/files.hpp"
 
 // Put first in a test that needs the image module.

@@ -4,7 +4,7 @@
 #include <bit>
 
 #include "base/text.hpp"
-#include "host/features/describe.hpp"
+#include "host/features/extract.hpp"
 #include "host/features/module/decode.hpp"
 
 namespace relspace {

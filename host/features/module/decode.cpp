@@ -11,7 +11,7 @@
 #include <opencv2/imgproc.hpp>
 
 #include "base/text.hpp"
-#include "host/features/describe.hpp"
+#include "host/features/extract.hpp"
 #include "host/features/module/bmp.hpp"
 #include "host/features/module/stretch.hpp"
 #include "host/features/module/vips.hpp"

@@ -12,7 +12,7 @@ std::string contact_sheet(std::span<const std::string> thumbnails,
                           std::span<const std::string> captions, int side);
 std::string demo_drawing(int shape, int number);
 
-// `format` is an ending with libvips's options, such as ".jpg[Q=80]".
+// `format` is an extension with libvips's options, such as ".jpg[Q=80]".
 std::string encoded(const cv::Mat3b& rgb, const char* format);
 
 }  // namespace relspace

@@ -52,7 +52,7 @@ Exemplar exemplar_of(const ClassSpaces& spaces, Index space,
   Exemplar exemplar{spaces.exemplars[space], spaces.label, reduced.origin, {}, reduced.remoteness};
   for (const WeakLearner& learner : learners) {
     if (learner.space != space) continue;
-    exemplar.voters.push_back({reduced.expand(learner.discriminant), learner.say});
+    exemplar.voters.push_back({reduced.expand(learner.discriminant), learner.alpha});
   }
   return exemplar;
 }
@@ -154,7 +154,7 @@ class Boosted : public Method {
  public:
   explicit Boosted(const BoostedOptions& options) : options_(options) {}
 
-  FeatureOptions usual_features() const override { return {}; }
+  FeatureOptions default_features() const override { return {}; }
   std::unique_ptr<Learner> learner(const FeatureSets& pool, int fits,
                                    const Job& job) const override {
     return std::make_unique<BoostedLearner>(pool, fits, options_, job);

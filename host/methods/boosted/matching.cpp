@@ -4,10 +4,10 @@
 #include <cstring>
 #include <map>
 
+#include "base/frame.hpp"
 #include "base/parallel.hpp"
 #include "base/random.hpp"
 #include "base/text.hpp"
-#include "host/methods/geometry.hpp"
 
 namespace relspace {
 namespace {

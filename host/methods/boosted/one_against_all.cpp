@@ -50,9 +50,9 @@ float score_example(const ClassSpaces& spaces, std::span<const WeakLearner> lear
                     Votes votes) {
   if (learners.empty()) return -1;
   float score = 0;
-  for (const auto& [space, discriminant, say] : learners) {
+  for (const auto& [space, discriminant, alpha] : learners) {
     const auto point = spaces.reduced[space].projection.points.row(example);
-    score += say * vote(discriminant.respond(point), votes);
+    score += alpha * vote(discriminant.respond(point), votes);
   }
   return score;
 }

@@ -6,7 +6,7 @@ namespace {
 constexpr Index unlimited = 1'000'000;
 
 // docs/boosted.md has the measurements behind what departs from the paper.
-BoostedOptions usual_options(const CommonOptions& common) {
+BoostedOptions default_options(const CommonOptions& common) {
   if (common.paper) {
     return {.spaces = unlimited,
             .reduction = {.steps = 2, .balance = false},
@@ -29,7 +29,7 @@ BoostedOptions usual_options(const CommonOptions& common) {
 }  // namespace
 
 BoostedOptions read_boosted_options(const CommonOptions& common, SettingsReader& settings) {
-  BoostedOptions options = usual_options(common);
+  BoostedOptions options = default_options(common);
   options.seed = common.seed;
   options.position = settings.number("position", options.position, 0, 4);
   options.anchors = settings.integer("anchors", options.anchors, 1, unlimited);

@@ -1,7 +1,7 @@
 #include "host/methods/boosted/scorer.hpp"
 
+#include "base/frame.hpp"
 #include "base/random.hpp"
-#include "host/methods/geometry.hpp"
 
 namespace relspace {
 namespace {
@@ -23,13 +23,13 @@ Terms terms_of(const Exemplar& exemplar, std::span<const float> x, int label, Vo
     terms.by_anchor[k] = exemplar.weights[label] * exemplar.remoteness.direction[k] * x[k];
   }
   if (exemplar.label != label) return terms;
-  for (const auto& [discriminant, say] : exemplar.voters) {
+  for (const auto& [discriminant, alpha] : exemplar.voters) {
     const float u = discriminant.respond(x);
     const float b = discriminant.bias;
     const float slope = u == b ? 0 : (vote(u, votes) - vote(b, votes)) / (u - b);
-    terms.constant += say * vote(b, votes);
+    terms.constant += alpha * vote(b, votes);
     for (size_t k = 0; k < x.size(); ++k) {
-      terms.by_anchor[k] += say * slope * discriminant.direction[k] * x[k];
+      terms.by_anchor[k] += alpha * slope * discriminant.direction[k] * x[k];
     }
   }
   return terms;
@@ -42,9 +42,10 @@ void add_scores(const Exemplar& exemplar, MatrixView<const float> x, Votes votes
   for (Index i = 0; i < x.rows; ++i) {
     for (Index c = 0; c < scores.columns; ++c) scores(i, c) += exemplar.weights[c] * remoteness[i];
   }
-  for (const auto& [discriminant, say] : exemplar.voters) {
+  for (const auto& [discriminant, alpha] : exemplar.voters) {
     const std::vector<float> responses = discriminant.responses(x);
-    for (Index i = 0; i < x.rows; ++i) scores(i, exemplar.label) += say * vote(responses[i], votes);
+    for (Index i = 0; i < x.rows; ++i)
+      scores(i, exemplar.label) += alpha * vote(responses[i], votes);
   }
 }
 

@@ -10,7 +10,7 @@ namespace relspace {
 struct Exemplar {
   struct Voter {
     Discriminant discriminant;  // For coordinates less the origin.
-    float say = 0;              // The says of one class add up to 1.
+    float alpha = 0;            // The alphas of one class add up to 1.
   };
 
   Index example = 0;  // Its place among the Examples.

@@ -4,7 +4,7 @@
 //   examples, labels, voter_counts (E)
 //   centres, absents (N)                   exemplar by exemplar: the Origins
 //   remoteness (N), weights (E * classes), class_biases (classes)   the linear term
-//   says, biases (V), directions           exemplar by exemplar; a direction has its anchors'
+//   alphas, biases (V), directions           exemplar by exemplar; a direction has its anchors'
 //   length
 #include "base/text.hpp"
 #include "host/methods/boosted/scorer.hpp"
@@ -75,7 +75,7 @@ std::vector<Exemplar> load_exemplars(const NamedArrays& arrays, const ByChannel&
   Values absents(arrays, "absents");
   Values remoteness(arrays, "remoteness");
   Values weights(arrays, "weights");
-  Values says(arrays, "says");
+  Values alphas(arrays, "says");
   Values biases(arrays, "biases");
   Values directions(arrays, "directions");
 
@@ -89,14 +89,14 @@ std::vector<Exemplar> load_exemplars(const NamedArrays& arrays, const ByChannel&
             "exemplar ", e, " belongs to an example or a class that the model lacks");
     Exemplar exemplar{examples[e], labels[e], {centres.take(size), absents.take(size)}};
     for (Index v = 0; v < voter_counts[e]; ++v) {
-      exemplar.voters.push_back({{directions.take(size), biases.take(1)[0]}, says.take(1)[0]});
+      exemplar.voters.push_back({{directions.take(size), biases.take(1)[0]}, alphas.take(1)[0]});
     }
     exemplar.remoteness = {remoteness.take(size)};
     exemplar.weights = weights.take(shape.class_count);
     exemplars.push_back(std::move(exemplar));
   }
   for (const Values* values :
-       {&centres, &absents, &remoteness, &weights, &says, &biases, &directions}) {
+       {&centres, &absents, &remoteness, &weights, &alphas, &biases, &directions}) {
     values->finish();
   }
   return exemplars;
@@ -120,7 +120,7 @@ NamedArrays BoostedScorer::arrays() const {
 
   std::vector<Index> examples, voter_counts;
   std::vector<std::int32_t> labels;
-  std::vector<float> centres, absents, remoteness, weights, says, biases, directions;
+  std::vector<float> centres, absents, remoteness, weights, alphas, biases, directions;
   for (const Exemplar& exemplar : exemplars_) {
     examples.push_back(exemplar.example);
     labels.push_back(exemplar.label);
@@ -129,8 +129,8 @@ NamedArrays BoostedScorer::arrays() const {
     append(absents, exemplar.origin.absent);
     append(remoteness, exemplar.remoteness.direction);
     append(weights, exemplar.weights);
-    for (const auto& [discriminant, say] : exemplar.voters) {
-      says.push_back(say);
+    for (const auto& [discriminant, alpha] : exemplar.voters) {
+      alphas.push_back(alpha);
       biases.push_back(discriminant.bias);
       append(directions, discriminant.direction);
     }
@@ -143,7 +143,7 @@ NamedArrays BoostedScorer::arrays() const {
   out.put("remoteness", std::move(remoteness));
   out.put("weights", std::move(weights));
   out.put("class_biases", biases_);
-  out.put("says", std::move(says));
+  out.put("says", std::move(alphas));
   out.put("biases", std::move(biases));
   out.put("directions", std::move(directions));
   return out;

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "host/methods/boosted/matching.hpp"
-#include "kernels/job.hpp"
+#include "host/runtime/job.hpp"
 
 namespace relspace {
 

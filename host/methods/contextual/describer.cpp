@@ -1,9 +1,9 @@
 #include "host/methods/contextual/describer.hpp"
 
+#include "base/frame.hpp"
 #include "base/vectorized.hpp"
 #include "host/learn/kmeans.hpp"
 #include "host/learn/wide_pca.hpp"
-#include "host/methods/geometry.hpp"
 
 namespace relspace::contextual {
 namespace {

@@ -5,7 +5,7 @@ namespace {
 
 // A whole context that reaches far is nearly the same for every point of an image. Keypoints come
 // in clumps, so they have neighbours well within the mean spacing.
-double usual_reach(int parts, const std::string& features) {
+double default_reach(int parts, const std::string& features) {
   if (parts == 3) return 2.5;
   return features == "sift" ? 0.4 : 0.8;
 }
@@ -15,7 +15,7 @@ std::string features_in_use(const CommonOptions& common) {
   return common.paper ? "sift" : "dense-sift";
 }
 
-FeatureOptions usual_features(const CommonOptions& common) {
+FeatureOptions default_features(const CommonOptions& common) {
   // The paper does not resize its images. The limit is for photos far larger than those.
   if (common.paper && features_in_use(common) == "sift")
     return {.kinds = {"sift"}, .pixels = 1'000'000, .enlarge = false};
@@ -30,7 +30,8 @@ void read_context(const CommonOptions& common, SettingsReader& settings, Options
   const bool relative = settings.asked("reach") || !(common.paper || settings.asked("alpha"));
   if (relative) {
     require<UsageError>(!settings.asked("alpha"), "alpha and reach exclude each other");
-    options.reaches = settings.numbers("reach", {usual_reach(options.parts, features)}, 1e-6, 1e6);
+    options.reaches =
+        settings.numbers("reach", {default_reach(options.parts, features)}, 1e-6, 1e6);
   } else {
     options.alphas = settings.numbers("alpha", {1.0 / 800}, 0, 1e30);
   }
@@ -49,7 +50,7 @@ int parts_of(const std::string& context) {
 }
 
 Options read_options(const CommonOptions& common, SettingsReader& settings) {
-  Options options{.seed = common.seed, .features = usual_features(common)};
+  Options options{.seed = common.seed, .features = default_features(common)};
   options.sample =
       settings.integer("sample", common.effort == "fast" ? 15'000 : options.sample, 100, 200'000);
   options.dimensions = settings.integer("dimensions", options.dimensions, 1, 512);

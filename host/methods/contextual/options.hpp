@@ -26,7 +26,7 @@ struct Options {
 
   TreeShape tree;
   SvmOptions svm;
-  FeatureOptions features;  // The usual ones.
+  FeatureOptions features;  // The defaults.
 };
 
 Options read_options(const CommonOptions& common, SettingsReader& settings);

@@ -38,7 +38,7 @@ PyramidTree load_tree(const NamedArrays& arrays, Index kind, Index width) {
 
 }  // namespace
 
-void check_room(Index bytes, const std::string& what, const Job& job) {
+void check_memory(Index bytes, const std::string& what, const Job& job) {
   require(bytes <= job.memory(), what, " would take ", (bytes >> 20) + 1, " MB, but only ",
           job.memory() >> 20, " MB of memory may be used");
 }
@@ -109,7 +109,7 @@ Histograms Matcher::histograms(const FeatureSets& sets, std::span<const Index> l
   const Backend& backend = job.backend();
   Index bytes = 0;
   for (const PyramidTree& tree : trees) bytes += tree.size() * std::ssize(listed) * 4;
-  check_room(bytes, text("the histograms of ", listed.size(), " sets"), job);
+  check_memory(bytes, text("the histograms of ", listed.size(), " sets"), job);
   Histograms histograms;
   std::vector<MatrixView<std::int32_t>> counts;
   for (const PyramidTree& tree : trees) {

@@ -38,7 +38,7 @@ struct Matcher {
 };
 
 // Refuses work that the job's memory cannot hold.
-void check_room(Index bytes, const std::string& what, const Job& job);
+void check_memory(Index bytes, const std::string& what, const Job& job);
 
 // The name under which a model stores one of the arrays that each tree has.
 std::string tree_array(Index kind, const std::string& name);

@@ -19,7 +19,7 @@ class PyramidLearner : public Learner {
 
   // The inner folds share one vocabulary, which has seen their descriptors but no label.
   Fit fit(const Examples& examples, std::span<const Index> test_sets) override {
-    check_room(svm_bytes(examples.size()), text("SVMs on ", examples.size(), " examples"), job_);
+    check_memory(svm_bytes(examples.size()), text("SVMs on ", examples.size(), " examples"), job_);
     Matcher matcher = Matcher::fit(pool_, examples.sets, options_, job_);
     const Histograms histograms = matcher.histograms(pool_, examples.sets, job_);
     const std::vector<int> folds =
@@ -41,7 +41,7 @@ class PyramidMethod : public Method {
  public:
   explicit PyramidMethod(Options options) : options_(std::move(options)) {}
 
-  FeatureOptions usual_features() const override { return options_.features; }
+  FeatureOptions default_features() const override { return options_.features; }
   std::unique_ptr<Learner> learner(const FeatureSets& pool, int /*fits*/,
                                    const Job& job) const override {
     if (options_.parts > 0) check_context(pool, "the training data");

@@ -1,6 +1,6 @@
 #include "host/methods/contextual/pyramid_scorer.hpp"
 
-#include "host/methods/geometry.hpp"
+#include "base/frame.hpp"
 
 namespace relspace::contextual {
 namespace {

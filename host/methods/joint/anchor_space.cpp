@@ -1,8 +1,8 @@
+#include "base/frame.hpp"
 #include "base/mapping.hpp"
 #include "base/picked.hpp"
 #include "base/vectorized.hpp"
 #include "host/learn/kmeans.hpp"
-#include "host/methods/geometry.hpp"
 #include "host/methods/joint/space.hpp"
 
 namespace relspace::joint {

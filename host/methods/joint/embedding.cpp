@@ -1,7 +1,7 @@
 #include "host/methods/joint/embedding.hpp"
 
 #include "base/mapping.hpp"
-#include "host/io/work_dir.hpp"
+#include "host/runtime/work_dir.hpp"
 
 namespace relspace::joint {
 namespace {

@@ -10,7 +10,7 @@ namespace relspace {
 namespace joint {
 namespace {
 
-constexpr double usual_ridge = 0.05;
+constexpr double default_ridge = 0.05;
 // The views are weighed on so many examples, of so many classes: each trial costs their cube.
 constexpr Index most_judges = 1024;
 constexpr Index most_judged_classes = 128;
@@ -94,7 +94,7 @@ class JointLearner : public Learner {
                                random);
     Stage stage(job_, "Weighing views", 1);
     const auto tick = [&] { stage.advance(0); };
-    const Blend usual{plan.usual_weights, usual_ridge};
+    const Blend usual{plan.default_weights, default_ridge};
     const ProductKernels& products = *job_.cpu().products;
     Weighing weighing{choose_blend(views, usual, problem, products, tick)};
     if (problem.size() == examples.size() && examples.size() <= options_.landmarks &&
@@ -147,7 +147,7 @@ class Joint : public Method {
                 .landmarks = settings.integer("landmarks", effort_.landmarks, 2, 16'384)};
   }
 
-  FeatureOptions usual_features() const override {
+  FeatureOptions default_features() const override {
     return {.kinds = {"dense-sift"}, .colours = true, .bins = effort_.bins, .steps = effort_.steps};
   }
 

@@ -1,9 +1,9 @@
 #include "host/methods/joint/patches.hpp"
 
+#include "base/frame.hpp"
 #include "base/mapping.hpp"
 #include "base/vectorized.hpp"
 #include "host/learn/truncated_pca.hpp"
-#include "host/methods/geometry.hpp"
 
 namespace relspace::joint {
 namespace {

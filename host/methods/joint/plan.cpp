@@ -139,10 +139,10 @@ class Planner {
     plan_.embedding.add(std::move(space), with_odd,
                         hues && 50 * greys_ < material_.examples.size());
     plan_.names.push_back(name);
-    plan_.usual_weights.push_back(weight);
+    plan_.default_weights.push_back(weight);
     if (with_odd) {
       plan_.names.push_back(name + " facing");
-      plan_.usual_weights.push_back(odd_weight);
+      plan_.default_weights.push_back(odd_weight);
     }
     stage_.advance(0);
   }

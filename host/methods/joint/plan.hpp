@@ -19,8 +19,8 @@ struct Options {
 
 struct Plan {
   Embedding embedding;
-  std::vector<std::string> names;     // Of its views.
-  std::vector<double> usual_weights;  // For when the examples cannot tell.
+  std::vector<std::string> names;       // Of its views.
+  std::vector<double> default_weights;  // For when the examples cannot tell.
 };
 
 Plan fit_plan(const FeatureSets& pool, const Examples& examples, const Options& options,

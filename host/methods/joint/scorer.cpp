@@ -1,7 +1,7 @@
 #include "host/methods/joint/scorer.hpp"
 
+#include "base/frame.hpp"
 #include "base/vectorized.hpp"
-#include "host/methods/geometry.hpp"
 
 namespace relspace::joint {
 namespace {

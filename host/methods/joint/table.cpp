@@ -5,7 +5,7 @@
 
 #include "base/half.hpp"
 #include "base/mapping.hpp"
-#include "base/spool.hpp"
+#include "base/spill_buffer.hpp"
 #include "base/vectorized.hpp"
 #include "host/learn/cholesky.hpp"
 
@@ -85,14 +85,14 @@ Table::Table(const Embedding& embedding, const FeatureSets& pool, const Examples
       owner_groups_(embedding.width(), -1),
       own_values_(embedding.width()),
       standard_{own_values_, own_values_} {
-  Spool spool(job.room(), examples.size() * embedding.width() * 2);
+  SpillBuffer buffer(job.array_budget(), examples.size() * embedding.width() * 2);
   std::vector<std::uint16_t> narrow;
   embedding.embed(pool, examples.sets, job, [&](Index /*first*/, const Matrix<float>& vectors) {
     narrow.resize(vectors.values.size());
     std::ranges::transform(vectors.values, narrow.begin(), [](float v) { return narrowed(v); });
-    spool.append(std::as_bytes(std::span(narrow)));
+    buffer.append(std::as_bytes(std::span(narrow)));
   });
-  values_ = std::move(spool).finish().as<std::uint16_t>();
+  values_ = std::move(buffer).finish().as<std::uint16_t>();
   const bool several_groups = std::ranges::max(examples.groups) > 0;
   for (const View& view : embedding.views()) {
     const std::span<const std::int32_t> owners = embedding.space(view).owners();

@@ -3,14 +3,14 @@
 
 #include <thrust/system/cpp/execution_policy.h>
 
-#include "kernels/cuda/card.hpp"
+#include "kernels/cuda/gpu.hpp"
 #include "tests/shim/machine.hpp"
 
 namespace relspace::cuda {
 
 template <class Use>
-void with_thrust(const Lane& lane, Use use) {
-  check(shim::enqueue(lane.stream.get(), [&] { use(thrust::cpp::par); }), "running Thrust");
+void with_thrust(const Stream& stream, Use use) {
+  check(shim::enqueue(stream.handle.get(), [&] { use(thrust::cpp::par); }), "running Thrust");
 }
 
 }  // namespace relspace::cuda

@@ -1,0 +1,27 @@
+// Floats as 8 bits: x_k is about origin_k + step q_k. One step serves every dimension, so that a
+// distance between codes is a distance between values, divided by the step.
+#pragma once
+
+#include <relspace/sets.hpp>
+
+#include "host/runtime/job.hpp"
+
+namespace relspace {
+
+struct Levels {
+  std::vector<double> origin;
+  double step = 1;
+
+  // The finest that cover every value of `parts`, which lie on the host.
+  static Levels covering(std::span<const FeatureSets> parts);
+};
+
+struct Quantized {
+  FeatureSets sets;
+  double largest_error = 0;  // The farthest that a row has moved.
+};
+
+// A value beyond the levels takes the nearest.
+Quantized quantize(const FeatureSets& sets, const Levels& levels, const Job& job);
+
+}  // namespace relspace

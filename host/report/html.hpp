@@ -1,0 +1,29 @@
+// What the two pages share. They hold no script, and load nothing.
+#pragma once
+
+#include <relspace/dataset.hpp>
+
+#include "host/report/thumbnails.hpp"
+
+namespace relspace::html {
+
+// Safe as an element's text and in a quoted attribute. Control characters, and bytes that are not
+// UTF-8, are shown as \xNN.
+std::string escaped(std::string_view words);
+
+// A user's name for a file or class, set apart so that its script's direction ends with it.
+std::string name(std::string_view words);
+
+// 0.9412 as 94.1%.
+std::string percent(double share);
+
+std::string data_url(std::string_view media_type, std::string_view content);
+
+// An <img>; nothing if there is no picture.
+std::string picture(const Thumbnail& thumbnail, std::string_view description);
+
+// `title`, `style` and `body` are markup. The settings are listed at the end.
+std::string page(std::string_view title, std::string_view style, std::string_view body,
+                 const Settings& settings);
+
+}  // namespace relspace::html

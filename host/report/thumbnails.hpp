@@ -1,0 +1,17 @@
+// Small copies of images, for pages and contact sheets.
+#pragma once
+
+#include "host/runtime/job.hpp"
+
+namespace relspace {
+
+struct Thumbnail {
+  std::string jpeg;   // Empty if there is no picture.
+  std::string error;  // Why not.
+};
+
+// Each fits a square of `side`. An empty path gives neither a picture nor an error.
+std::vector<Thumbnail> thumbnails(std::span<const std::filesystem::path> files, int side,
+                                  const Job& job);
+
+}  // namespace relspace

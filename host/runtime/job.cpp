@@ -1,0 +1,93 @@
+#include "host/runtime/job.hpp"
+
+#include <chrono>
+
+#include "base/text.hpp"
+#include "host/runtime/devices.hpp"
+#include "host/runtime/free_memory.hpp"
+
+namespace relspace {
+namespace {
+
+// Measuring reads a dozen files, which takes as long as a small job does.
+Index recently_free_memory() {
+  using Clock = std::chrono::steady_clock;
+  thread_local Clock::time_point stale;
+  thread_local Index bytes = 0;
+  if (Clock::now() >= stale) {
+    bytes = free_memory();
+    stale = Clock::now() + std::chrono::milliseconds(20);
+  }
+  return bytes;
+}
+
+}  // namespace
+
+Job::Job(Execution execution) : execution_(std::move(execution)) {
+  require<UsageError>(execution_.threads >= 0, "threads must not be negative");
+  require<UsageError>(execution_.memory >= 0, "memory must not be negative");
+  const std::string& device = execution_.device;
+  cpu_ = open_backend(device.starts_with("cpu") ? device : "cpu");
+  // A device that was named is checked before any work; "auto" can wait until it is needed.
+  if (device != "auto") backend();
+}
+
+const Backend& Job::backend() const {
+  std::call_once(backend_opened_, [&] {
+    backend_ = open_backend(execution_.device, execution_.stream,
+                            [&](const std::string& message) { warn(message); });
+  });
+  return *backend_;
+}
+
+const Backend& Job::cpu() const { return *cpu_; }
+
+Index Job::memory() const {
+  std::call_once(memory_measured_, [&] {
+    memory_ = execution_.memory > 0 ? execution_.memory : recently_free_memory();
+  });
+  return memory_;
+}
+
+MemoryBudget Job::array_budget() const {
+  constexpr Index not_worth_a_file = Index{1} << 20;
+  // A file is about as fast while the system can cache it, and leaves the memory to other users.
+  constexpr Index most_unless_asked = Index{1} << 30;
+  const Index share = std::max(memory() / 8, not_worth_a_file);
+  return {execution_.memory > 0 ? share : std::min(share, most_unless_asked), execution_.work_dir};
+}
+
+void Job::warn(std::string message) const {
+  {
+    const std::scoped_lock lock(warnings_mutex_);
+    warnings_.push_back(std::move(message));
+  }
+  pass_on_warnings();
+}
+
+void Job::report(const Progress& progress) const {
+  pass_on_warnings();
+  if (std::this_thread::get_id() == caller_ && execution_.progress && !cancelled_) {
+    const std::string stage = heading_ + std::string(progress.stage);
+    cancelled_ = !execution_.progress({stage, progress.done, progress.total});
+  }
+  if (cancelled_) throw Cancelled();
+}
+
+void Job::run(const std::function<void()>& work) const {
+  with_threads(execution_.threads, work);
+  pass_on_warnings();
+}
+
+void Job::pass_on_warnings() const {
+  if (std::this_thread::get_id() != caller_) return;
+  std::vector<std::string> waiting;
+  {
+    const std::scoped_lock lock(warnings_mutex_);
+    waiting.swap(warnings_);
+  }
+  if (!execution_.warn) return;
+  for (const std::string& message : waiting) execution_.warn(message);
+}
+
+}  // namespace relspace

@@ -1,0 +1,96 @@
+// One call of the public API at work: its back end, its limits, its progress and its warnings.
+#pragma once
+
+#include <relspace/execution.hpp>
+
+#include <atomic>
+#include <mutex>
+#include <optional>
+#include <thread>
+
+#include "base/mapping.hpp"
+#include "base/parallel.hpp"
+#include "kernels/backend.hpp"
+
+namespace relspace {
+
+// Any thread of the job may use it.
+class Job {
+ public:
+  explicit Job(Execution execution = {});
+
+  const Execution& execution() const { return execution_; }
+  const Backend& backend() const;     // The device that was asked for.
+  const Backend& cpu() const;         // For work too small to be worth a trip to a GPU.
+  Index memory() const;               // The bytes that the job may hold.
+  MemoryBudget array_budget() const;  // What one large array may take of them.
+
+  // From another thread, the warning waits for the calling thread's next report.
+  void warn(std::string message) const;
+  // Passes on progress and waiting warnings. Throws Cancelled once the caller has asked to stop.
+  void report(const Progress& progress) const;
+  // Runs `work` within the thread limit, and then passes on the last warnings.
+  void run(const std::function<void()>& work) const;
+
+ private:
+  friend class Heading;
+
+  void pass_on_warnings() const;
+
+  Execution execution_;
+  std::thread::id caller_ = std::this_thread::get_id();
+  std::shared_ptr<const Backend> cpu_;
+  mutable std::shared_ptr<const Backend> backend_;
+  mutable Index memory_ = 0;
+  mutable std::once_flag backend_opened_;
+  mutable std::once_flag memory_measured_;
+  mutable std::string heading_;
+  mutable std::atomic<bool> cancelled_ = false;
+  mutable std::mutex warnings_mutex_;
+  mutable std::vector<std::string> warnings_;
+};
+
+// A counted part of a job, such as "Describing images". Any thread may advance it.
+class Stage {
+ public:
+  Stage(const Job& job, std::string name, Index total)
+      : job_(job), name_(std::move(name)), total_(total) {
+    advance(0);
+  }
+  void advance(Index steps = 1) { job_.report({name_, done_ += steps, total_}); }
+
+ private:
+  const Job& job_;
+  std::string name_;
+  Index total_;
+  std::atomic<Index> done_ = 0;
+};
+
+// While it lives, stages are reported under it: "Split 2/5: Boosting". For the calling thread.
+class Heading {
+ public:
+  Heading(const Job& job, const std::string& words)
+      : job_(job), outer_(std::exchange(job.heading_, job.heading_ + words + ": ")) {}
+  Heading(const Heading&) = delete;
+  Heading& operator=(const Heading&) = delete;
+  ~Heading() { job_.heading_ = std::move(outer_); }
+
+ private:
+  const Job& job_;
+  std::string outer_;
+};
+
+// How each public function starts: returns work(job).
+template <class Work>
+auto run_job(const Execution& execution, Work work) {
+  const Job job(execution);
+  if constexpr (std::is_void_v<decltype(work(job))>) {
+    job.run([&] { work(job); });
+  } else {
+    std::optional<decltype(work(job))> result;
+    job.run([&] { result.emplace(work(job)); });
+    return *std::move(result);
+  }
+}
+
+}  // namespace relspace

@@ -1,0 +1,226 @@
+#include <relspace/evaluate.hpp>
+
+#include <algorithm>
+#include <set>
+
+#include "base/picked.hpp"
+#include "host/learn/splits.hpp"
+#include "host/runtime/work_dir.hpp"
+#include "host/workflow/figures.hpp"
+#include "host/workflow/train.hpp"
+
+namespace relspace {
+namespace {
+
+// Streams of the seed, apart from those that methods use.
+constexpr std::uint64_t pool_stream = 0x706f6f6c00000000;
+constexpr std::uint64_t split_stream = 0x73706c6900000000;
+
+void check_protocol(const Protocol& protocol, const Dataset& data) {
+  require<UsageError>(protocol.folds >= 2, "cross-validation needs 2 folds or more");
+  require<UsageError>(
+      protocol.runs >= 1 && protocol.train_per_class >= 0 && protocol.test_per_class >= 0,
+      "runs must be 1 or more, and the counts for each class not negative");
+  std::map<std::string, Index> counts;
+  for (size_t item = 0; item < data.labels.size(); ++item) {
+    counts[data.labels[item]] += data.copies.empty() || data.copies[item] == 0 ? 1 : 0;
+  }
+  for (const auto& [name, count] : counts) {
+    require(count > protocol.train_per_class, "the class ", name, " has ", count,
+            " examples: too few to train on ", protocol.train_per_class, " and test on others");
+  }
+}
+
+// Only as many items as one run needs, so that features and distances are computed once for all.
+// With groups, a run's needs are not known until it is split.
+Dataset drawn_pool(const Dataset& data, const Protocol& protocol, std::uint64_t seed) {
+  if (protocol.train_per_class == 0 || protocol.test_per_class == 0 || !data.groups.empty() ||
+      !data.copies.empty()) {
+    return data;
+  }
+  std::vector<Index> items = first_indices(data.size());
+  Random(seed, pool_stream).shuffle(items);
+  std::map<std::string, Index> seen;
+  std::vector<Index> drawn;
+  for (const Index item : items) {
+    if (seen[data.labels[item]]++ < Index{protocol.train_per_class} + protocol.test_per_class) {
+      drawn.push_back(item);
+    }
+  }
+  std::ranges::sort(drawn);
+  return data.select(drawn);
+}
+
+std::vector<Split> splits_of(const Pool& pool, const Protocol& protocol, std::uint64_t seed) {
+  const std::vector<Index> originals = pool.items.originals();
+  const std::vector<int> labels = picked(pool.labels, originals);
+  const std::vector<int> groups = picked(pool.groups, originals);
+  std::vector<Split> splits;
+  for (int run = 0; run < protocol.runs; ++run) {
+    const Random random(seed, split_stream + run);
+    for (const Split& split :
+         protocol.train_per_class == 0
+             ? cross_validation(labels, groups, protocol.folds, random)
+             : std::vector{random_split(labels, groups, protocol.train_per_class,
+                                        protocol.test_per_class, random)}) {
+      if (split.test.empty()) continue;
+      splits.push_back({picked(originals, split.training), picked(originals, split.test)});
+    }
+  }
+  require(!splits.empty(), pool.items.data.source,
+          ": nothing can be tested, as that takes a class with two examples in different groups");
+  return splits;
+}
+
+std::string in_words(const Protocol& protocol) {
+  const std::string runs = protocol.runs > 1 ? text(", ", protocol.runs, " runs") : "";
+  if (protocol.train_per_class == 0) return text(protocol.folds, "-fold cross-validation", runs);
+  return text(protocol.train_per_class, " examples a class for training and ",
+              protocol.test_per_class > 0 ? text("up to ", protocol.test_per_class) : "the rest",
+              " for testing", runs);
+}
+
+Outcome outcome_of(const Described& items, Index set, int truth, std::span<const float> scores,
+                   const Calibration& calibration) {
+  return {.name = items.data.names[set],
+          .image = items.files[set],
+          .truth = truth,
+          .label = winner(scores),
+          .probabilities = calibration.probabilities(scores),
+          .scores = {scores.begin(), scores.end()}};
+}
+
+// A Fit's scores alone, kept in the work folder so that a killed evaluation resumes at its split.
+Fit scores_of_fit(Learner& learner, const Examples& examples, const std::vector<Index>& test,
+                  const WorkDir& kept, const Digest& pool) {
+  if (!kept) return learner.fit(examples, test);
+  Fit scores{.held_out = Matrix<float>(examples.size(), examples.class_count),
+             .test_scores = Matrix<float>(std::ssize(test), examples.class_count)};
+  const auto bytes = [](Matrix<float>& m) { return std::as_writable_bytes(std::span(m.values)); };
+  kept.fill(Digest::of(pool, examples.sets, examples.labels, examples.groups, test),
+            {bytes(scores.held_out), bytes(scores.test_scores)}, [&] {
+              const Fit fit = learner.fit(examples, test);
+              std::ranges::copy(fit.held_out.values, scores.held_out.values.begin());
+              std::ranges::copy(fit.test_scores.values, scores.test_scores.values.begin());
+            });
+  return scores;
+}
+
+Evaluation evaluate_splits(const Dataset& data, const Protocol& protocol, const Recipe& recipe,
+                           const Job& job) {
+  const Pool pool(drawn_pool(data, protocol, recipe.seed), recipe.extraction, job);
+  const std::vector<Split> splits = splits_of(pool, protocol, recipe.seed);
+  const auto learner = recipe.method->learner(pool.sets(), std::ssize(splits), job);
+  Evaluation evaluation{pool.classes, recipe.all_settings(), in_words(protocol)};
+  const WorkDir kept(job, "splits");
+  const Digest pool_key = kept ? Digest::of(pool.sets(), recipe.settings, recipe.extraction,
+                                            std::ssize(splits), job.backend().name)
+                               : Digest{};
+  bool calibrated = true;
+  for (int run = 0; run < std::ssize(splits); ++run) {
+    const Heading heading(job, text("Split ", run + 1, "/", splits.size()));
+    const auto& [training, test] = splits[run];
+    const Examples examples = pool.examples(training);
+    const Fit fit = scores_of_fit(*learner, examples, test, kept, pool_key);
+    const HeldOut held = pool.held_out(examples, fit);
+    const Calibration calibration = fit_calibration(held.scores, held.labels);
+    calibrated = calibrated && calibration.fitted;
+    for (Index i = 0; i < std::ssize(test); ++i) {
+      evaluation.outcomes.push_back(outcome_of(pool.items, test[i], pool.labels[test[i]],
+                                               fit.test_scores.row(i), calibration));
+      evaluation.outcomes.back().run = run;
+    }
+  }
+  add_figures(evaluation, calibrated);
+  for (size_t c = 0; c < pool.classes.size(); ++c) {
+    if (evaluation.per_class[c].count > 0) continue;
+    job.warn(text("the class ", pool.classes[c], " is one example or group, so it was not tested"));
+  }
+  return evaluation;
+}
+
+void check_test_labels(const Dataset& test, const std::set<std::string>& known) {
+  require(!test.labels.empty(), test.source, " has no labels to test against");
+  for (const std::string& label : test.labels) {
+    require(known.contains(label), test.source, " has the class '", label,
+            "', which is not among those trained on: ", joined(known),
+            "; --classes chooses the ones to test");
+  }
+}
+
+// The split is the user's own, so it stands; but they should know if it flatters the result.
+void warn_of_overlap(const Model& model, const std::vector<std::string>& groups,
+                     const Dataset& test, const Job& job) {
+  std::set<std::string> trained_groups(groups.begin(), groups.end());
+  trained_groups.erase("");
+  const Fingerprints fingerprints = fingerprints_of(test.features);
+  std::vector<std::string> known;
+  for (Index set = 0; set < test.size(); ++set) {
+    if (std::ranges::binary_search(model.parts().fingerprints, fingerprints[set]) ||
+        (!test.groups.empty() && trained_groups.contains(test.groups[set]))) {
+      known.push_back(test.names[set]);
+    }
+  }
+  if (known.empty()) return;
+  const size_t count = known.size();
+  known.resize(std::min<size_t>(count, 10));
+  job.warn(text(count, " of ", test.size(),
+                " test items are identical to a training item or in its ",
+                "group, which flatters the accuracy: ", joined(known), count > 10 ? ", ..." : ""));
+}
+
+Evaluation evaluate_model(const Model& model, const std::vector<std::string>& trained_groups,
+                          const Dataset& test, const Job& job) {
+  check_dataset(test);
+  const Described prepared = model.parts().prepare(test, job);
+  const Described items = usable_items(prepared.select(prepared.originals()), job);
+  warn_of_overlap(model, trained_groups, items.data, job);
+  const Predictions predictions = model.parts().predict(items, job);
+  Evaluation evaluation{model.classes(), model.all_settings(),
+                        text("tested on ", items.data.source)};
+  for (Index set = 0; set < items.data.size(); ++set) {
+    require(predictions.errors[set].empty(), items.data.names[set], ": ", predictions.errors[set]);
+    const auto truth = std::ranges::find(model.classes(), items.data.labels[set]);
+    require(truth != model.classes().end(), "the class ", items.data.labels[set],
+            " has nothing to train on");
+    evaluation.outcomes.push_back(outcome_of(items, set, truth - model.classes().begin(),
+                                             predictions.scores.row(set),
+                                             model.parts().calibration));
+  }
+  add_figures(evaluation, model.calibrated());
+  return evaluation;
+}
+
+}  // namespace
+
+Evaluation evaluate(const Dataset& data, const Protocol& protocol, const Settings& settings,
+                    const Execution& execution) {
+  return run_job(execution, [&](const Job& job) {
+    const Recipe recipe = recipe_for(data, settings);
+    check_dataset(data);
+    check_labels(data);
+    check_protocol(protocol, data);
+    return evaluate_splits(data, protocol, recipe, job);
+  });
+}
+
+Evaluation evaluate(const Dataset& training, const Dataset& test, const Settings& settings,
+                    const Execution& execution) {
+  return run_job(execution, [&](const Job& job) {
+    const Recipe recipe = recipe_for(training, settings);
+    check_labels(training);
+    check_test_labels(test, {training.labels.begin(), training.labels.end()});
+    check_same_extraction(test, recipe.extraction, training.source);
+    const Pool pool(training, recipe.extraction, job);
+    return evaluate_model(train_on(pool, recipe, job).model, training.groups, test, job);
+  });
+}
+
+Evaluation evaluate(const Model& model, const Dataset& test, const Execution& execution) {
+  return run_job(execution, [&](const Job& job) {
+    check_test_labels(test, {model.classes().begin(), model.classes().end()});
+    return evaluate_model(model, {}, test, job);
+  });
+}
+
+}  // namespace relspace

@@ -1,0 +1,128 @@
+#include <relspace/kernels.hpp>
+#include <relspace/sets.hpp>
+
+#include <algorithm>
+#include <limits>
+
+#include "base/random.hpp"
+#include "base/text.hpp"
+#include "host/runtime/job.hpp"
+
+namespace relspace {
+namespace {
+
+constexpr Index any = -1;
+
+template <class T>
+void check_shape(const char* name, MatrixView<T> matrix, Index rows, Index columns) {
+  const auto fits = [](Index wanted, Index found) {
+    return found == wanted || (wanted == any && found >= 0);
+  };
+  const auto extent = [](Index wanted) { return wanted == any ? "any" : text(wanted); };
+  require<UsageError>(fits(rows, matrix.rows) && fits(columns, matrix.columns), name,
+                      " has shape (", matrix.rows, ", ", matrix.columns, "), but must have (",
+                      extent(rows), ", ", extent(columns), ")");
+  require<UsageError>(matrix.columns > 0 || columns == 0, name, " has no columns");
+  require<UsageError>(matrix.empty() || matrix.data != nullptr, name, " is null");
+  require<UsageError>(matrix.column_stride == 1 && matrix.row_stride >= matrix.columns, name,
+                      " must be row-major, with a column stride of 1");
+}
+
+bool usable(float value) { return std::abs(value) <= 1e15F; }
+bool usable(std::int32_t count) { return count >= 0; }
+
+template <class T>
+void check_input(const char* name, MatrixView<const T> matrix, Index rows, Index columns,
+                 const Job& job) {
+  check_shape(name, matrix, rows, columns);
+  if (matrix.empty() || job.backend().memory->on_device(matrix.data)) return;
+  for (Index i = 0; i < matrix.rows; ++i) {
+    const auto row = matrix.row(i);
+    const auto bad = std::ranges::find_if_not(row, [](T value) { return usable(value); });
+    if (bad != row.end()) throw Error(text(name, " holds ", *bad, " in row ", i));
+  }
+}
+
+void check_points(MatrixView<const float> points, const Job& job) {
+  check_input("points", points, any, any, job);
+  require<UsageError>(points.columns <= max_dimension, "points have dimension ", points.columns,
+                      ", but the limit is ", max_dimension);
+}
+
+void check_offsets(std::span<const Index> offsets, Index rows) {
+  require<UsageError>(!offsets.empty() && offsets.front() == 0 && offsets.back() == rows &&
+                          std::ranges::is_sorted(offsets),
+                      "offsets must rise from 0 to the number of rows, ", rows);
+  require<UsageError>(rows <= std::numeric_limits<std::int32_t>::max(),
+                      "there are more than 2^31 - 1 rows");
+}
+
+void check_rate(const char* name, float rate) {
+  require<UsageError>(rate >= 0 && std::isfinite(rate), name, " is ", rate,
+                      ", but must be finite and not negative");
+}
+
+const PyramidKernels& pyramid_kernels(const Job& job) {
+  require(job.backend().pyramid != nullptr, why_no_pyramid_match);
+  return *job.backend().pyramid;
+}
+
+}  // namespace
+
+void gibbs_distributions(MatrixView<const float> points, MatrixView<const float> prototypes,
+                         float lambda, MatrixView<float> out, const Execution& execution) {
+  run_job(execution, [&](const Job& job) {
+    check_points(points, job);
+    check_input("prototypes", prototypes, any, points.columns, job);
+    require<UsageError>(prototypes.rows > 0, "there are no prototypes");
+    check_rate("lambda", lambda);
+    check_shape("out", out, points.rows, prototypes.rows);
+    job.backend().context->gibbs(points, prototypes, lambda, out);
+  });
+}
+
+void context_sums(MatrixView<const float> values, MatrixView<const float> positions,
+                  std::span<const Index> offsets, const ContextWeights& weights,
+                  MatrixView<float> out, const Execution& execution) {
+  run_job(execution, [&](const Job& job) {
+    check_input("values", values, any, any, job);
+    check_input("positions", positions, values.rows, 2, job);
+    check_offsets(offsets, values.rows);
+    check_rate("alpha", weights.alpha);
+    require<UsageError>(weights.parts == 1 || weights.parts == 3, "parts is ", weights.parts,
+                        ", but must be 1 or 3");
+    check_shape("out", out, weights.parts * values.rows, values.columns);
+    job.backend().context->context_sums({values, positions, offsets, first_indices(values.rows),
+                                         weights.alpha, weights.squared, weights.parts, out});
+  });
+}
+
+void pyramid_histograms(MatrixView<const float> points, std::span<const Index> offsets,
+                        MatrixView<const float> centres, std::span<const std::int32_t> children,
+                        MatrixView<std::int32_t> counts, const Execution& execution) {
+  run_job(execution, [&](const Job& job) {
+    check_points(points, job);
+    check_offsets(offsets, points.rows);
+    check_input("centres", centres, any, points.columns, job);
+    const TreeView tree{centres, children};
+    require<UsageError>(tree.is_sound(), "children does not describe a tree of ", centres.rows,
+                        " nodes in breadth-first order");
+    check_shape("counts", counts, std::ssize(offsets) - 1, centres.rows);
+    pyramid_kernels(job).bin(points, offsets, tree, counts);
+  });
+}
+
+void histogram_intersection(MatrixView<const std::int32_t> a, MatrixView<const std::int32_t> b,
+                            std::span<const std::int32_t> gains, MatrixView<float> out,
+                            const Execution& execution) {
+  run_job(execution, [&](const Job& job) {
+    require<UsageError>(sound_gains(gains),
+                        "gains must not be empty or negative, and their sum must be below 2^32");
+    check_input("a", a, any, std::ssize(gains), job);
+    check_input("b", b, any, std::ssize(gains), job);
+    check_shape("out", out, a.rows, b.rows);
+    pyramid_kernels(job).intersect(a, b, gains, out);
+  });
+}
+
+}  // namespace relspace

@@ -1,0 +1,30 @@
+// What a Model is made of.
+#pragma once
+
+#include <relspace/model.hpp>
+
+#include "host/data/extraction.hpp"
+#include "host/learn/calibration.hpp"
+#include "host/workflow/recipe.hpp"
+
+namespace relspace {
+
+struct Model::Parts {
+  Recipe recipe;
+  std::vector<std::string> classes;
+  // For each of the Examples that the scorer was fitted on. An augmented copy repeats its name.
+  std::vector<std::string> example_names;
+  std::vector<std::int32_t> example_labels;
+  ScorerShape shape;
+  std::shared_ptr<const Scorer> scorer;
+  Calibration calibration;
+  bool integer_classes = false;
+  std::vector<std::uint64_t> fingerprints;  // Of the examples, sorted; to know them in a test.
+
+  // One set an item, as the scorer takes them; those that have an error are empty. Input that does
+  // not belong with the model is an Error. It must have passed check_dataset.
+  Described prepare(const Dataset& input, const Job& job) const;
+  Predictions predict(const Described& prepared, const Job& job) const;
+};
+
+}  // namespace relspace

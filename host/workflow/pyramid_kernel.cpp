@@ -1,0 +1,238 @@
+#include <relspace/contextual.hpp>
+
+#include <array>
+#include <charconv>
+#include <set>
+
+#include "host/io/npy.hpp"
+#include "host/methods/contextual/pyramid_scorer.hpp"
+#include "host/workflow/model_parts.hpp"
+#include "host/workflow/pyramid_table.hpp"
+
+namespace relspace {
+namespace {
+
+using contextual::Matcher;
+
+const Matcher& matcher_of(const Model& model) {
+  const auto* scorer = dynamic_cast<const contextual::PyramidScorer*>(model.parts().scorer.get());
+  require(scorer != nullptr, "the model's method is ", model.settings().at("method"),
+          ", but only a contextual model has prototypes and trees");
+  return scorer->matcher();
+}
+
+void check_positions(const Dataset& data, int parts) {
+  if (parts > 0) contextual::check_context(data.features, data.source);
+}
+
+// One set an item, as uint8 or float32. Those without features are empty.
+Dataset sets_of(const Dataset& input, const Settings& extraction, int parts, const Job& job) {
+  Dataset data = readable_items(describe(input, without_augmentation(extraction), job), job).data;
+  FeatureSets& sets = data.features;
+  if (sets.element != Element::uint8) sets = sets.converted(Element::float32);
+  check_positions(data, parts);
+  return data;
+}
+
+Dataset sets_of(const Dataset& input, const Model& model, const Job& job,
+                bool may_be_none = false) {
+  check_dataset(input);
+  Dataset data = readable_items(model.parts().prepare(input, job), job, may_be_none).data;
+  check_positions(data, matcher_of(model).describer.parts);
+  return data;
+}
+
+void number_classes(const Dataset& rows, const Dataset& columns, KernelMatrix& kernel) {
+  std::map<std::string, int> numbers{{"", -1}};
+  for (const Dataset* data : {&columns, &rows}) {
+    for (const std::string& label : std::set(data->labels.begin(), data->labels.end())) {
+      if (numbers.emplace(label, kernel.classes.size()).second) kernel.classes.push_back(label);
+    }
+  }
+  for (const std::string& label : rows.labels) kernel.row_labels.push_back(numbers[label]);
+  kernel.row_labels.resize(rows.size(), -1);
+}
+
+// What a kernel is computed from.
+struct Operands {
+  Matcher matcher;
+  Dataset columns;
+  std::optional<Dataset> test;
+
+  const Dataset& rows() const { return test ? *test : columns; }
+
+  KernelMatrix without_values() const {
+    KernelMatrix kernel{{}, rows().names, columns.names};
+    number_classes(rows(), columns, kernel);
+    return kernel;
+  }
+};
+
+Operands fitted_operands(const KernelTask& task, const Job& job) {
+  const Dataset& training = task.data;
+  const std::optional<Dataset>& test = task.test;
+  Settings settings = task.settings;
+  const std::string& method = settings.emplace("method", "contextual").first->second;
+  require<UsageError>(method == "contextual",
+                      "the pyramid match belongs to the method contextual, not ", method);
+  const Recipe recipe = recipe_for(training, settings);
+  SettingsReader reader(recipe.settings);
+  const contextual::Options options = contextual::read_options({.seed = recipe.seed}, reader);
+  if (test) check_same_extraction(*test, recipe.extraction, training.source);
+
+  const Dataset columns = sets_of(training, recipe.extraction, options.parts, job);
+  const Index fitted = task.fit_first == 0 ? columns.size() : task.fit_first;
+  require<UsageError>(fitted <= columns.size(), "cannot fit on the first ", fitted,
+                      " items: ", training.source, " has ", columns.size(), " that can be read");
+  require(columns.features.offsets[fitted] > 0, training.source, " holds nothing that has features",
+          task.fit_first == 0 ? "" : text(" in its first ", fitted, " items"));
+  const Matcher matcher = Matcher::fit(columns.features, first_indices(fitted), options, job);
+  if (!test) return {matcher, columns};
+
+  const Dataset rows = sets_of(*test, recipe.extraction, options.parts, job);
+  require(rows.features.dimension == columns.features.dimension || rows.features.row_count() == 0,
+          test->source, " has descriptors of dimension ", rows.features.dimension, ", but ",
+          training.source, " has dimension ", columns.features.dimension);
+  return {matcher, columns, rows};
+}
+
+Operands operands_of(const KernelTask& task, const Job& job) {
+  require<UsageError>(task.fit_first == 0 || (task.fit_first > 0 && !task.model),
+                      "fit_first must be positive, and cannot go with a model");
+  if (!task.model) return fitted_operands(task, job);
+  Operands operands{matcher_of(*task.model), sets_of(task.data, *task.model, job)};
+  if (task.test) operands.test = sets_of(*task.test, *task.model, job);
+  return operands;
+}
+
+KernelMatrix whole_kernel(const KernelTask& task, const Execution& execution) {
+  return run_job(execution, [&](const Job& job) {
+    const Operands operands = operands_of(task, job);
+    const FeatureSets& rows = operands.rows().features;
+    const FeatureSets& columns = operands.columns.features;
+    contextual::check_memory(rows.size() * columns.size() * Index{sizeof(float)}, "the kernel",
+                             job);
+    KernelMatrix kernel = operands.without_values();
+    kernel.values = {rows.size(), columns.size()};
+    for_kernel_blocks(operands.matcher, rows, columns, 0, rows.size(), job,
+                      [&](Index first, const Matrix<float>& block) {
+                        std::ranges::copy(block.values, &kernel.values(first, 0));
+                      });
+    return kernel;
+  });
+}
+
+// LIBSVM counts columns from 1, and wants each row's own number as column 0.
+std::string libsvm_line(int label, Index row, std::span<const float> values) {
+  std::string line = text(label + 1, " 0:", row + 1);
+  std::array<char, 32> digits{};
+  const auto append = [&](char before, auto number) {
+    line += before;
+    line.append(digits.data(), std::to_chars(digits.begin(), digits.end(), number).ptr);
+  };
+  for (Index column = 0; column < std::ssize(values); ++column) {
+    append(' ', column + 1);
+    append(':', values[column]);
+  }
+  return line + '\n';
+}
+
+// Descriptors of two models must not be mixed, so a file records which it was. FNV-1a.
+std::string fingerprint(const contextual::Describer& describer) {
+  NamedArrays arrays;
+  describer.store(arrays);
+  std::uint64_t hash = 0xcbf29ce484222325;
+  for (const auto& [name, array] : arrays.arrays) {
+    for (const std::byte byte : array.bytes) {
+      hash = (hash ^ std::to_integer<std::uint64_t>(byte)) * 0x100000001b3;
+    }
+  }
+  return text("0x", std::hex, hash);
+}
+
+}  // namespace
+
+KernelMatrix pyramid_kernel(const Dataset& data, const Settings& settings,
+                            const Execution& execution) {
+  return whole_kernel({.data = data, .settings = settings}, execution);
+}
+
+KernelMatrix pyramid_kernel(const Dataset& training, const Dataset& test, const Settings& settings,
+                            const Execution& execution) {
+  return whole_kernel({.data = training, .test = test, .settings = settings}, execution);
+}
+
+KernelMatrix pyramid_kernel(const Model& model, const Dataset& data, const Execution& execution) {
+  return whole_kernel({.data = data, .model = model}, execution);
+}
+
+KernelMatrix pyramid_kernel(const Model& model, const Dataset& training, const Dataset& test,
+                            const Execution& execution) {
+  return whole_kernel({.data = training, .test = test, .model = model}, execution);
+}
+
+KernelMatrix write_kernel(const KernelTask& task, const std::filesystem::path& path,
+                          const Execution& execution) {
+  require<UsageError>(task.model || !task.shard,
+                      "--shard needs --model: all shards must use the same prototypes and trees");
+  return run_job(execution, [&](const Job& job) {
+    const Operands operands = operands_of(task, job);
+    const FeatureSets& rows = operands.rows().features;
+    const FeatureSets& columns = operands.columns.features;
+    Shard shard = task.shard;
+    shard.depends_on(operands.columns);
+    shard.depends_on(operands.rows());
+    const Index first = shard.first(rows.size());
+    const Index end = shard.end(rows.size());
+    KernelMatrix kernel = operands.without_values();
+
+    const bool npy = lower_case(path.extension()) == ".npy";
+    OutputFile file(path);
+    if (npy) file.write(npy_header('f', sizeof(float), {end - first, columns.size()}));
+    const auto write = [&](Index row, const Matrix<float>& block) {
+      if (npy) return file.write(std::as_bytes(std::span(block.values)));
+      for (Index i = 0; i < block.rows; ++i) {
+        file.write(libsvm_line(kernel.row_labels[row + i], row + i, block.row(i)));
+      }
+    };
+    for_kernel_blocks(operands.matcher, rows, columns, first, end, job, write);
+    file.write(shard.mark(npy ? Shard::Format::npy : Shard::Format::lines));
+    file.commit();
+    return kernel;
+  });
+}
+
+Dataset contextual_descriptors(const Model& model, const Dataset& input, const std::string& context,
+                               const Execution& execution) {
+  return run_job(execution, [&](const Job& job) {
+    contextual::Describer describer = matcher_of(model).describer;
+    require(describer.parts > 0, "the model was trained with context none, and has no prototypes");
+    if (!context.empty()) describer.parts = contextual::parts_of(context);
+    require<UsageError>(describer.parts > 0, "contextual descriptors need the context cd or pcd");
+
+    Dataset data = sets_of(input, model, job, /*may_be_none=*/true);
+    FeatureSets& sets = data.features;
+    const Index dimension = describer.kinds() * describer.width();
+    const Index row_bytes = dimension * Index{sizeof(float)};
+    SpillBuffer all(job.array_budget(), sets.row_count() * row_bytes);
+    for (Index first = 0, end = 0; first < sets.size(); first = end) {
+      const auto fits = [&] {
+        return (sets.offsets[end + 1] - sets.offsets[first]) * row_bytes <=
+               job.array_budget().bytes;
+      };
+      for (++end; end < sets.size() && fits();) ++end;
+      const FeatureSets block = sets.slice(first, end - first);
+      const auto points = contextual::thinned(block, first_indices(block.size()), 1);
+      const Matrix<float> described = describer.descriptors(block, points, job);
+      all.append(std::as_bytes(std::span(described.values)));
+    }
+    sets.descriptors = std::move(all).finish();
+    sets.element = Element::float32;
+    sets.dimension = dimension;
+    data.extraction = {{"features", describer.parts == 1 ? "cd" : "pcd"},
+                       {"vocabulary", fingerprint(describer)}};
+    return data;
+  });
+}
+
+}  // namespace relspace

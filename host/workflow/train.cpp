@@ -1,0 +1,97 @@
+#include "host/workflow/train.hpp"
+
+#include <algorithm>
+
+#include "base/picked.hpp"
+#include "host/learn/metrics.hpp"
+
+namespace relspace {
+namespace {
+
+// A model holds no absolute path: such names lose the folders that they all share.
+std::vector<std::string> without_shared_folders(std::vector<std::string> names) {
+  std::optional<std::string> shared;
+  for (const std::string& name : names) {
+    if (!name.starts_with('/')) continue;
+    if (!shared) shared = name;
+    shared->erase(std::ranges::mismatch(*shared, name).in1, shared->end());
+    shared->erase(shared->rfind('/') + 1);
+  }
+  for (std::string& name : names) {
+    if (name.starts_with('/')) name.erase(0, name.find_first_not_of('/', shared->size()));
+  }
+  return names;
+}
+
+double accuracy_of(const HeldOut& held) {
+  Matrix<Index> confusion(held.scores.columns, held.scores.columns);
+  for (Index i = 0; i < held.scores.rows; ++i)
+    ++confusion(held.labels[i], winner(held.scores.row(i)));
+  return mean_recall(confusion);
+}
+
+// Another class must be likelier than all the rest together, and several times as likely as the
+// label. Mere hard cases have their probability spread out. In a class of three or fewer, those
+// that remain when one is held out say too little of it.
+std::vector<Suspect> suspects_of(const HeldOut& held, const Pool& pool,
+                                 const Calibration& calibration) {
+  std::vector<Index> class_sizes(pool.classes.size());
+  for (const int label : held.labels) ++class_sizes[label];
+  std::vector<Suspect> suspects;
+  for (Index i = 0; i < held.scores.rows; ++i) {
+    if (class_sizes[held.labels[i]] <= 3) continue;
+    const std::vector<float> shares = calibration.probabilities(held.scores.row(i));
+    const int guess = winner(shares);
+    if (shares[guess] < 0.5 || shares[guess] < 3 * shares[held.labels[i]]) continue;
+    suspects.push_back({pool.items.data.names[held.sets[i]], pool.classes[held.labels[i]],
+                        pool.classes[guess], shares[guess]});
+  }
+  std::ranges::stable_sort(suspects, std::greater(), &Suspect::probability);
+  return suspects;
+}
+
+std::optional<double> median_scale(std::vector<double> scales) {
+  std::ranges::sort(scales);
+  return scales.back() > 0 ? std::optional(scales[scales.size() / 2]) : std::nullopt;
+}
+
+}  // namespace
+
+Training train_on(const Pool& pool, const Recipe& recipe, const Job& job) {
+  const std::vector<Index> originals = pool.items.originals();
+  const Examples examples = pool.examples(originals);
+  Fit fit = recipe.method->learner(pool.sets(), 1, job)->fit(examples, {});
+  const HeldOut held = pool.held_out(examples, fit);
+  const Calibration calibration = fit_calibration(held.scores, held.labels);
+
+  TrainingSummary summary{.items = std::ssize(originals),
+                          .median_scale = median_scale(pool.items.scales),
+                          .notes = std::move(fit.notes)};
+  if (calibration.fitted) {
+    summary.held_out_accuracy = accuracy_of(held);
+    summary.suspects = suspects_of(held, pool, calibration);
+  }
+  for (const auto& same : pool.duplicates) {
+    summary.duplicates.push_back(picked(pool.items.data.names, same));
+  }
+  Fingerprints fingerprints = picked(pool.fingerprints, examples.sets);
+  std::ranges::sort(fingerprints);
+  const ScorerShape shape{pool.sets().element, pool.sets().dimension, examples.class_count,
+                          examples.size()};
+  return {Model(std::make_shared<const Model::Parts>(
+              Model::Parts{recipe, pool.classes,
+                           without_shared_folders(picked(pool.items.data.names, examples.sets)),
+                           examples.labels, shape, std::move(fit.scorer), calibration,
+                           pool.items.data.integer_labels, std::move(fingerprints)})),
+          std::move(summary)};
+}
+
+Training train(const Dataset& data, const Settings& settings, const Execution& execution) {
+  return run_job(execution, [&](const Job& job) {
+    const Recipe recipe = recipe_for(data, settings);
+    check_labels(data);
+    return train_on(Pool(data, recipe.extraction, job), recipe, job);
+  });
+}
+
+}  // namespace relspace

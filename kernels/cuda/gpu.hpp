@@ -1,0 +1,109 @@
+// One GPU, with its streams and its memory.
+#pragma once
+
+#include <cuda_runtime_api.h>
+#include <relspace/arrays.hpp>
+#include <relspace/error.hpp>
+
+#include <array>
+#include <atomic>
+#include <functional>
+#include <mutex>
+#include <thread>
+
+namespace relspace::cuda {
+
+// Milliseconds of work, so that launches do not count, yet small enough for copies to overlap.
+inline constexpr Index largest_batch_bytes = 256 << 20;
+
+// A smaller batch may still succeed.
+class OutOfMemory : public Error {
+ public:
+  using Error::Error;
+};
+
+// `action` completes "while ...".
+void check(cudaError_t status, const char* action);
+
+// Makes a GPU the thread's current one, and afterwards gives the caller's back.
+class OnGpu {
+ public:
+  explicit OnGpu(int number);
+  OnGpu(const OnGpu&) = delete;
+  ~OnGpu();
+
+ private:
+  int (*set_context_)(void*);
+  void* previous_ = nullptr;
+};
+
+// For destructors, which have nobody to tell of an error.
+void release_on(int number, const std::function<void()>& release) noexcept;
+
+cudaDeviceProp properties_of(int number);
+
+// These need a current GPU.
+Index free_bytes();
+cudaPointerAttributes attributes_of(const void* address);
+bool on_device(const void* address);
+
+class Gpu;
+
+// Device memory. It is freed in the order of its stream's stream, so queued kernels can still use
+// it.
+template <class T>
+using Buffer = std::shared_ptr<T>;
+
+// A stream, and what one host thread needs to feed it.
+struct Stream {
+  static constexpr Index pinned_bytes = 4 << 20;
+
+  Gpu* gpu = nullptr;
+  std::shared_ptr<CUmemPoolHandle_st> pool;
+  std::shared_ptr<CUstream_st> handle;
+  std::shared_ptr<void> pinned;  // Host memory that copies pass through.
+  std::shared_ptr<void> cublas;  // Made on first use.
+
+  template <class T>
+  Buffer<T> allocate(Index count) const {
+    return std::static_pointer_cast<T>(allocate_bytes(count * Index{sizeof(T)}));
+  }
+  template <class T>
+  Buffer<T> upload(const std::vector<T>& values) const {
+    Buffer<T> buffer = allocate<T>(std::ssize(values));
+    copy(buffer.get(), values.data(), std::ssize(values) * Index{sizeof(T)});
+    wait();  // The caller may free `values` at once.
+    return buffer;
+  }
+  Buffer<void> allocate_bytes(Index bytes) const;
+  void copy(void* to, const void* from, Index bytes) const;
+  void fill(void* to, int byte, Index bytes) const;
+  void wait() const;
+};
+
+class Gpu : public std::enable_shared_from_this<Gpu> {
+ public:
+  explicit Gpu(int gpu_number);
+
+  const int number;
+  const cudaDeviceProp properties = properties_of(number);
+  // While one stream copies to or from the host, the other's kernels run.
+  std::array<Stream, 2> streams;
+  // For what outlives a call. In the batches' pool, it would use up what that keeps for reuse.
+  Stream lasting;
+  std::mutex in_use;
+  std::atomic<std::thread::id> user;
+};
+
+// One call at a time has a GPU's streams and its free memory.
+class TurnOnGpu {
+ public:
+  explicit TurnOnGpu(Gpu& gpu);
+  TurnOnGpu(const TurnOnGpu&) = delete;
+  ~TurnOnGpu();
+
+ private:
+  Gpu& gpu_;
+};
+
+}  // namespace relspace::cuda

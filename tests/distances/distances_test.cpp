@@ -1,0 +1,145 @@
+#include <relspace/distances.hpp>
+
+#include <gmock/gmock.h>
+
+#include <thread>
+
+#include "host/distances/distance_table.hpp"
+#include "kernels/cpu/results.hpp"
+#include "kernels/reference/backend.hpp"
+#include "tests/kernels/nearest_oracle.hpp"
+
+namespace relspace {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::ThrowsMessage;
+
+// Points on a line.
+FeatureSets line(std::vector<float> points, Sizes offsets) {
+  return FeatureSets::of<float>(std::move(points), 1, std::move(offsets));
+}
+
+TEST(Distances, ReducesAKnownCase) {
+  const auto of = [](Reduce reduce) {
+    return distances(line({0, 4}, {0, 2}), line({1, 2, 10}, {0, 3}), {reduce}).values.values;
+  };
+  EXPECT_THAT(of(Reduce::none), ElementsAre(1, 2));
+  EXPECT_THAT(of(Reduce::mean), ElementsAre(1.5));
+  EXPECT_THAT(of(Reduce::max), ElementsAre(2));
+  EXPECT_THAT(of(Reduce::chamfer), ElementsAre(1.5 + 3));
+  EXPECT_THAT(of(Reduce::hausdorff), ElementsAre(6));
+  EXPECT_THAT(of(Reduce::maxsim), ElementsAre(40));
+}
+
+TEST(Distances, WritesIntoPartOfTheCallersMatrix) {
+  const FeatureSets sets = line({0, 3}, {0, 1, 2});
+  Matrix<float> out(2, 3, -1);
+  distances_into({out.view().column_range(1, 2)}, sets, sets, {Reduce::chamfer});
+  EXPECT_THAT(out.values, ElementsAre(-1, 0, 6, -1, 6, 0));
+  EXPECT_THAT([&] { distances_into({out}, sets, sets); },
+              ThrowsMessage<UsageError>(HasSubstr("values has the shape (2, 3)")));
+}
+
+// The addresses of `window` stand for a device's memory, which only copy() reaches.
+struct FarMemory : Memory {
+  Matrix<float> window{2, 3, -1};
+  mutable Matrix<float> device{2, 3, -1};
+
+  bool on_device(const void* address) const override {
+    return std::ranges::any_of(window.values, [&](const float& x) { return &x == address; });
+  }
+  void copy(void* to, const void* from, Index bytes) const override {
+    std::memcpy(&device.values[static_cast<float*>(to) - window.values.data()], from, bytes);
+  }
+};
+
+TEST(Distances, ReachesADevicesMemoryByCopiesAlone) {
+  const Backend backend{"far", std::make_unique<FarMemory>(), reference::make_nearest()};
+  auto& memory = static_cast<FarMemory&>(*backend.memory);
+  const FeatureSets sets = line({0, 3}, {0, 1, 2});
+  const Job job({.device = "cpu"});
+  Stage stage(job, "", 2);
+  DistanceTable(job, sets, std::make_shared<SetPacker>(sets, backend, true), {Reduce::chamfer}, 1)
+      .fill({0, 2}, {memory.window.view().column_range(1, 2)}, stage);
+  EXPECT_THAT(memory.device.values, ElementsAre(-1, 0, 6, -1, 6, 0));
+  EXPECT_THAT(memory.window.values, testing::Each(-1));
+}
+
+TEST(Distances, NamesTheArgumentAndTheSet) {
+  const FeatureSets good = line({0}, {0, 1});
+  EXPECT_THAT([&] { distances(good, line({0, NAN}, {0, 1, 2})); },
+              ThrowsMessage<Error>(HasSubstr("b: NaN in descriptors, row 1 (set 1)")));
+  std::vector<std::string> warnings;
+  distances(line({0}, {0, 1, 1}), good, {},
+            {.warn = [&](const auto& text) { warnings.push_back(text); }});
+  EXPECT_THAT(warnings, ElementsAre(HasSubstr("a: set 1 is empty")));
+}
+
+TEST(Distances, RefusesATableBeyondTheMemory) {
+  const FeatureSets sets = line({0, 3}, {0, 1, 2});
+  EXPECT_THAT([&] { distances(sets, sets, {.top = 1 << 30}, {.memory = 1 << 30}); },
+              ThrowsMessage<Error>(HasSubstr("do not fit")));
+}
+
+TEST(Distances, CanBeCancelledWithinOnePairOfHugeSets) {
+  const FeatureSets huge = line(std::vector<float>(1'000'000), {0, 1'000'000});
+  std::vector<Index> done;
+  const auto stop_at_second_call = [&](const Progress& progress) {
+    done.push_back(progress.done);
+    return done.size() < 2;
+  };
+  EXPECT_THROW(distances(huge, huge, {}, {.device = "cpu", .progress = stop_at_second_call}),
+               Cancelled);
+  EXPECT_THAT(done, ElementsAre(0, 0));
+}
+
+TEST(Distances, CanBeCancelledWhileFloatsAreRefined) {
+  constexpr Index rows = 10'000;
+  const FeatureSets sets = line(std::vector<float>(rows), {0, rows});
+  const cpu::SetRows all{sets, 0, rows};
+  std::vector<std::int32_t> zeros(rows);
+  std::vector<float> values(rows);
+  const auto refine = [&] {
+    cpu::refine({.form = cpu::Form::products, .dot = true, .depth = 1}, Measure::dot, all, all,
+                {zeros.data(), zeros.data(), zeros.data()}, values.data(),
+                [] { throw Cancelled(); });
+  };
+  EXPECT_THROW(refine(), Cancelled);
+}
+
+TEST(Gallery, AnswersAsDistancesDoesForAnyTypeFromManyThreads) {
+  Random random(1);
+  const FeatureSets sets = random_sets(Element::float16, {30, 0, 50, 7}, 48, random);
+  const Gallery gallery(sets);
+  std::vector<std::jthread> threads;
+  for (const Element element : {Element::float16, Element::float32, Element::float64}) {
+    for (const Reduce reduce : {Reduce::chamfer, Reduce::maxsim}) {
+      threads.emplace_back([&, reduce, queries = random_sets(element, {9, 20}, 48, random)] {
+        const DistanceOptions options{.reduce = reduce, .top = 2, .indices = true};
+        const Distances found = gallery.search(queries, options);
+        const Distances expected = distances(queries, sets, options);
+        EXPECT_EQ(found.values, expected.values);
+        EXPECT_EQ(found.indices, expected.indices);
+      });
+    }
+  }
+}
+
+TEST(Gallery, CountsQueriesBeyondItsLevelsInTheErrorBound) {
+  const Gallery gallery(line({0, 510}, {0, 2}), {}, true);
+  const Distances inside = gallery.search(line({100.5}, {0, 1}));
+  EXPECT_THAT(inside.values.values, ElementsAre(100));
+  EXPECT_DOUBLE_EQ(inside.error_bound, 0.5);
+  EXPECT_DOUBLE_EQ(gallery.search(line({517}, {0, 1})).error_bound, 7);
+}
+
+TEST(Gallery, RefusesQueriesFarBeyondItsLevels) {
+  const Gallery gallery(line({0, 510}, {0, 2}), {}, true);
+  EXPECT_THAT([&] { gallery.search(line({100, -90}, {0, 2})); },
+              ThrowsMessage<Error>(HasSubstr("about 90 outside")));
+}
+
+}  // namespace
+}  // namespace relspace
