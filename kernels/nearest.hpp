@@ -52,7 +52,8 @@ struct NearestTask {
   bool paired = false;     // Set i of `a` meets set i of `b` alone.
   NearestOutput forward;   // Queries from `a`, targets from `b`.
   NearestOutput backward;  // Queries from `b`, targets from `a`; from the same products.
-  // May be called now and then, from any thread. It can end a long task by throwing.
+  // May be called now and then, from any thread. It can end a long task by throwing, so a task
+  // that has one is never queued.
   std::function<void()> checkpoint;
 };
 
@@ -70,6 +71,10 @@ class NearestKernels {
  public:
   virtual ~NearestKernels() = default;
   virtual std::unique_ptr<PackedSets> pack(const FeatureSets& sets) const = 0;
+  // For the sets of one search. A GPU packs them as a part of that search, and so does not wait.
+  virtual std::unique_ptr<PackedSets> pack_once(const FeatureSets& sets) const {
+    return pack(sets);
+  }
   virtual void nearest(const NearestTask& task) const = 0;
 };
 

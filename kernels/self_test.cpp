@@ -5,6 +5,7 @@
 #include "base/random.hpp"
 #include "base/text.hpp"
 #include "kernels/gpus.hpp"
+#include "kernels/problems/problems.hpp"
 #include "kernels/reference/backend.hpp"
 
 namespace relspace {
@@ -45,7 +46,8 @@ auto solve(const Backend& backend, const FeatureSets& a, const FeatureSets& b, b
   return std::tuple(forward, backward, indices);
 }
 
-// The results of every other kernel, end to end. Whole numbers leave no choice to rounding.
+// The results of the context and pyramid kernels, end to end. Whole numbers leave no choice to
+// rounding.
 std::vector<float> solve_others(const Backend& backend, bool with_pyramid) {
   constexpr Index nodes = 5;
   Random random(2);
@@ -58,8 +60,6 @@ std::vector<float> solve_others(const Backend& backend, bool with_pyramid) {
   };
 
   Matrix<float> values(points.rows, nodes);
-  backend.products->multiply(points, centres.transposed(), values);
-  keep(values);
   Matrix<std::int32_t> nearest(points.rows, 1);
   backend.context->assign(points, centres, nearest);
   keep(nearest);
@@ -107,6 +107,11 @@ void self_test(const Backend& backend) {
               std::ranges::equal(solve_others(backend, with_pyramid),
                                  solve_others(*reference, with_pyramid), close),
           "it gave a wrong answer to a small known problem");
+  for (const Problem& problem : all_problems()) {
+    const std::string difference = disagreement(problem, backend, 1, 1);
+    require(difference.empty(), "it gave a wrong answer to a small known problem (", difference,
+            ")");
+  }
 }
 
 }  // namespace relspace

@@ -28,6 +28,12 @@ struct Table {
   }
 };
 
+// The caller stops its clock when this returns.
+void timed(const std::function<void()>& work) {
+  with_threads(threads, work);
+  backend->memory->wait();
+}
+
 }  // namespace
 
 extern "C" {
@@ -59,9 +65,7 @@ RELSPACE_API void release(const PackedSets* sets) { delete sets; }
 RELSPACE_API void nearest(const PackedSets* a, const PackedSets* b, Index dot, const Table& forward,
                           const Table& backward) {
   const Measure measure = dot != 0 ? Measure::dot : Measure::distance;
-  with_threads(threads, [&] {
-    backend->nearest->nearest({{a}, {b}, measure, false, {forward}, {backward}});
-  });
+  timed([&] { backend->nearest->nearest({{a}, {b}, measure, false, {forward}, {backward}}); });
 }
 
 // Each query set's mean, for each target set.
@@ -69,19 +73,20 @@ RELSPACE_API void mean_nearest(const PackedSets* a, const PackedSets* b, Index d
                                const Table& forward, const Table& backward) {
   const Measure measure = dot != 0 ? Measure::dot : Measure::distance;
   backend->nearest->nearest({{a}, {b}, measure, false, {.folded = forward}, {.folded = backward}});
+  backend->memory->wait();
 }
 
 RELSPACE_API void multiply(const Table& a, const Table& b, const Table& c) {
-  with_threads(threads, [&] { backend->products->multiply(a, b, MatrixView<float>(c)); });
+  timed([&] { backend->products->multiply(a, b, MatrixView<float>(c)); });
 }
 
 RELSPACE_API void gibbs(const Table& points, const Table& prototypes, const Table& out) {
-  with_threads(threads, [&] { backend->context->gibbs(points, prototypes, 1, out); });
+  timed([&] { backend->context->gibbs(points, prototypes, 1, out); });
 }
 
 RELSPACE_API void context_sums(const Table& values, const Table& positions, const Table& offsets,
                                const Table& centres, const Table& sums) {
-  with_threads(threads, [&] {
+  timed([&] {
     backend->context->context_sums(
         {values, positions, offsets.list<Index>(), centres.list<Index>(), 1, false, 1, sums});
   });
@@ -90,15 +95,14 @@ RELSPACE_API void context_sums(const Table& values, const Table& positions, cons
 #if RELSPACE_PYRAMID_MATCH
 RELSPACE_API void bin(const Table& points, const Table& offsets, const Table& centres,
                       const Table& children, const Table& counts) {
-  with_threads(threads, [&] {
+  timed([&] {
     backend->pyramid->bin(points, offsets.list<Index>(), {centres, children.list<std::int32_t>()},
                           counts);
   });
 }
 
 RELSPACE_API void intersect(const Table& a, const Table& b, const Table& gains, const Table& out) {
-  with_threads(threads,
-               [&] { backend->pyramid->intersect(a, b, gains.list<std::int32_t>(), out); });
+  timed([&] { backend->pyramid->intersect(a, b, gains.list<std::int32_t>(), out); });
 }
 #endif
 }

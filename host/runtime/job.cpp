@@ -1,5 +1,6 @@
 #include "host/runtime/job.hpp"
 
+#include <algorithm>
 #include <chrono>
 
 #include "base/text.hpp"
@@ -21,11 +22,21 @@ Index recently_free_memory() {
   return bytes;
 }
 
+// For where another error is on its way, or will be at the next download.
+void wait_quietly(const Backend* backend) noexcept {
+  try {
+    if (backend != nullptr) backend->memory->wait();
+  } catch (const std::exception&) {
+    return;
+  }
+}
+
 }  // namespace
 
 Job::Job(Execution execution) : execution_(std::move(execution)) {
   require<UsageError>(execution_.threads >= 0, "threads must not be negative");
   require<UsageError>(execution_.memory >= 0, "memory must not be negative");
+  if (execution_.timings) timings_.emplace();
   const std::string& device = execution_.device;
   cpu_ = open_backend(device.starts_with("cpu") ? device : "cpu");
   // A device that was named is checked before any work; "auto" can wait until it is needed.
@@ -36,6 +47,7 @@ const Backend& Job::backend() const {
   std::call_once(backend_opened_, [&] {
     backend_ = open_backend(execution_.device, execution_.stream,
                             [&](const std::string& message) { warn(message); });
+    backend_->memory->wait();  // For the caller's stream, which may still write the inputs.
   });
   return *backend_;
 }
@@ -57,6 +69,17 @@ MemoryBudget Job::array_budget() const {
   return {execution_.memory > 0 ? share : std::min(share, most_unless_asked), execution_.work_dir};
 }
 
+Index Job::batch_bytes() const {
+  constexpr Index enough_for_all_cores = Index{128} << 20;  // About a hundred photos.
+  const Memory& device = *backend().memory;
+  return std::min(memory() / 8, device.is_host() ? enough_for_all_cores : device.batch_bytes() / 8);
+}
+
+Index Job::resident_bytes() const {
+  const Memory& device = *backend().memory;
+  return device.is_host() ? array_budget().bytes : device.capacity() / 2;
+}
+
 void Job::warn(std::string message) const {
   {
     const std::scoped_lock lock(warnings_mutex_);
@@ -75,8 +98,15 @@ void Job::report(const Progress& progress) const {
 }
 
 void Job::run(const std::function<void()>& work) const {
-  with_threads(execution_.threads, work);
+  try {
+    with_threads(execution_.threads, work);
+  } catch (...) {
+    wait_quietly(backend_.get());  // The caller may free arrays that queued operations still use.
+    throw;
+  }
+  if (backend_) backend_->memory->wait();
   pass_on_warnings();
+  if (timings_) std::ranges::for_each(timings_->finish(), execution_.timings);
 }
 
 void Job::pass_on_warnings() const {
@@ -88,6 +118,19 @@ void Job::pass_on_warnings() const {
   }
   if (!execution_.warn) return;
   for (const std::string& message : waiting) execution_.warn(message);
+}
+
+Timed::Timed(const Job& job, std::string stage, On where) : job_(job), where_(where) {
+  if (!job.timings_) return;
+  const std::string device = where == On::host ? "host" : job.backend().name;
+  wait_quietly(job.backend_.get());
+  outer_ = job.timings_->switch_to({std::move(stage), device});
+}
+
+Timed::~Timed() {
+  if (!outer_) return;
+  if (where_ == On::backend) wait_quietly(job_.backend_.get());
+  job_.timings_->switch_to(*std::move(outer_));
 }
 
 }  // namespace relspace

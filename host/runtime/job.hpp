@@ -10,6 +10,7 @@
 
 #include "base/mapping.hpp"
 #include "base/parallel.hpp"
+#include "host/runtime/timings.hpp"
 #include "kernels/backend.hpp"
 
 namespace relspace {
@@ -25,6 +26,11 @@ class Job {
   Index memory() const;               // The bytes that the job may hold.
   MemoryBudget array_budget() const;  // What one large array may take of them.
 
+  // What the inputs and results of one batch of items may take in the back end's memory.
+  Index batch_bytes() const;
+  // What one array may take there, if it is to stay from one batch to the next.
+  Index resident_bytes() const;
+
   // From another thread, the warning waits for the calling thread's next report.
   void warn(std::string message) const;
   // Passes on progress and waiting warnings. Throws Cancelled once the caller has asked to stop.
@@ -34,6 +40,7 @@ class Job {
 
  private:
   friend class Heading;
+  friend class Timed;
 
   void pass_on_warnings() const;
 
@@ -44,6 +51,7 @@ class Job {
   mutable Index memory_ = 0;
   mutable std::once_flag backend_opened_;
   mutable std::once_flag memory_measured_;
+  mutable std::optional<Timings> timings_;
   mutable std::string heading_;
   mutable std::atomic<bool> cancelled_ = false;
   mutable std::mutex warnings_mutex_;
@@ -78,6 +86,23 @@ class Heading {
  private:
   const Job& job_;
   std::string outer_;
+};
+
+enum class On { host, backend };
+
+// While it lives, time counts towards this stage. It is for the calling thread, outside parallel
+// loops. A stage is on the back end only if its work is in the back end's operations.
+class Timed {
+ public:
+  Timed(const Job& job, std::string stage, On where);
+  Timed(const Timed&) = delete;
+  Timed& operator=(const Timed&) = delete;
+  ~Timed();
+
+ private:
+  const Job& job_;
+  On where_;
+  std::optional<StageTime> outer_;
 };
 
 // How each public function starts: returns work(job).

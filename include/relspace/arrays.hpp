@@ -56,18 +56,24 @@ struct MatrixView {
   Index row_stride = columns;
   Index column_stride = 1;
 
-  bool empty() const { return rows == 0 || columns == 0; }
-  T& operator()(Index r, Index c) const { return data[r * row_stride + c * column_stride]; }
+  constexpr bool empty() const { return rows == 0 || columns == 0; }
+  constexpr T& operator()(Index r, Index c) const {
+    return data[r * row_stride + c * column_stride];
+  }
   // Needs column_stride == 1.
-  std::span<T> row(Index r) const { return {data + r * row_stride, static_cast<size_t>(columns)}; }
-  MatrixView transposed() const { return {data, columns, rows, column_stride, row_stride}; }
-  MatrixView row_range(Index first, Index count) const {
+  constexpr std::span<T> row(Index r) const {
+    return {data + r * row_stride, static_cast<size_t>(columns)};
+  }
+  constexpr MatrixView transposed() const {
+    return {data, columns, rows, column_stride, row_stride};
+  }
+  constexpr MatrixView row_range(Index first, Index count) const {
     return {data + first * row_stride, count, columns, row_stride, column_stride};
   }
-  MatrixView column_range(Index first, Index count) const {
+  constexpr MatrixView column_range(Index first, Index count) const {
     return {data + first * column_stride, rows, count, row_stride, column_stride};
   }
-  operator MatrixView<const T>() const
+  constexpr operator MatrixView<const T>() const
     requires(!std::is_const_v<T>)
   {
     return {data, rows, columns, row_stride, column_stride};

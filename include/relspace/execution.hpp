@@ -17,6 +17,14 @@ struct Progress {
   Index total = 0;
 };
 
+// The time that a call spent in one stage of its work. Stages do not overlap.
+struct StageTime {
+  std::string stage;
+  std::string device;      // The back end's name, or "host".
+  double seconds = 0;      // By the wall clock.
+  double cpu_seconds = 0;  // Of the whole process, on all its threads.
+};
+
 struct Execution {
   // "auto" takes a working GPU, else the CPU. Also "cpu", "cuda", "cuda:0,1", one of the CPU's
   // paths such as "cpu:avx2", or "reference". Naming one that is absent is an error.
@@ -30,6 +38,9 @@ struct Execution {
   // Both are called on the calling thread alone. `progress` returns false to cancel.
   std::function<bool(const Progress&)> progress;
   std::function<void(const std::string&)> warn;
+  // Hears of each stage when the call ends. A GPU is then waited for between stages, so that each
+  // gets its own time; that makes the call a little slower.
+  std::function<void(const StageTime&)> timings;
 };
 
 struct SystemInfo {

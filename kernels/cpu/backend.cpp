@@ -9,8 +9,11 @@ std::shared_ptr<const Backend> make_backend(Isa isa) {
   backend->name = "cpu:" + name_of(isa);
   backend->memory = std::make_unique<Memory>();
 
+  backend->operations = make_operations();
   backend->nearest = make_nearest(isa);
   backend->products = make_products(isa);
+  backend->solvers = make_solvers(isa);
+  backend->mixture = make_mixture(isa);
   backend->context = make_context(isa);
 #if RELSPACE_PYRAMID_MATCH
   backend->pyramid = make_pyramid(isa);

@@ -8,8 +8,11 @@ namespace relspace::cpu {
 
 std::shared_ptr<const Backend> make_backend(Isa isa);
 
+std::unique_ptr<OperationRunner> make_operations();
 std::unique_ptr<NearestKernels> make_nearest(Isa isa);
 std::unique_ptr<ProductKernels> make_products(Isa isa);
+std::unique_ptr<SolverKernels> make_solvers(Isa isa);
+std::unique_ptr<MixtureKernels> make_mixture(Isa isa);
 std::unique_ptr<ContextKernels> make_context(Isa isa);
 std::unique_ptr<PyramidKernels> make_pyramid(Isa isa);
 

@@ -178,14 +178,38 @@ class Products : public ProductKernels {
  public:
   explicit Products(Isa isa) : isa_(isa) {}
 
- private:
-  void multiply_floats(MatrixView<const float> a, MatrixView<const float> b, MatrixView<float> c,
-                       float scale, float keep) const override {
-    product(a, b, c, scale, keep);
+  void run(const Product<float>& batch) const override { products(batch); }
+  void run(const Product<double>& batch) const override { products(batch); }
+
+  void add_lower_gram(MatrixView<const float> rows, float scale,
+                      MatrixView<float> sum) const override {
+    gram_by_halves(rows, scale, sum);
   }
-  void multiply_doubles(MatrixView<const double> a, MatrixView<const double> b,
-                        MatrixView<double> c, double scale, double keep) const override {
-    product(a, b, c, scale, keep);
+  void add_lower_gram(MatrixView<const double> rows, double scale,
+                      MatrixView<double> sum) const override {
+    gram_by_halves(rows, scale, sum);
+  }
+
+ private:
+  template <class T>
+  void products(const Product<T>& batch) const {
+    parallel_for(batch.count, [&](Index i) {
+      const Product<T> one = batch[i];
+      product(one.a, one.b, one.c, one.scale, one.keep);
+    });
+  }
+
+  template <class T>
+  void gram_by_halves(MatrixView<const T> rows, T scale, MatrixView<T> sum) const {
+    constexpr Index whole_product = 256;  // Below this, halving saves less than packing costs.
+    if (rows.rows <= whole_product) return product<T>(rows, rows.transposed(), sum, scale, 1);
+    const Index half = rows.rows / 128 * 64;
+    const Index rest = rows.rows - half;
+    const MatrixView<T> below = sum.row_range(half, rest);
+    gram_by_halves(rows.row_range(0, half), scale, sum.row_range(0, half).column_range(0, half));
+    product<T>(rows.row_range(half, rest), rows.row_range(0, half).transposed(),
+               below.column_range(0, half), scale, 1);
+    gram_by_halves(rows.row_range(half, rest), scale, below.column_range(half, rest));
   }
 
   template <class T>

@@ -23,7 +23,7 @@ foreach(kernels relspace_cuda_kernels relspace_cuda_hopper)
   target_sources(relspace_cuda_host INTERFACE $<TARGET_OBJECTS:${kernels}>)
 endforeach()
 target_link_libraries(relspace_cuda_host PUBLIC CUDA::cudart_static)
-# cuBLAS is looked for in the toolkit, after LD_LIBRARY_PATH.
+# cuBLAS and cuSOLVER are looked for in the toolkit, after LD_LIBRARY_PATH.
 target_link_options(relspace_cuda_host INTERFACE LINKER:-rpath,${CUDAToolkit_LIBRARY_DIR})
 
 add_library(relspace_cuda MODULE)

@@ -10,38 +10,43 @@ namespace {
 // The memory of the back end's first GPU.
 class GpuMemory : public Memory {
  public:
-  explicit GpuMemory(const GpuGroup& gpus) : gpu_(gpus.all[0]), stream_(gpus.callers_stream) {}
+  explicit GpuMemory(GpuGroup gpus) : gpus_(std::move(gpus)) {}
 
-  // Not from the GPU's pool: a caller's kernel may still read it, and only cudaFree waits for
-  // that. What would crowd out the batches is managed memory, which the driver pages in and out.
+  bool is_host() const override { return false; }
+
+  bool on_device(const void* address) const override {
+    const OnGpu on(gpus_.all[0]->number);
+    return cuda::on_device(address);
+  }
+
+  Index capacity() const override {
+    const OnGpu on(gpus_.all[0]->number);
+    return free_bytes();
+  }
+
+  Index batch_bytes() const override { return gpus_.all[0]->batch_bytes; }
+
   std::shared_ptr<void> allocate(Index bytes) const override {
-    const OnGpu on(gpu_->number);
-    const auto size = static_cast<size_t>(std::max<Index>(bytes, 1));
-    void* address = nullptr;
-    if (bytes > free_bytes() / 2 || cudaMalloc(&address, size) != cudaSuccess) {
-      cudaGetLastError();
-      check(cudaMallocManaged(&address, size, cudaMemAttachGlobal), "allocating memory");
-    }
-    return {address, [number = gpu_->number](void* memory) {
-              release_on(number, [&] { cudaFree(memory); });
-            }};
+    const OnGpu on(gpus_.all[0]->number);
+    return gpus_.all[0]->queue.allocate_or_page_bytes(bytes);
+  }
+
+  void upload(void* to, Index bytes, const std::function<void(std::byte*)>& write) const override {
+    gpus_.enqueue([&](Stream& stream) { stream.upload(to, bytes, write); });
   }
 
   void copy(void* to, const void* from, Index bytes) const override {
     if (bytes == 0) return;
-    const OnGpu on(gpu_->number);
-    check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream_), "copying");
-    check(cudaStreamSynchronize(stream_), "copying");
+    gpus_.enqueue([&](Stream& stream) {
+      stream.copy(to, from, bytes);
+      stream.wait();
+    });
   }
 
-  bool on_device(const void* address) const override {
-    const OnGpu on(gpu_->number);
-    return cuda::on_device(address);
-  }
+  void wait() const override { gpus_.wait_for_inputs(*gpus_.all[0]); }
 
  private:
-  std::shared_ptr<Gpu> gpu_;
-  cudaStream_t stream_;
+  GpuGroup gpus_;
 };
 
 class Driver : public GpuDriver {
@@ -67,8 +72,11 @@ class Driver : public GpuDriver {
     auto backend = std::make_shared<Backend>();
     backend->name = "cuda:" + joined(numbers, ",");
     backend->memory = std::make_unique<GpuMemory>(gpus);
+    backend->operations = make_operations(gpus);
     backend->nearest = make_nearest(gpus);
     backend->products = make_products(gpus);
+    backend->solvers = make_solvers(gpus);
+    backend->mixture = make_mixture(gpus);
     backend->context = make_context(gpus);
 #if RELSPACE_PYRAMID_MATCH
     backend->pyramid = make_pyramid(gpus);

@@ -8,8 +8,11 @@ namespace relspace::cuda {
 
 std::unique_ptr<GpuDriver> make_driver();
 
+std::unique_ptr<OperationRunner> make_operations(const GpuGroup& gpus);
 std::unique_ptr<NearestKernels> make_nearest(const GpuGroup& gpus);
 std::unique_ptr<ProductKernels> make_products(const GpuGroup& gpus);
+std::unique_ptr<SolverKernels> make_solvers(const GpuGroup& gpus);
+std::unique_ptr<MixtureKernels> make_mixture(const GpuGroup& gpus);
 std::unique_ptr<ContextKernels> make_context(const GpuGroup& gpus);
 std::unique_ptr<PyramidKernels> make_pyramid(const GpuGroup& gpus);
 

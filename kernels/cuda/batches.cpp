@@ -23,10 +23,12 @@ std::array<Batch, 2> halves(const Batch& batch) {
 }
 
 // The batches that wait for a stream.
-class Queue {
+class Batches {
  public:
   // At least `pieces` batches of at most `budget` bytes, as far as the work divides.
-  Queue(const Work& work, Index budget, Index pieces) : work_(work), budget_(budget) {
+  // With `waits`, a stream is waited for after each.
+  Batches(const Work& work, Index budget, Index pieces, bool waits = true)
+      : work_(work), budget_(budget), waits_(waits) {
     cut(work.whole, pieces);
   }
 
@@ -64,7 +66,7 @@ class Queue {
   bool attempt(Stream& stream, const Batch& batch, bool alone) {
     try {
       work_.run(stream, batch);
-      stream.wait();
+      if (waits_) stream.wait();
       return true;
     } catch (const OutOfMemory& error) {
       stream.wait();
@@ -82,6 +84,7 @@ class Queue {
 
   const Work& work_;
   Index budget_;
+  bool waits_;
   std::mutex mutex_;
   std::deque<Batch> waiting_;
   bool failed_ = false;
@@ -102,46 +105,67 @@ std::vector<std::shared_ptr<Gpu>> gpus_for(const std::vector<const void*>& array
   return gpus;
 }
 
-void wait_for_caller(cudaStream_t stream) {
-  check(cudaStreamSynchronize(stream), "waiting for the caller's stream");
+bool all_lie_on(const Gpu& gpu, const std::vector<const void*>& arrays) {
+  const OnGpu on(gpu.number);
+  return std::ranges::all_of(arrays, [&](const void* array) {
+    return array == nullptr || (on_device(array) && attributes_of(array).device == gpu.number);
+  });
 }
 
 }  // namespace
 
+void GpuGroup::enqueue(const std::function<void(Stream&)>& use) const {
+  const std::scoped_lock lock(all[0]->queue_mutex);
+  const OnGpu on(all[0]->number);
+  use(all[0]->queue);
+}
+
+void GpuGroup::wait_for_inputs(Gpu& gpu) const {
+  const OnGpu on(gpu.number);
+  check(cudaStreamSynchronize(callers_stream), "waiting for the caller's stream");
+  const std::scoped_lock lock(gpu.queue_mutex);
+  gpu.queue.wait();
+}
+
 void GpuGroup::run(const Work& work) const {
   if (work.whole.rows.count == 0 || work.whole.columns.count == 0) return;
+  if (!work.blocking && all_lie_on(*all[0], work.arrays)) {
+    Batches batches(work, std::min(all[0]->batch_bytes, largest_batch_bytes), 1, /*waits=*/false);
+    return enqueue([&](Stream& stream) { batches.drain(stream, batches.take(), true); });
+  }
   const auto gpus = gpus_for(work.arrays, all);
   std::deque<TurnOnGpu> turns;
   Index budget = largest_batch_bytes;
   for (const auto& gpu : gpus) {
     turns.emplace_back(*gpu);
     const OnGpu on(gpu->number);
-    wait_for_caller(callers_stream);
+    wait_for_inputs(*gpu);
     budget = std::min(budget, free_bytes() / 4);
   }
-  Queue queue(work, budget, std::ssize(gpus));
+  Batches batches(work, budget, std::ssize(gpus));
 
   std::vector<std::pair<Stream*, Batch>> starts;
   for (size_t stream = 0; stream < gpus[0]->streams.size(); ++stream) {
     for (const auto& gpu : gpus) {
-      if (const auto batch = queue.take()) starts.emplace_back(&gpu->streams[stream], *batch);
+      if (const auto batch = batches.take()) starts.emplace_back(&gpu->streams[stream], *batch);
     }
   }
   std::vector<std::future<void>> others;
   for (const auto& start : std::span(starts).subspan(1)) {
-    others.push_back(std::async(
-        std::launch::async, [&queue, start] { queue.drain(*start.first, start.second, false); }));
+    others.push_back(std::async(std::launch::async, [&batches, start] {
+      batches.drain(*start.first, start.second, false);
+    }));
   }
-  queue.drain(*starts[0].first, starts[0].second, false);
+  batches.drain(*starts[0].first, starts[0].second, false);
   for (auto& other : others) other.get();
-  queue.drain(*starts[0].first, queue.take(), true);
+  batches.drain(*starts[0].first, batches.take(), true);
 }
 
 void GpuGroup::on_each(const void* array, const std::function<void(Stream&)>& use) const {
   for (const auto& gpu : gpus_for({array}, all)) {
     const TurnOnGpu turn(*gpu);
     const OnGpu on(gpu->number);
-    wait_for_caller(callers_stream);
+    wait_for_inputs(*gpu);
     use(gpu->lasting);
     gpu->lasting.wait();
   }

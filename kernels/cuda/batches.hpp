@@ -37,6 +37,8 @@ struct Work {
   std::function<Index(const Batch&)> bytes;
   // After OutOfMemory, it is called again for each half of the batch.
   std::function<void(Stream&, const Batch&)> run;
+  // Whether it must be waited for, batch by batch, even if all its arrays lie on the GPU.
+  bool blocking = false;
 };
 
 // The GPUs of one back end.
@@ -44,7 +46,14 @@ struct GpuGroup {
   std::vector<std::shared_ptr<Gpu>> all;  // By ascending number.
   cudaStream_t callers_stream = nullptr;
 
-  // Starts when the caller's stream is idle, and returns when the results are complete.
+  // Calls `use` with the first GPU's queue. Several threads take turns.
+  void enqueue(const std::function<void(Stream&)>& use) const;
+
+  // Waits for the caller's stream and for the GPU's queue.
+  void wait_for_inputs(Gpu& gpu) const;
+
+  // Work whose arrays all lie on the first GPU joins its queue. Other work starts when its inputs
+  // are ready, and returns when its results are complete.
   void run(const Work& work) const;
   // Calls `use` with the lasting stream of each GPU that would take part in work on `array`.
   void on_each(const void* array, const std::function<void(Stream&)>& use) const;

@@ -2,6 +2,8 @@
 
 #include <cublas_v2.h>
 
+#include <tuple>
+
 #include "base/text.hpp"
 #include "kernels/cuda/libraries.hpp"
 
@@ -17,9 +19,14 @@ struct Functions {
   decltype(&cublasDestroy_v2) destroy = CUBLAS_FUNCTION(cublasDestroy_v2);
   decltype(&cublasSetStream_v2) set_stream = CUBLAS_FUNCTION(cublasSetStream_v2);
   decltype(&cublasSetMathMode) set_math_mode = CUBLAS_FUNCTION(cublasSetMathMode);
-  decltype(&cublasGetStatusString) describe = CUBLAS_FUNCTION(cublasGetStatusString);
+  decltype(&cublasGetStatusString) status_string = CUBLAS_FUNCTION(cublasGetStatusString);
   decltype(&cublasSgemm_v2) sgemm = CUBLAS_FUNCTION(cublasSgemm_v2);
   decltype(&cublasDgemm_v2) dgemm = CUBLAS_FUNCTION(cublasDgemm_v2);
+  decltype(&cublasSgemmStridedBatched) sgemms = CUBLAS_FUNCTION(cublasSgemmStridedBatched);
+  decltype(&cublasDgemmStridedBatched) dgemms = CUBLAS_FUNCTION(cublasDgemmStridedBatched);
+  decltype(&cublasSsyrk_v2) ssyrk = CUBLAS_FUNCTION(cublasSsyrk_v2);
+  decltype(&cublasDsyrk_v2) dsyrk = CUBLAS_FUNCTION(cublasDsyrk_v2);
+  decltype(&cublasDtrsm_v2) dtrsm = CUBLAS_FUNCTION(cublasDtrsm_v2);
 };
 
 const Functions& cublas() {
@@ -31,7 +38,7 @@ void check_blas(cublasStatus_t status) {
   if (status == CUBLAS_STATUS_SUCCESS) return;
   if (status == CUBLAS_STATUS_ALLOC_FAILED)
     throw OutOfMemory("the GPU ran out of memory in cuBLAS");
-  throw Error(text("cuBLAS failed: ", cublas().describe(status)));
+  throw Error(text("cuBLAS failed: ", cublas().status_string(status)));
 }
 
 cublasHandle_t handle_of(Stream& stream) {
@@ -49,29 +56,77 @@ cublasHandle_t handle_of(Stream& stream) {
   return static_cast<cublasHandle_t>(stream.cublas.get());
 }
 
+// The function for the type T.
+template <class T, class ForFloat, class ForDouble>
+auto typed(ForFloat for_float, ForDouble for_double) {
+  return std::get<sizeof(T) / sizeof(double)>(std::tuple(for_float, for_double));
+}
+
+// cuBLAS reads matrices in columns, and can take one transposed.
+struct Layout {
+  cublasOperation_t operation = CUBLAS_OP_N;
+  int stride = 0;
+
+  template <class T>
+  explicit Layout(MatrixView<T> matrix) {
+    const auto in_columns = [](MatrixView<T> m) {
+      return (m.rows == 1 || m.row_stride == 1) && (m.columns == 1 || m.column_stride >= m.rows);
+    };
+    if (!in_columns(matrix)) {
+      operation = CUBLAS_OP_T;
+      matrix = matrix.transposed();
+    }
+    stride = static_cast<int>(matrix.columns == 1 ? matrix.rows : matrix.column_stride);
+  }
+};
+
 }  // namespace
 
 template <class T>
-void multiply_rows(Stream& stream, MatrixView<const T> a, MatrixView<const T> b, MatrixView<T> c) {
-  // cuBLAS reads in columns, and so sees a', b' and c'. And c' = (b')' a'.
-  const auto multiply = [&](auto gemm) {
-    const T one = 1;
-    const T zero = 0;
-    check_blas(gemm(handle_of(stream), CUBLAS_OP_T, CUBLAS_OP_N, static_cast<int>(b.rows),
-                    static_cast<int>(a.rows), static_cast<int>(a.columns), &one, b.data,
-                    static_cast<int>(b.row_stride), a.data, static_cast<int>(a.row_stride), &zero,
-                    c.data, static_cast<int>(c.row_stride)));
-  };
-  if constexpr (std::is_same_v<T, float>) {
-    multiply(cublas().sgemm);
-  } else {
-    multiply(cublas().dgemm);
+void multiply(Stream& stream, Product<T> p) {
+  if (Layout(p.c).operation == CUBLAS_OP_T) {  // c' = b' a'
+    p = {p.b.transposed(), p.a.transposed(), p.c.transposed(), p.scale, p.keep,
+         p.count,          p.b_step,         p.a_step,         p.c_step};
   }
+  const Layout a(p.a), b(p.b), c(p.c);
+  const auto m = static_cast<int>(p.c.rows);
+  const auto n = static_cast<int>(p.c.columns);
+  const auto depth = static_cast<int>(p.a.columns);
+  if (p.count == 1) {
+    return check_blas(typed<T>(cublas().sgemm, cublas().dgemm)(
+        handle_of(stream), a.operation, b.operation, m, n, depth, &p.scale, p.a.data, a.stride,
+        p.b.data, b.stride, &p.keep, p.c.data, c.stride));
+  }
+  check_blas(typed<T>(cublas().sgemms, cublas().dgemms)(
+      handle_of(stream), a.operation, b.operation, m, n, depth, &p.scale, p.a.data, a.stride,
+      p.a_step, p.b.data, b.stride, p.b_step, &p.keep, p.c.data, c.stride, p.c_step,
+      static_cast<int>(p.count)));
 }
 
-template void multiply_rows(Stream&, MatrixView<const float>, MatrixView<const float>,
-                            MatrixView<float>);
-template void multiply_rows(Stream&, MatrixView<const double>, MatrixView<const double>,
-                            MatrixView<double>);
+// Read in columns, the lower triangle is the upper one.
+template <class T>
+void add_lower_gram(Stream& stream, MatrixView<const T> rows, T scale, MatrixView<T> sum) {
+  if (rows.empty()) return;
+  const Layout layout(rows);
+  const T keep = 1;
+  check_blas(typed<T>(cublas().ssyrk, cublas().dsyrk)(
+      handle_of(stream), CUBLAS_FILL_MODE_UPPER, layout.operation, static_cast<int>(rows.rows),
+      static_cast<int>(rows.columns), &scale, rows.data, layout.stride, &keep, sum.data,
+      static_cast<int>(sum.row_stride)));
+}
+
+// Read in columns, this is L'^-1 x'.
+void divide_by_lower(Stream& stream, MatrixView<const double> lower, MatrixView<double> x) {
+  const double scale = 1;
+  check_blas(cublas().dtrsm(
+      handle_of(stream), CUBLAS_SIDE_LEFT, CUBLAS_FILL_MODE_UPPER, CUBLAS_OP_N,
+      CUBLAS_DIAG_NON_UNIT, static_cast<int>(x.columns), static_cast<int>(x.rows), &scale,
+      lower.data, static_cast<int>(lower.row_stride), x.data, static_cast<int>(x.row_stride)));
+}
+
+template void multiply(Stream&, Product<float>);
+template void multiply(Stream&, Product<double>);
+template void add_lower_gram(Stream&, MatrixView<const float>, float, MatrixView<float>);
+template void add_lower_gram(Stream&, MatrixView<const double>, double, MatrixView<double>);
 
 }  // namespace relspace::cuda

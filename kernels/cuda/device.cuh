@@ -47,6 +47,19 @@ __device__ __forceinline__ T exchange(T value, int mask) {
 
 __device__ __forceinline__ bool any_lane(bool value) { return __any_sync(0xffffffff, value); }
 
+// Bit l tells whether lane l has `value`.
+__device__ __forceinline__ unsigned lanes_with(bool value) {
+  return __ballot_sync(0xffffffff, value);
+}
+
+__device__ __forceinline__ int first_lane_in(unsigned lanes) {
+  return __ffs(static_cast<int>(lanes)) - 1;
+}
+
+__device__ __forceinline__ float from_lane(float value, int lane) {
+  return __shfl_sync(0xffffffff, value, lane);
+}
+
 __device__ __forceinline__ float to_float(Float16 value) {
   float result;
   asm("cvt.f32.f16 %0, %1;" : "=f"(result) : "h"(value.bits));

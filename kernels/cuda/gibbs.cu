@@ -8,8 +8,8 @@ namespace relspace::cuda {
 namespace {
 
 // Rows in double, each followed by its squared norm.
-DeviceMatrix<double> widened(Stream& stream, MatrixView<const float> rows) {
-  DeviceMatrix<double> result = new_matrix<double>(stream, rows.rows, rows.columns + 1);
+StreamMatrix<double> widened(Stream& stream, MatrixView<const float> rows) {
+  StreamMatrix<double> result = new_matrix<double>(stream, rows.rows, rows.columns + 1);
   const MatrixView<double> wide = result.view;
   for_each_warp(stream, rows.rows, [=] __device__(Index i) {
     double norm = 0;
@@ -53,16 +53,16 @@ struct Products {
 };
 
 struct OwnedProducts {
-  DeviceMatrix<double> points;
-  DeviceMatrix<double> centres;
-  DeviceMatrix<double> values;
+  StreamMatrix<double> points;
+  StreamMatrix<double> centres;
+  StreamMatrix<double> values;
 
   OwnedProducts(Stream& stream, MatrixView<const float> x, MatrixView<const float> c)
       : points(widened(stream, x)),
         centres(widened(stream, c)),
         values(new_matrix<double>(stream, x.rows, c.rows)) {
-    multiply_rows<double>(stream, points.view.column_range(0, x.columns),
-                          centres.view.column_range(0, c.columns), values.view);
+    multiply<double>(stream, {points.view.column_range(0, x.columns),
+                              centres.view.column_range(0, c.columns).transposed(), values.view});
   }
   Products views() const { return {points.view, centres.view, values.view}; }
 };

@@ -97,6 +97,21 @@ bool on_device(const void* address) {
   return type == cudaMemoryTypeDevice || type == cudaMemoryTypeManaged;
 }
 
+std::shared_ptr<void> pinned_memory(int number, Index bytes) {
+  void* pinned = nullptr;
+  check(cudaMallocHost(&pinned, bytes), "pinning host memory");
+  return owned(number, pinned, cudaFreeHost);
+}
+
+Buffer<void> Stream::allocate_or_page_bytes(Index bytes) const try {
+  return allocate_bytes(bytes);
+} catch (const OutOfMemory&) {
+  void* address = nullptr;
+  check(cudaMallocManaged(&address, std::max<Index>(bytes, 1), cudaMemAttachGlobal),
+        "allocating memory");
+  return owned(gpu->number, address, cudaFree);  // That waits for the kernels that use it.
+}
+
 Buffer<void> Stream::allocate_bytes(Index bytes) const {
   void* address = nullptr;
   check(cudaMallocFromPoolAsync(&address, std::max<Index>(bytes, 1), pool.get(), handle.get()),
@@ -115,18 +130,22 @@ void Stream::fill(void* to, int byte, Index bytes) const {
   if (bytes > 0) check(cudaMemsetAsync(to, byte, bytes, handle.get()), "filling memory");
 }
 
-void Stream::wait() const { check(cudaStreamSynchronize(handle.get()), "running kernels"); }
+void Stream::wait() {
+  check(cudaStreamSynchronize(handle.get()), "running kernels");
+  staging.used = 0;
+}
 
 Gpu::Gpu(int gpu_number) : number(gpu_number) {
   const OnGpu on(number);
   const auto pool = new_pool(number, streams.size() * largest_batch_bytes);
   for (Stream& stream : streams) {
-    void* pinned = nullptr;
-    check(cudaMallocHost(&pinned, Stream::pinned_bytes), "pinning host memory");
-    stream = {.gpu = this, .pool = pool, .pinned = owned(number, pinned, cudaFreeHost)};
+    stream = {.gpu = this, .pool = pool, .pinned = pinned_memory(number, Stream::pinned_bytes)};
     stream.handle = new_stream(number);
   }
   lasting = {this, new_pool(number, largest_batch_bytes / 4), new_stream(number)};
+  constexpr Index most_batch_bytes = Index{4} << 30;  // Launches no longer count in such a batch.
+  batch_bytes = std::min(free_bytes() / 8, most_batch_bytes);
+  queue = {this, new_pool(number, batch_bytes), new_stream(number)};
 }
 
 TurnOnGpu::TurnOnGpu(Gpu& gpu) : gpu_(gpu) {

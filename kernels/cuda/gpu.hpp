@@ -5,6 +5,7 @@
 #include <relspace/arrays.hpp>
 #include <relspace/error.hpp>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <functional>
@@ -47,10 +48,11 @@ Index free_bytes();
 cudaPointerAttributes attributes_of(const void* address);
 bool on_device(const void* address);
 
+std::shared_ptr<void> pinned_memory(int number, Index bytes);
+
 class Gpu;
 
-// Device memory. It is freed in the order of its stream's stream, so queued kernels can still use
-// it.
+// Device memory. It is freed in the order of its stream, so queued kernels can still use it.
 template <class T>
 using Buffer = std::shared_ptr<T>;
 
@@ -62,23 +64,38 @@ struct Stream {
   std::shared_ptr<CUmemPoolHandle_st> pool;
   std::shared_ptr<CUstream_st> handle;
   std::shared_ptr<void> pinned;  // Host memory that copies pass through.
-  std::shared_ptr<void> cublas;  // Made on first use.
+  std::shared_ptr<void> cublas;  // These three are made on first use.
+  std::shared_ptr<void> cusolver;
+  struct Staging {
+    std::shared_ptr<void> memory;  // Pinned.
+    Index size = 0;
+    Index used = 0;  // By the uploads since the last wait.
+  } staging;
 
   template <class T>
   Buffer<T> allocate(Index count) const {
     return std::static_pointer_cast<T>(allocate_bytes(count * Index{sizeof(T)}));
   }
+  // For work that cannot be cut smaller. What does not fit is managed memory, which the driver
+  // pages in and out.
   template <class T>
-  Buffer<T> upload(const std::vector<T>& values) const {
+  Buffer<T> allocate_or_page(Index count) const {
+    return std::static_pointer_cast<T>(allocate_or_page_bytes(count * Index{sizeof(T)}));
+  }
+  template <class T>
+  Buffer<T> upload(const std::vector<T>& values) {
     Buffer<T> buffer = allocate<T>(std::ssize(values));
-    copy(buffer.get(), values.data(), std::ssize(values) * Index{sizeof(T)});
-    wait();  // The caller may free `values` at once.
+    upload(buffer.get(), values.size() * sizeof(T),
+           [&](std::byte* to) { std::ranges::copy(std::as_bytes(std::span(values)), to); });
     return buffer;
   }
   Buffer<void> allocate_bytes(Index bytes) const;
+  Buffer<void> allocate_or_page_bytes(Index bytes) const;
+  // As Memory::upload.
+  void upload(void* to, Index bytes, const std::function<void(std::byte*)>& write);
   void copy(void* to, const void* from, Index bytes) const;
   void fill(void* to, int byte, Index bytes) const;
-  void wait() const;
+  void wait();
 };
 
 class Gpu : public std::enable_shared_from_this<Gpu> {
@@ -91,6 +108,11 @@ class Gpu : public std::enable_shared_from_this<Gpu> {
   std::array<Stream, 2> streams;
   // For what outlives a call. In the batches' pool, it would use up what that keeps for reuse.
   Stream lasting;
+  // For operations on arrays that lie on this GPU already. They do not wait.
+  Stream queue;
+  std::mutex queue_mutex;
+  // What the temporary arrays of a batch of those operations may take.
+  Index batch_bytes = 0;
   std::mutex in_use;
   std::atomic<std::thread::id> user;
 };

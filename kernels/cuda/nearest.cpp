@@ -10,13 +10,15 @@ namespace {
 struct Packed : PackedSets {
   using PackedSets::PackedSets;
   // A GPU that has no room for all the sets packs those of each batch anew.
-  std::map<const Gpu*, std::shared_ptr<const DeviceSets>> on_gpu;
+  std::map<const Gpu*, std::shared_ptr<const GpuSets>> on_gpu;
 };
 
 // A pool gives memory back only when its stream is waited for, and the caller may need it next.
-std::shared_ptr<const DeviceSets> lasting_sets(Stream& stream, const FeatureSets& sets) {
-  return {new DeviceSets(stream, sets, 0, sets.size()),
-          [gpu = stream.gpu->shared_from_this(), handle = stream.handle.get()](DeviceSets* made) {
+std::shared_ptr<const GpuSets> lasting_sets(Stream& stream, const FeatureSets& sets) {
+  return {new GpuSets(stream, sets, 0, sets.size()),
+          [gpu = stream.gpu->shared_from_this(), handle = stream.handle.get()](GpuSets* made) {
+            // A queued search may still read them.
+            release_on(gpu->number, [&] { cudaStreamSynchronize(gpu->queue.handle.get()); });
             delete made;
             release_on(gpu->number, [&] { cudaStreamSynchronize(handle); });
           }};
@@ -28,7 +30,7 @@ SetRange part_of(const SetRange& range, Range sets) {
 
 // A range of sets on a stream's GPU.
 struct Placed {
-  std::shared_ptr<const DeviceSets> sets;
+  std::shared_ptr<const GpuSets> sets;
   Index first = 0;
 
   Placed(Stream& stream, const SetRange& range) {
@@ -37,7 +39,7 @@ struct Placed {
       sets = found->second;
       first = range.first;
     } else {
-      sets = std::make_shared<DeviceSets>(stream, range.packed->source, range.first, range.count);
+      sets = std::make_shared<GpuSets>(stream, range.packed->source, range.first, range.count);
     }
   }
 };
@@ -108,25 +110,6 @@ std::vector<Region> paired_regions(const Placed& a, const Placed& b, Index count
   return regions;
 }
 
-// Strips are as long as still gives each multiprocessor many of them.
-Strips cut_into_strips(Stream& stream, const std::vector<Region>& regions) {
-  const auto tiles_in = [](int first, int end) { return Index{(end - first + tile - 1) / tile}; };
-  Index tiles = 0;
-  for (const Region& r : regions)
-    tiles += tiles_in(r.a_first, r.a_end) * tiles_in(r.b_first, r.b_end);
-  const Index length = tile * (1 + tiles / (16 * stream.gpu->properties.multiProcessorCount));
-  std::vector<Region> strips;
-  for (const Region& r : regions) {
-    for (Index b = r.b_first; b < r.b_end; b += length) {
-      const auto b_end = static_cast<int>(std::min<Index>(b + length, r.b_end));
-      for (int a = r.a_first; a < r.a_end; a += tile) {
-        strips.push_back({a, std::min(a + tile, r.a_end), static_cast<int>(b), b_end});
-      }
-    }
-  }
-  return {stream.upload(strips), std::ssize(strips)};
-}
-
 void search_by_products(Stream& stream, const Search& search, const std::vector<Region>& regions) {
   if (suits_hopper(stream, search)) return search_on_hopper(stream, search);
   search_on_tensor_cores(stream, search, cut_into_strips(stream, regions));
@@ -190,9 +173,12 @@ class Nearest : public NearestKernels {
     return packed;
   }
 
+  std::unique_ptr<PackedSets> pack_once(const FeatureSets& sets) const override {
+    return std::make_unique<Packed>(sets);
+  }
+
   void nearest(const NearestTask& task) const override {
-    std::vector<const void*> arrays{task.a.packed->source.descriptors.data(),
-                                    task.b.packed->source.descriptors.data()};
+    std::vector<const void*> arrays{array_of(task.a), array_of(task.b)};
     for (const NearestOutput* output : {&task.forward, &task.backward}) {
       arrays.insert(arrays.end(), {output->values.data, output->indices.data, output->folded.data});
     }
@@ -204,10 +190,17 @@ class Nearest : public NearestKernels {
                    [&](Stream& stream, const Batch& batch) {
                      if (task.checkpoint) task.checkpoint();
                      run_batch(stream, part_of(task, batch));
-                   }});
+                   },
+               .blocking = task.checkpoint != nullptr});
   }
 
  private:
+  // What a search reads of the sets as they were given: nothing, once every GPU has them packed.
+  const void* array_of(const SetRange& range) const {
+    const auto& packed = *static_cast<const Packed*>(range.packed);
+    return packed.on_gpu.size() == gpus_.all.size() ? nullptr : packed.source.descriptors.data();
+  }
+
   // Whether to leave room for copies of the rows. A wrong guess only costs time.
   bool needs_copies(const NearestTask& task) const {
     const Element element = task.a.packed->source.element;

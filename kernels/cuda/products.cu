@@ -1,86 +1,101 @@
-// Dense products. They do not go to cuBLAS, which orders its sums by the shapes that it is given:
-// a model would then depend on the batches, and so on the memory limit and on the shards.
+// Dense products, by cuBLAS.
 #include "kernels/cuda/backend.hpp"
-#include "kernels/cuda/square_tile.cuh"
-#include "kernels/cuda/staging.hpp"
+#include "kernels/cuda/blas.hpp"
+#include "kernels/cuda/launch.cuh"
+#include "kernels/cuda/products.hpp"
 
 namespace relspace::cuda {
 namespace {
 
-// Terms of a sum that are on the GPU at once.
-constexpr Index terms_at_once = 4096;
+// cuBLAS chooses its kernel, and so the order of its sums, by the shapes, strides and alignment of
+// the matrices. So transform_rows cuts the rows into panels that are alike in all three. A panel
+// gives each multiprocessor this many rows, or fewer if they are long.
+constexpr Index panel_rows_per_multiprocessor = 256;
+constexpr Index most_panel_values = 1 << 24;
+constexpr Index panel_alignment = 256;  // That of an allocation, in bytes.
 
 template <class T>
-__global__ void __launch_bounds__(default_threads, 2)
-    multiply_tile(MatrixView<const T> a, MatrixView<const T> b_transposed, MatrixView<T> c, T scale,
-                  T keep) {
-  const Corner corner(c.columns);
-  auto& slice = *shared_memory<Slice<T>>();
-  T sum[4][4]{};
-  for (Index first = 0; first < a.columns; first += slice_depth) {
-    load_terms(slice.left, a, corner.row, first);
-    load_terms(slice.right, b_transposed, corner.column, first);
-    __syncthreads();
-    slice.combine([&](int i, int j, int /*k*/, T x, T y) { sum[i][j] = fma(x, y, sum[i][j]); });
-    __syncthreads();
-  }
-  for_each_owned([&](int i, int j) {
-    const Index row = corner.row + owned_row(i);
-    const Index column = corner.column + owned_column(j);
-    if (row >= c.rows || column >= c.columns) return;
-    at(c, row, column) = fma(scale, sum[i][j], keep == 0 ? 0 : keep * at(c, row, column));
+bool is_panel(MatrixView<T> rows, Index height) {
+  return rows.rows == height && rows.row_stride == rows.columns &&
+         reinterpret_cast<std::uintptr_t>(rows.data) % panel_alignment == 0;
+}
+
+// Rows that `from` lacks become 0.
+void copy_rows(Stream& stream, MatrixView<const float> from, MatrixView<float> to) {
+  for_each(stream, to.rows * to.columns, [=] __device__(Index n) {
+    const Index i = n / to.columns;
+    to(i, n % to.columns) = i < from.rows ? from(i, n % to.columns) : 0;
   });
 }
 
 template <class T>
-void multiply_batch(Stream& stream, MatrixView<const T> a, MatrixView<const T> b_transposed,
-                    MatrixView<T> c, T scale, T keep) {
-  const DeviceMatrix<T> sums = new_matrix_like(stream, c);
-  if (keep != 0) copy_in<T>(stream, sums.view, c);
-  for (Index first = 0; first == 0 || first < a.columns; first += terms_at_once) {
-    const Index count = std::min(terms_at_once, a.columns - first);
-    launch(stream, multiply_tile<T>, square_grid<T>(c.rows, c.columns),
-           input(stream, a.column_range(first, count)).view,
-           input(stream, b_transposed.column_range(first, count)).view, sums.view, scale,
-           first == 0 ? keep : 1);
-  }
-  copy_out<T>(stream, c, sums.view);  // Last, so that a batch that fails has changed nothing.
-}
-
-template <class T>
-void multiply_on(const GpuGroup& gpus, MatrixView<const T> a, MatrixView<const T> b,
-                 MatrixView<T> c, T scale, T keep) {
-  const auto bytes = [&](const Batch& batch) {
-    const Index terms =
-        (batch.rows.count + batch.columns.count) * std::min(terms_at_once, a.columns);
-    return (terms + batch.rows.count * batch.columns.count) * Index{sizeof(T)};
-  };
-  const auto run = [&](Stream& stream, const Batch& batch) {
-    multiply_batch(stream, rows_of(a, batch.rows), rows_of(b.transposed(), batch.columns),
-                   block_of(c, batch), scale, keep);
-  };
-  const Batch whole{Range{0, c.rows}, Range{0, c.columns}};
-  gpus.run(Work{whole, {a.data, b.data, c.data}, bytes, run});
+void queue_product(Stream& stream, const Product<T>& product) {
+  if (product.c.empty() || product.count == 0) return;
+  if (product.a.columns > 0) return multiply(stream, product);
+  const MatrixView<T> c = product.c;
+  for_each(stream, product.count * c.rows * c.columns, [=] __device__(Index n) {
+    T* value = &c(n / c.columns % c.rows, n % c.columns) + n / c.columns / c.rows * product.c_step;
+    *value = product.keep == 0 ? 0 : product.keep * *value;
+  });
 }
 
 class Products : public ProductKernels {
  public:
   explicit Products(GpuGroup gpus) : gpus_(std::move(gpus)) {}
 
- private:
-  void multiply_floats(MatrixView<const float> a, MatrixView<const float> b, MatrixView<float> c,
-                       float scale, float keep) const override {
-    multiply_on(gpus_, a, b, c, scale, keep);
+  void run(const Product<float>& product) const override {
+    gpus_.enqueue([&](Stream& stream) { queue_product(stream, product); });
   }
-  void multiply_doubles(MatrixView<const double> a, MatrixView<const double> b,
-                        MatrixView<double> c, double scale, double keep) const override {
-    multiply_on(gpus_, a, b, c, scale, keep);
+  void run(const Product<double>& product) const override {
+    gpus_.enqueue([&](Stream& stream) { queue_product(stream, product); });
   }
 
+  void transform_rows(MatrixView<const float> a, MatrixView<const float> b,
+                      MatrixView<float> c) const override {
+    gpus_.enqueue([&](Stream& stream) { cuda::transform_rows(stream, a, b, c); });
+  }
+
+  void add_lower_gram(MatrixView<const float> rows, float scale,
+                      MatrixView<float> sum) const override {
+    gpus_.enqueue([&](Stream& stream) { cuda::add_lower_gram(stream, rows, scale, sum); });
+  }
+  void add_lower_gram(MatrixView<const double> rows, double scale,
+                      MatrixView<double> sum) const override {
+    gpus_.enqueue([&](Stream& stream) { cuda::add_lower_gram(stream, rows, scale, sum); });
+  }
+
+ private:
   GpuGroup gpus_;
 };
 
 }  // namespace
+
+void transform_rows(Stream& stream, MatrixView<const float> a, MatrixView<const float> b,
+                    MatrixView<float> c) {
+  if (c.empty()) return;
+  constexpr Index aligned_rows = panel_alignment / sizeof(float);
+  const Index height =
+      std::min(panel_rows_per_multiprocessor * stream.gpu->properties.multiProcessorCount,
+               divide_up(most_panel_values / (a.columns + c.columns), aligned_rows) * aligned_rows);
+  Buffer<float> spare_a;
+  Buffer<float> spare_c;
+  const auto spare = [&](Buffer<float>& memory, Index columns) {
+    if (!memory) memory = stream.allocate_or_page<float>(height * columns);
+    return MatrixView<float>{memory.get(), height, columns};
+  };
+  for (Index first = 0; first < c.rows; first += height) {
+    const Index count = std::min(height, c.rows - first);
+    MatrixView<const float> in = a.row_range(first, count);
+    const MatrixView<float> out = c.row_range(first, count);
+    if (!is_panel(in, height)) {
+      copy_rows(stream, in, spare(spare_a, a.columns));
+      in = spare(spare_a, a.columns);
+    }
+    const MatrixView<float> result = is_panel(out, height) ? out : spare(spare_c, c.columns);
+    queue_product<float>(stream, {in, b, result});
+    if (result.data != out.data) copy_rows(stream, result, out);
+  }
+}
 
 std::unique_ptr<ProductKernels> make_products(const GpuGroup& gpus) {
   return std::make_unique<Products>(gpus);

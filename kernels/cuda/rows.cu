@@ -79,6 +79,21 @@ __global__ void pack_rows(Side side, const std::uint8_t* given, int row_bytes, P
   for_dots.write(side, row, norm);
 }
 
+// For each granule, the last set that starts there or before.
+Buffer<int> sets_of_granules(Stream& stream, const int* starts, int set_count, int granules) {
+  Buffer<int> owned = stream.allocate<int>(granules);
+  int* sets = owned.get();
+  for_each(stream, granules, [=] __device__(Index i) {
+    int low = 0;
+    for (int high = set_count; high - low > 1;) {
+      const int middle = low + (high - low) / 2;
+      (starts[middle] <= i * granule ? low : high) = middle;
+    }
+    sets[i] = low;
+  });
+  return owned;
+}
+
 // Off the tensor cores, distances come from differences or from copies with terms of their own.
 double packed_term_scale(const FeatureSets& sets, Measure measure) {
   if (sets.element == Element::uint8) return measure == Measure::dot ? 0 : 1;
@@ -121,23 +136,20 @@ Index packing_bytes(const FeatureSets& sets, Index first, Index count) {
   return rows * sets.row_bytes() + padded * (pieces_in_row(sets) + 1) * Index{sizeof(Piece)};
 }
 
-DeviceSets::DeviceSets(Stream& stream, const FeatureSets& sets, Index first, Index count) {
-  std::vector<int> granule_sets;
+GpuSets::GpuSets(Stream& stream, const FeatureSets& sets, Index first, Index count) {
   for (Index set = 0; set < count; ++set) {
-    const Index granules =
-        std::ssize(granule_sets) + divide_up(sets.row_count(first + set), granule);
-    if (std::max(granules * granule, set) > 1 << 30)
-      throw OutOfMemory("a batch has over 2^30 rows");
-    granule_sets.resize(granules, static_cast<int>(set));
-    host_starts_.push_back(static_cast<int>(granules * granule));
+    const Index end =
+        host_starts_.back() + divide_up(sets.row_count(first + set), granule) * granule;
+    if (std::max(end, set) > 1 << 30) throw OutOfMemory("a batch has over 2^30 rows");
+    host_starts_.push_back(static_cast<int>(end));
   }
   const int rows = host_starts_.back();
   const int pieces = pieces_in_row(sets);
   rows_ = with_slack<Piece>(stream, rows, pieces);
   distance_terms_ = with_slack<std::uint32_t>(stream, rows, 1);
   dot_terms_ = with_slack<std::uint32_t>(stream, rows, 1);
-  granule_sets_ = stream.upload(granule_sets);
   starts_ = stream.upload(host_starts_);
+  granule_sets_ = sets_of_granules(stream, starts_.get(), static_cast<int>(count), rows / granule);
   offsets_ = stream.upload(std::vector(&sets.offsets[first], &sets.offsets[first + count] + 1));
   all_ = {.element = sets.element,
           .dimension = static_cast<int>(sets.dimension),
@@ -164,7 +176,7 @@ DeviceSets::DeviceSets(Stream& stream, const FeatureSets& sets, Index first, Ind
          Terms{dot_terms_.get(), packed_term_scale(sets, Measure::dot)});
 }
 
-Side DeviceSets::side(Index first, Index count, Measure measure) const {
+Side GpuSets::side(Index first, Index count, Measure measure) const {
   const int first_row = host_starts_[first];
   Side side = all_;
   side.set_count = static_cast<int>(count);

@@ -71,9 +71,9 @@ Buffer<T> with_slack(Stream& stream, Index rows, Index width) {
 Index packing_bytes(const FeatureSets& sets, Index first, Index count);
 
 // Sets [first, first + count) in a GPU's memory.
-class DeviceSets {
+class GpuSets {
  public:
-  DeviceSets(Stream& stream, const FeatureSets& sets, Index first, Index count);
+  GpuSets(Stream& stream, const FeatureSets& sets, Index first, Index count);
 
   // `first` counts from the first of the packed sets.
   Side side(Index first, Index count, Measure measure) const;

@@ -64,6 +64,8 @@ struct Strips {
   Index count = 0;
 };
 
+Strips cut_into_strips(Stream& stream, const std::vector<Region>& regions);
+
 void search_on_tensor_cores(Stream& stream, const Search& search, const Strips& strips);
 bool suits_hopper(const Stream& stream, const Search& search);
 void search_on_hopper(Stream& stream, const Search& search);

@@ -124,8 +124,9 @@ void search_with_cublas(Stream& stream, const Search& search) {
     for (int j = 0; j < b.row_count; j += across * tile) {
       const Region region{i, std::min(i + down * tile, a.row_count), j,
                           std::min(j + across * tile, b.row_count)};
-      multiply_rows<float>(stream, matrix_of(a, i, region.a_end), matrix_of(b, j, region.b_end),
-                           {products.get(), region.a_end - i, region.b_end - j});
+      multiply<float>(stream, {matrix_of(a, i, region.a_end),
+                               matrix_of(b, j, region.b_end).transposed(),
+                               {products.get(), region.a_end - i, region.b_end - j}});
       const Index blocks = tiles_of(region.a_end - i) * tiles_of(region.b_end - j);
       launch(stream, scan_products, {blocks, search_threads}, search, region, products.get());
     }

@@ -13,13 +13,13 @@ template <class T>
 void copy_out(Stream& stream, MatrixView<T> other, MatrixView<const T> compact);
 
 template <class T>
-struct DeviceMatrix {
+struct StreamMatrix {
   Buffer<void> owner;  // Null if the memory is the caller's.
   MatrixView<T> view;
 };
 
 template <class T>
-DeviceMatrix<T> new_matrix(Stream& stream, Index rows, Index columns, bool in_columns = false) {
+StreamMatrix<T> new_matrix(Stream& stream, Index rows, Index columns, bool in_columns = false) {
   const Buffer<T> buffer = stream.allocate<T>(rows * columns);
   if (in_columns) return {buffer, {buffer.get(), rows, columns, 1, rows}};
   return {buffer, {buffer.get(), rows, columns}};
@@ -27,27 +27,27 @@ DeviceMatrix<T> new_matrix(Stream& stream, Index rows, Index columns, bool in_co
 
 // The same shape, and rows or columns in one piece as in `model`.
 template <class T>
-DeviceMatrix<std::remove_const_t<T>> new_matrix_like(Stream& stream, MatrixView<T> model) {
+StreamMatrix<std::remove_const_t<T>> new_matrix_like(Stream& stream, MatrixView<T> model) {
   return new_matrix<std::remove_const_t<T>>(stream, model.rows, model.columns,
                                             model.column_stride != 1 && model.row_stride == 1);
 }
 
 // The matrix itself if it is on the device, else a copy there.
 template <class T>
-DeviceMatrix<const T> input(Stream& stream, MatrixView<const T> source) {
+StreamMatrix<const T> input(Stream& stream, MatrixView<const T> source) {
   if (on_device(source.data)) return {{}, source};
-  const DeviceMatrix<T> copy = new_matrix_like(stream, source);
+  const StreamMatrix<T> copy = new_matrix_like(stream, source);
   copy_in(stream, copy.view, source);
   return {copy.owner, copy.view};
 }
 
 // Where kernels write a result. A destination without data gives a view without data.
 template <class T>
-class Output : public DeviceMatrix<T> {
+class Output : public StreamMatrix<T> {
  public:
   Output(Stream& stream, MatrixView<T> destination)
-      : DeviceMatrix<T>(destination.data == nullptr || on_device(destination.data)
-                            ? DeviceMatrix<T>{{}, destination}
+      : StreamMatrix<T>(destination.data == nullptr || on_device(destination.data)
+                            ? StreamMatrix<T>{{}, destination}
                             : new_matrix_like(stream, destination)),
         lane_(stream),
         destination_(destination) {}

@@ -7,8 +7,11 @@ std::shared_ptr<const Backend> make_backend() {
   backend->name = "reference";
   backend->memory = std::make_unique<Memory>();
 
+  backend->operations = make_operations();
   backend->nearest = make_nearest();
   backend->products = make_products();
+  backend->solvers = make_solvers();
+  backend->mixture = make_mixture();
   backend->context = make_context();
 #if RELSPACE_PYRAMID_MATCH
   backend->pyramid = make_pyramid();

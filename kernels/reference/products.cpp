@@ -4,25 +4,23 @@ namespace relspace::reference {
 namespace {
 
 template <class T>
-void product(MatrixView<const T> a, MatrixView<const T> b, MatrixView<T> c, T scale, T keep) {
-  for (Index i = 0; i < c.rows; ++i) {
-    for (Index j = 0; j < c.columns; ++j) {
-      double sum = 0;
-      for (Index k = 0; k < a.columns; ++k) sum += double{a(i, k)} * b(k, j);
-      c(i, j) = static_cast<T>(scale * sum + (keep == 0 ? 0 : double{keep} * c(i, j)));
+void compute(const Product<T>& batch) {
+  for (Index n = 0; n < batch.count; ++n) {
+    const Product<T> one = batch[n];
+    for (Index i = 0; i < one.c.rows; ++i) {
+      for (Index j = 0; j < one.c.columns; ++j) {
+        double sum = 0;
+        for (Index k = 0; k < one.a.columns; ++k) sum += double{one.a(i, k)} * one.b(k, j);
+        const double kept = one.keep == 0 ? 0 : double{one.keep} * one.c(i, j);
+        one.c(i, j) = static_cast<T>(one.scale * sum + kept);
+      }
     }
   }
 }
 
 class Products : public ProductKernels {
-  void multiply_floats(MatrixView<const float> a, MatrixView<const float> b, MatrixView<float> c,
-                       float scale, float keep) const override {
-    product(a, b, c, scale, keep);
-  }
-  void multiply_doubles(MatrixView<const double> a, MatrixView<const double> b,
-                        MatrixView<double> c, double scale, double keep) const override {
-    product(a, b, c, scale, keep);
-  }
+  void run(const Product<float>& product) const override { compute(product); }
+  void run(const Product<double>& product) const override { compute(product); }
 };
 
 }  // namespace

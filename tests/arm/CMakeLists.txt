@@ -9,13 +9,13 @@ set(RELSPACE_STRICT ON)
 set(PROJECT_SOURCE_DIR ${top})
 include(${top}/cmake/layers.cmake)
 
-# Highway's headers serve every architecture; the host's other headers must stay out of sight.
+# Highway's and Eigen's headers serve every architecture; the host's other headers must stay out of sight.
 file(CREATE_LINK /usr/include/hwy ${PROJECT_BINARY_DIR}/hwy SYMBOLIC)
 set(gtest /usr/src/googletest/googletest)
-include_directories(SYSTEM ${PROJECT_BINARY_DIR} ${gtest} ${gtest}/include)
+include_directories(SYSTEM ${PROJECT_BINARY_DIR} /usr/include/eigen3 ${gtest} ${gtest}/include)
 
 file(GLOB kernels CONFIGURE_DEPENDS ${top}/base/*.cpp
-     ${top}/kernels/reference/*.cpp ${top}/kernels/cpu/*.cpp)
+     ${top}/kernels/reference/*.cpp ${top}/kernels/problems/*.cpp ${top}/kernels/cpu/*.cpp)
 list(REMOVE_ITEM kernels ${top}/base/parallel.cpp)
 file(GLOB tests CONFIGURE_DEPENDS ${top}/tests/kernels/*_test.cpp
      ${top}/tests/kernels/cpu_backends.cpp ${gtest}/src/gtest-all.cc ${gtest}/src/gtest_main.cc)

@@ -229,18 +229,18 @@ TEST_P(Context, TakesTheBackEndsOwnMemory) {
   const Matrix<float> prototypes = uniform_matrix(5, 4, random);
   scene.values = gibbs(*backend, points, prototypes, 3);
 
-  const Resident<float> its_points = to_backend(*backend, points);
-  const Resident<float> its_prototypes = to_backend(*backend, prototypes);
-  const Resident<float> positions = to_backend(*backend, scene.positions);
-  const Resident<float> values(*backend->memory, 23, 5);
-  const Resident<float> sums(*backend->memory, 3 * 23, 5);
-  const Resident<std::int32_t> nearest(*backend->memory, 23, 1);
-  backend->context->assign(its_points.view, its_prototypes.view, nearest.view);
-  backend->context->gibbs(its_points.view, its_prototypes.view, 3, values.view);
+  const DeviceMatrix<float> its_points = copy_to(*backend, points.view());
+  const DeviceMatrix<float> its_prototypes = copy_to(*backend, prototypes.view());
+  const DeviceMatrix<float> positions = copy_to(*backend, scene.positions.view());
+  const DeviceMatrix<float> values(*backend, 23, 5);
+  const DeviceMatrix<float> sums(*backend, 3 * 23, 5);
+  const DeviceMatrix<std::int32_t> nearest(*backend, 23, 1);
+  backend->context->assign(its_points.view(), its_prototypes.view(), nearest.view());
+  backend->context->gibbs(its_points.view(), its_prototypes.view(), 3, values.view());
   backend->context->context_sums(
-      {values.view, positions.view, scene.offsets, scene.centres, 0.1, false, 3, sums.view});
-  EXPECT_EQ(to_host(*backend, nearest), assigned(*backend, points, prototypes));
-  EXPECT_EQ(to_host(*backend, sums), scene.sums(*backend, 3, 0.1));
+      {values.view(), positions.view(), scene.offsets, scene.centres, 0.1, false, 3, sums.view()});
+  EXPECT_EQ(nearest.download(), assigned(*backend, points, prototypes));
+  EXPECT_EQ(sums.download(), scene.sums(*backend, 3, 0.1));
 }
 
 TEST_P(Context, TakesRowsThatLieApart) {

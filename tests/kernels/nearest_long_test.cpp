@@ -120,18 +120,19 @@ TEST_P(NearestLong, TakesTheBackEndsOwnMemory) {
   for (const Element element : {Element::uint8, Element::float32}) {
     const auto on_host = random_sets(element, {3, 20, 0, 9}, 21, random);
     const Index bytes = on_host.descriptors.size();
-    const Resident<std::byte> rows(*backend->memory, 1, bytes);
-    backend->memory->copy(rows.view.data, on_host.descriptors.data(), bytes);
+    const DeviceMatrix<std::byte> rows(*backend, 1, bytes);
+    backend->memory->copy(rows.view().data, on_host.descriptors.data(), bytes);
     FeatureSets sets = on_host;
-    sets.descriptors = Array<std::byte>(rows.view.row(0));
+    sets.descriptors = Array<std::byte>(rows.view().row(0));
 
-    const Resident<float> values(*backend->memory, 32, 4);
-    const Resident<std::int32_t> indices(*backend->memory, 4, 32);
-    const Resident<float> folded(*backend->memory, 4, 4);
+    const DeviceMatrix<float> values(*backend, 32, 4);
+    const DeviceMatrix<std::int32_t> indices(*backend, 4, 32);
+    const DeviceMatrix<float> folded(*backend, 4, 4);
     const auto packed = backend->nearest->pack(sets);
-    backend->nearest->nearest({.a = {packed.get()},
-                               .b = {packed.get()},
-                               .forward = {values.view, indices.view.transposed(), folded.view}});
+    backend->nearest->nearest(
+        {.a = {packed.get()},
+         .b = {packed.get()},
+         .forward = {values.view(), indices.view().transposed(), folded.view()}});
 
     const Question question{.backward = 0};
     const Answer answer = ask(*backend, on_host, on_host, question).first;
@@ -142,9 +143,9 @@ TEST_P(NearestLong, TakesTheBackEndsOwnMemory) {
         ASSERT_EQ(found(row, column), expected(row, column)) << row << ", " << column;
       }
     };
-    same(to_host(*backend, values), answer.values.view);
-    same(to_host(*backend, indices), answer.indices.view.transposed());
-    same(to_host(*backend, folded), answer.folded.view);
+    same(values.download(), answer.values.view);
+    same(indices.download(), answer.indices.view.transposed());
+    same(folded.download(), answer.folded.view);
   }
 }
 

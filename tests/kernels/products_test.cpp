@@ -1,6 +1,7 @@
 #include <limits>
 
 #include "base/random.hpp"
+#include "kernels/device_matrix.hpp"
 #include "tests/kernels/conformance.hpp"
 
 namespace relspace {
@@ -20,6 +21,13 @@ struct Embedded {
     for (T& value : storage.values) value = static_cast<T>(draw());
     view = window(storage, rows, columns, by_columns);
   }
+  // The same window on a copy of the storage.
+  MatrixView<T> on(const DeviceMatrix<T>& copy) const {
+    MatrixView<T> moved = view;
+    moved.data = copy.data + (view.data - storage.values.data());
+    return moved;
+  }
+
   static MatrixView<T> window(Matrix<T>& all, Index rows, Index columns, bool by_columns) {
     const MatrixView<T> whole = by_columns ? all.view().transposed() : all.view();
     return whole.row_range(1, rows).column_range(1, columns);
@@ -46,16 +54,21 @@ void expect_exact(const Backend& backend, Index m, Index n, Index depth, Random&
       if (keep == 0) c.view(i, j) = std::numeric_limits<T>::quiet_NaN();
     }
   }
-  backend.products->multiply(a.view, b.view, c.view, T(scale), T(keep));
-  EXPECT_TRUE(c.storage == expected) << m << " x " << depth << " x " << n << ", layout " << layout;
+  const auto its_c = copy_to(backend, c.storage.view());
+  backend.products->multiply(a.on(copy_to(backend, a.storage.view())),
+                             b.on(copy_to(backend, b.storage.view())), c.on(its_c), T(scale),
+                             T(keep));
+  EXPECT_TRUE(its_c.download() == expected)
+      << m << " x " << depth << " x " << n << ", layout " << layout;
 }
 
 TEST_P(Products, MultipliesAKnownCase) {
   Matrix<float> a(2, 3);
   a.values = {1, 2, 3, 4, 5, 6};
-  Matrix<float> c(2, 2, 10);
-  backend->products->multiply(a, a.view().transposed(), c, 2, 1);
-  EXPECT_EQ(c.values, (std::vector<float>{38, 74, 74, 164}));
+  const auto rows = upload(*backend, a);
+  const auto c = copy_to(*backend, Matrix<float>(2, 2, 10).view());
+  backend->products->multiply(rows, rows.transposed(), c, 2, 1);
+  EXPECT_EQ(c.download().values, (std::vector<float>{38, 74, 74, 164}));
 }
 
 TEST_P(Products, IsExactOnIntegersInAnyShapeAndLayout) {
@@ -80,15 +93,20 @@ TEST_P(Products, IsExactAcrossBlocks) {
 TEST_P(Products, GivesARowTheSameBitsAloneAndInABatch) {
   Random random(3);
   const auto normal = [&] { return random.normal(); };
-  const Embedded<float> a(40, 300, false, normal);
-  const Embedded<float> b(300, 70, true, normal);
-  Matrix<float> together(40, 70);
-  Matrix<float> alone(40, 70);
-  backend->products->multiply(a.view, b.view, together, 0.3F);
-  for (Index i = 0; i < alone.rows; ++i) {
-    backend->products->multiply(a.view.row_range(i, 1), b.view, alone.view().row_range(i, 1), 0.3F);
+  const Embedded<float> a(600, 99, false, normal);
+  const Embedded<float> b(99, 21, true, normal);
+  const auto rows = copy_to(*backend, a.view);
+  const auto factor = copy_to(*backend, b.storage.view());
+  const DeviceMatrix<float> together(*backend, 600, 21);
+  const DeviceMatrix<float> apart(*backend, 600, 21);
+  backend->products->transform_rows(rows, b.on(factor), together);
+  Index first = 0;
+  for (const Index count : {1, 1, 17, 300, 256, 25}) {
+    backend->products->transform_rows(rows.row_range(first, count), b.on(factor),
+                                      apart.row_range(first, count));
+    first += count;
   }
-  EXPECT_EQ(together.values, alone.values);
+  EXPECT_TRUE(together.download() == apart.download());
 }
 
 }  // namespace

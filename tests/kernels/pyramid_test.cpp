@@ -147,16 +147,16 @@ TEST_P(Pyramid, TakesTheBackEndsOwnMemoryAndRowsThatLieApart) {
   const Counts expected = binned(*reference, points, offsets, tree);
   const Matrix<float> kernel = intersected(*reference, expected, expected, gains);
 
-  const auto its_points = to_backend(*backend, framed(points, NAN));
-  const auto centres = to_backend(*backend, framed(tree.centres, NAN));
-  const auto counts = to_backend(*backend, Counts(2, nodes + 2, -1));
-  const auto out = to_backend(*backend, Matrix<float>(2, 4, -1));
-  const auto its_counts = counts.view.column_range(1, nodes);
-  backend->pyramid->bin(its_points.view.column_range(1, 3), offsets,
-                        {centres.view.column_range(1, 3), tree.children}, its_counts);
-  backend->pyramid->intersect(its_counts, its_counts, gains, out.view.column_range(1, 2));
-  EXPECT_EQ(to_host(*backend, counts), framed(expected, -1));
-  EXPECT_EQ(to_host(*backend, out), framed(kernel, -1.0F));
+  const auto its_points = copy_to(*backend, framed(points, NAN).view());
+  const auto centres = copy_to(*backend, framed(tree.centres, NAN).view());
+  const auto counts = copy_to(*backend, Counts(2, nodes + 2, -1).view());
+  const auto out = copy_to(*backend, Matrix<float>(2, 4, -1).view());
+  const auto its_counts = counts.view().column_range(1, nodes);
+  backend->pyramid->bin(its_points.view().column_range(1, 3), offsets,
+                        {centres.view().column_range(1, 3), tree.children}, its_counts);
+  backend->pyramid->intersect(its_counts, its_counts, gains, out.view().column_range(1, 2));
+  EXPECT_EQ(counts.download(), framed(expected, -1));
+  EXPECT_EQ(out.download(), framed(kernel, -1.0F));
 
   Counts on_host(2, nodes + 2, -1);
   Matrix<float> out_on_host(2, 4, -1);

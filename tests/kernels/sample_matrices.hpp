@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/random.hpp"
-#include "kernels/backend.hpp"
+#include "kernels/device_matrix.hpp"
 
 namespace relspace {
 
@@ -24,20 +24,6 @@ template <class T>
 Matrix<T> matrix_of(Index columns, std::vector<T> values) {
   Matrix<T> matrix(std::ssize(values) / columns, columns);
   matrix.values = std::move(values);
-  return matrix;
-}
-
-template <class T>
-Resident<T> to_backend(const Backend& backend, const Matrix<T>& matrix) {
-  Resident<T> resident(*backend.memory, matrix.rows, matrix.columns);
-  backend.memory->copy(resident.view.data, matrix.values.data(), matrix.values.size() * sizeof(T));
-  return resident;
-}
-
-template <class T>
-Matrix<T> to_host(const Backend& backend, const Resident<T>& resident) {
-  Matrix<T> matrix(resident.view.rows, resident.view.columns);
-  backend.memory->copy(matrix.values.data(), resident.view.data, matrix.values.size() * sizeof(T));
   return matrix;
 }
 

@@ -24,10 +24,10 @@ if(NOT thrust_folder AND RELSPACE_PYRAMID_MATCH)
                               COMPILE_OPTIONS "-URELSPACE_PYRAMID_MATCH;-DRELSPACE_PYRAMID_MATCH=0")
 endif()
 
-add_library(cuda_shim STATIC hopper.cpp libraries.cpp runtime.cpp threads.cpp warp.cpp
+add_library(cuda_shim STATIC cublas.cpp cusolver.cpp hopper.cpp libraries.cpp runtime.cpp threads.cpp warp.cpp
             ${kernels} ${host})
 target_include_directories(cuda_shim BEFORE PUBLIC include)
-target_link_libraries(cuda_shim PRIVATE Boost::context)
+target_link_libraries(cuda_shim PRIVATE Boost::context relspace_reference)
 # Kernels read one type's memory as another's, which nvcc allows.
 target_compile_options(cuda_shim PRIVATE -O1 -fno-strict-aliasing -Wno-unknown-pragmas)
 if(thrust_folder)
@@ -37,7 +37,7 @@ if(thrust_folder)
                               COMPILE_OPTIONS -fno-sanitize=null)
 endif()
 # These check their own arguments, and take most of the time.
-set_source_files_properties(hopper.cpp libraries.cpp threads.cpp warp.cpp PROPERTIES
+set_source_files_properties(cublas.cpp hopper.cpp threads.cpp warp.cpp PROPERTIES
                             COMPILE_OPTIONS "-O3;-fno-sanitize=all")
 
 add_executable(shim_tests batches_test.cpp gpus_test.cpp)
@@ -48,5 +48,5 @@ relspace_register_tests(shim_tests kernels)
 # tests/cli/test_cuda.py runs the command with this in place of the CUDA module.
 if(thrust_folder)
   add_library(cuda_shim_module MODULE $<TARGET_OBJECTS:cuda_shim>)
-  target_link_libraries(cuda_shim_module PRIVATE Boost::context)
+  target_link_libraries(cuda_shim_module PRIVATE Boost::context relspace_reference)
 endif()

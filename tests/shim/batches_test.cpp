@@ -2,6 +2,7 @@
 
 #include "kernels/cuda/backend.hpp"
 #include "kernels/cuda/staging.hpp"
+#include "kernels/operations/arrays.hpp"
 #include "tests/kernels/nearest_oracle.hpp"
 #include "tests/kernels/sample_matrices.hpp"
 #include "tests/shim/machine.hpp"
@@ -40,7 +41,7 @@ Results nearest_results(const Backend& backend, Element element, bool paired = f
   return results;
 }
 
-// From descriptors to a kernel matrix, through every other family of kernels.
+// From descriptors to a kernel matrix, through the context and pyramid kernels.
 Results other_results(const Backend& backend) {
   Random random(2);
   const std::vector<Index> offsets{0, 20, 20, 50, 64, 90};
@@ -50,11 +51,9 @@ Results other_results(const Backend& backend) {
   const auto positions = whole_matrix<float>(90, 2, 9, random);
   Matrix<float> values(90, 40);
   Matrix<float> sums(3 * 90, 40);
-  Matrix<float> product(90, 40, 1);
   backend.context->gibbs(points, prototypes, 2, values);
   backend.context->context_sums({values, positions, offsets, centres, 0.1, false, 3, sums});
-  backend.products->multiply(points, prototypes.view().transposed(), product, 2, 3);
-  Results results{values.values, sums.values, product.values};
+  Results results{values.values, sums.values};
   if (!backend.pyramid) return results;
 
   const std::vector<std::int32_t> children{1, 3, 5, 5, 5, 5};
@@ -122,10 +121,10 @@ TEST(Batches, SetsLargerThanTheGpuAreStreamed) {
 TEST(Batches, AResidentMatrixMayBeLargerThanTheGpu) {
   const auto backend = open({.capacity = 1000});
   const Matrix<float> matrix(100, 100, 7);
-  const Resident<float> resident = to_backend(*backend, matrix);
-  EXPECT_TRUE(backend->memory->on_device(resident.view.data));
+  const DeviceMatrix<float> resident = copy_to(*backend, matrix.view());
+  EXPECT_TRUE(backend->memory->on_device(resident.view().data));
   EXPECT_FALSE(backend->memory->on_device(matrix.values.data()));
-  EXPECT_EQ(to_host(*backend, resident), matrix);
+  EXPECT_EQ(resident.download(), matrix);
 }
 
 TEST(Batches, MatricesLargerThanThePinnedBufferPassInPieces) {
@@ -143,19 +142,46 @@ TEST(Batches, MatricesLargerThanThePinnedBufferPassInPieces) {
   }
 }
 
-TEST(Batches, ALongSumIsTakenInParts) {
+TEST(Queue, OperationsOnDeviceArraysDoNotWait) {
+  const auto backend = open({});
   Random random(4);
-  const auto row = whole_matrix<double>(1, 9000, 9, random);
-  Matrix<double> square(1, 1, 5);
-  open({})->products->multiply(row, row.view().transposed(), square, 1, 2);
-  EXPECT_EQ(square(0, 0), std::inner_product(&row(0, 0), &row(0, 0) + 9000, &row(0, 0), 10.0));
+  const auto points = upload(*backend, uniform_matrix(300, 40, random));
+  const DeviceMatrix<float> products(*backend, 300, 5);
+  const DeviceMatrix<float> distributions(*backend, 300, 5);
+  backend->products->transform_rows(points, points.row_range(0, 5).transposed(), products);
+  backend->context->gibbs(products, products.row_range(0, 5), 1, distributions);
+  EXPECT_THAT(machine.waits, testing::IsEmpty());
+  distributions.download();
+  EXPECT_THAT(machine.waits, testing::ElementsAre(testing::Pair(testing::_, 1)));
+  EXPECT_THAT(machine.uploads, testing::ElementsAre(300 * 40 * sizeof(float)));
+  EXPECT_THAT(machine.downloads, testing::ElementsAre(300 * 5 * sizeof(float)));
+}
+
+TEST(Queue, UploadsOfAnySizeArrive) {
+  const auto backend = open({});
+  std::vector<DeviceMatrix<const std::int32_t>> uploaded;
+  for (const Index size : {0, 1, 1000, 1001, 8192, 8193, 900'000, 900'000, 2'000'000}) {
+    std::vector<std::int32_t> values(size);
+    std::iota(values.begin(), values.end(), size);
+    uploaded.push_back(upload(*backend, values));
+  }
+  for (const auto& row : uploaded) {
+    std::vector<std::int32_t> expected(row.columns);
+    std::iota(expected.begin(), expected.end(), row.columns);
+    EXPECT_TRUE(row.download().values == expected) << row.columns;
+  }
+}
+
+TEST(ShimDeathTest, AKernelCannotBeGivenTheHostsMemory) {
+  Matrix<float> on_host(1, 1);
+  EXPECT_DEATH(open({})->run(Fill<float>{on_host}), "not on its GPU");
 }
 
 TEST(ShimDeathTest, TheHostCannotReadAGpusMemory) {
   const auto backend = open({});
-  const Resident<float> resident = to_backend(*backend, Matrix<float>(1, 1, 7));
-  EXPECT_DEATH(std::exit(resident.view(0, 0) == 7 ? 0 : 1), "");
-  EXPECT_EQ(to_host(*backend, resident)(0, 0), 7);
+  const DeviceMatrix<float> resident = copy_to(*backend, Matrix<float>(1, 1, 7).view());
+  EXPECT_DEATH(std::exit(resident(0, 0) == 7 ? 0 : 1), "");
+  EXPECT_EQ(resident.download()(0, 0), 7);
 }
 
 TEST(GpuGroup, TwoShareTheWorkAndGiveTheSameBits) {
@@ -173,12 +199,13 @@ TEST(GpuGroup, WorkFollowsItsArrays) {
   machine = {.gpus = 2};
   const auto driver = cuda::make_driver();
   const Matrix<float> points(9, 2, 1);
-  const Resident<float> resident = to_backend(*driver->open({1}, nullptr), points);
+  const auto second = driver->open({1}, nullptr);
+  const DeviceMatrix<float> resident = copy_to(*second, points.view());
   Matrix<float> out(9, 9);
-  driver->open({0, 1}, nullptr)->context->gibbs(resident.view, points, 1, out);
+  driver->open({0, 1}, nullptr)->context->gibbs(resident.view(), points, 1, out);
   EXPECT_EQ(out, Matrix<float>(9, 9, 1 / 9.0F));
   EXPECT_EQ(machine.launches[0], 0);
-  EXPECT_THAT([&] { driver->open({0}, nullptr)->context->gibbs(resident.view, points, 1, out); },
+  EXPECT_THAT([&] { driver->open({0}, nullptr)->context->gibbs(resident.view(), points, 1, out); },
               ThrowsMessage<UsageError>(HasSubstr("lies on cuda:1, but the work is on cuda:0")));
 }
 

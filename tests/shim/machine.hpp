@@ -33,6 +33,10 @@ struct Machine {
   // Frees that a pool cannot give back yet, because their stream has not been waited for.
   Index pending_frees = 0;
   Index failed_allocations = 0;
+  Index library_calls = 0;  // To cuBLAS and cuSOLVER.
+  // The size in bytes of each copy between the host and a GPU.
+  std::vector<Index> uploads;
+  std::vector<Index> downloads;
   // Null stands for the default stream.
   std::map<cudaStream_t, Index> waits;
 };
@@ -46,6 +50,9 @@ int& current_gpu();
 cudaError_t enqueue(cudaStream_t stream, const std::function<void()>& work);
 // Whether the current GPU can reach these bytes. For use within `work`.
 bool reachable(const void* address, size_t bytes);
+
+// Faults if a word of a kernel's argument points into the host's memory, or into freed memory.
+void check_pointers_in(const void* argument, size_t bytes);
 
 void launch(const void* kernel, const Shape& shape, cudaStream_t stream,
             const std::function<void()>& thread);

@@ -72,7 +72,7 @@ Allocation allocation_of(const void* address, size_t bytes) {
   return found->second;
 }
 
-// The host that touches hidden memory crashes: in any build if it has pages, else under ASan.
+// The host that touches hidden memory crashes.
 void hide(const char* address, const Allocation& allocation, bool hidden) {
   if (allocation.type != cudaMemoryTypeDevice) return;
   if (allocation.page_bytes > 0) {
@@ -146,6 +146,23 @@ bool reachable(const void* address, size_t bytes) {
   const Allocation allocation = allocation_of(address, bytes);
   return allocation.type == cudaMemoryTypeManaged ||
          (allocation.type == cudaMemoryTypeDevice && allocation.gpu == gpu());
+}
+
+void check_pointers_in(const void* argument, size_t bytes) {
+  const std::scoped_lock lock(mutex);
+  constexpr size_t plain_data = 2048;  // An argument this large is a table of values.
+  for (size_t at = 0; bytes < plain_data && at + sizeof(char*) <= bytes; at += sizeof(char*)) {
+    char* word = nullptr;
+    std::memcpy(&word, static_cast<const char*>(argument) + at, sizeof word);
+    const auto address = reinterpret_cast<std::uintptr_t>(word);
+    if (address >> 40 == 0 || address >> 47 != 0 || reachable(word, 0) || reachable(word - 1, 0)) {
+      continue;
+    }
+    // Other values may look like addresses too, but hardly like mapped ones.
+    if (msync(word - address % getpagesize(), 1, MS_ASYNC) == 0) {
+      fault("a kernel was given an address that is not on its GPU");
+    }
+  }
 }
 
 void launch(const void* kernel, const Shape& shape, cudaStream_t stream,
@@ -246,9 +263,6 @@ cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes, const vo
   return cudaSuccess;
 }
 
-cudaError_t cudaMalloc(void** address, size_t bytes) {
-  return allocate(address, bytes, cudaMemoryTypeDevice, getpagesize());
-}
 cudaError_t cudaMallocManaged(void** address, size_t bytes, unsigned /*flags*/) {
   return allocate(address, bytes, cudaMemoryTypeManaged);
 }
@@ -280,7 +294,7 @@ cudaError_t cudaMemPoolSetAttribute(cudaMemPool_t /*pool*/, cudaMemPoolAttr /*at
 cudaError_t cudaMallocFromPoolAsync(void** address, size_t bytes, cudaMemPool_t pool,
                                     cudaStream_t stream) {
   if (is_foreign(stream) || pool->gpu != gpu()) return failure(cudaErrorInvalidValue);
-  return allocate(address, bytes, cudaMemoryTypeDevice);
+  return allocate(address, bytes, cudaMemoryTypeDevice, getpagesize());
 }
 
 cudaError_t cudaFreeAsync(void* address, cudaStream_t stream) {
@@ -298,6 +312,10 @@ cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpy
       if (allocation_of(side, bytes).type == cudaMemoryTypeDevice && !reachable(side, bytes)) {
         fault("a copy reaches into another GPU");
       }
+    }
+    if (reachable(to, bytes) != reachable(from, bytes)) {
+      (reachable(to, bytes) ? machine.uploads : machine.downloads)
+          .push_back(static_cast<relspace::Index>(bytes));
     }
     if (stream != nullptr && allocation_of(to, bytes).type == cudaMemoryTypeHost) {
       const auto* first = static_cast<const char*>(from);

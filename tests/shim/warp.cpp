@@ -39,13 +39,27 @@ struct Exchange {
   }
 };
 
-struct Vote {
-  bool* value;
+struct Broadcast {
+  float* result;
+  const float* value;
+  int source;
 
   static void run(const Lanes& lanes) {
-    bool any = false;
-    for (int lane = 0; lane < 32; ++lane) any |= *of<Vote>(lanes, lane).value;
-    for (int lane = 0; lane < 32; ++lane) *of<Vote>(lanes, lane).value = any;
+    for (int lane = 0; lane < 32; ++lane) {
+      const auto& own = of<Broadcast>(lanes, lane);
+      *own.result = *of<Broadcast>(lanes, own.source).value;
+    }
+  }
+};
+
+struct Vote {
+  bool value;
+  unsigned* ballot;
+
+  static void run(const Lanes& lanes) {
+    unsigned all = 0;
+    for (int lane = 0; lane < 32; ++lane) all |= unsigned{of<Vote>(lanes, lane).value} << lane;
+    for (int lane = 0; lane < 32; ++lane) *of<Vote>(lanes, lane).ballot = all;
   }
 };
 
@@ -148,10 +162,17 @@ void exchange(void* result, const void* value, size_t bytes, int mask) {
   meet(Exchange{result, value, bytes, mask});
 }
 
-bool any_lane(bool value) {
-  meet(Vote{&value});
-  return value;
+void broadcast(float* result, const float* value, int lane) {
+  meet(Broadcast{result, value, lane});
 }
+
+unsigned ballot(bool value) {
+  unsigned all = 0;
+  meet(Vote{value, &all});
+  return all;
+}
+
+bool any_lane(bool value) { return ballot(value) != 0; }
 
 void load_matrices(std::uint32_t (&words)[4], const Piece* piece) { meet(Load{words, piece}); }
 

@@ -57,13 +57,12 @@ void PoolSpaces::prepare(const Examples& examples, Index space_count, Index test
 
 ReducedSpace PoolSpaces::reduce_one(const SpaceTable& table, Index space, Index set,
                                     std::span<const Index> targets) const {
-  const Resident<float> rows(*job_.cpu().memory, std::ssize(targets), anchor_count(set));
-  for (Index i = 0; i < rows.view.rows; ++i) {
-    table.prefetch(space, targets[std::min(i + 3, rows.view.rows - 1)]);
-    table.read(space, targets[i], &rows.view(i, 0));
+  const DeviceMatrix<float> rows(job_.cpu(), std::ssize(targets), anchor_count(set));
+  for (Index i = 0; i < rows.rows; ++i) {
+    table.prefetch(space, targets[std::min(i + 3, rows.rows - 1)]);
+    table.read(space, targets[i], &rows(i, 0));
   }
-  return reduce_space(rows.view, anchor_counts(anchors_, set), options_.reduction,
-                      *job_.cpu().products);
+  return reduce_space(rows, anchor_counts(anchors_, set), options_.reduction, *job_.cpu().products);
 }
 
 void PoolSpaces::reduce(const Examples& examples, int class_count, Index test_count,

@@ -27,7 +27,7 @@ std::vector<Index> anchor_counts(const ByChannel& anchors, Index space) {
 NearestOutput SpaceTable::Channel::output(Index first_space, Index spaces,
                                           const SetRange& targets) {
   const Index first = offsets[first_space];
-  return {distances.view.row_range(targets.first, targets.count)
+  return {distances.row_range(targets.first, targets.count)
               .column_range(first, offsets[first_space + spaces] - first)
               .transposed()};
 }
@@ -37,8 +37,8 @@ SpaceTable::SpaceTable(const PackedChannels& anchors, const PackedChannels& targ
   for (size_t c = 0; c < anchors.size(); ++c) {
     const SetRange a{anchors[c].get()};
     const SetRange b{targets[c].get()};
-    Channel& channel = channels_.emplace_back(anchors[c]->source, b.count);
-    if (channel.distances.view.empty()) continue;
+    Channel& channel = channels_.emplace_back(anchors[c]->source, b.count, job);
+    if (channel.distances.empty()) continue;
     job.backend().nearest->nearest({.a = a, .b = b, .forward = channel.output(0, a.count, b)});
   }
 }
@@ -48,7 +48,7 @@ SpaceTable::SpaceTable(const ByChannel& anchors, const PackedChannels& targets, 
   const NearestKernels& kernels = *job.backend().nearest;
   const Index spaces = anchors[0].size();
   const Index target_count = targets[0]->source.size();
-  for (const FeatureSets& channel : anchors) channels_.emplace_back(channel, target_count);
+  for (const FeatureSets& channel : anchors) channels_.emplace_back(channel, target_count, job);
 
   const auto fill_strip = [&](Index c, Index start, Index count) {
     Channel& channel = channels_[c];
@@ -65,7 +65,7 @@ SpaceTable::SpaceTable(const ByChannel& anchors, const PackedChannels& targets, 
     one_way(own, {all, 0, first});
     one_way(own, own);
     one_way(own, {all, first + spaces});
-    if (later.count == 0 || channel.distances.view.empty()) return;
+    if (later.count == 0 || channel.distances.empty()) return;
     kept_nearest({.a = own,
                   .b = later,
                   .forward = channel.output(start, count, later),
@@ -81,7 +81,7 @@ SpaceTable::SpaceTable(const ByChannel& anchors, const PackedChannels& targets, 
 
 void SpaceTable::read(Index space, Index target, float* coordinates) const {
   for (const Channel& channel : channels_) {
-    const float* row = channel.distances.view.row(target).data();
+    const float* row = channel.distances.row(target).data();
     coordinates =
         std::copy(row + channel.offsets[space], row + channel.offsets[space + 1], coordinates);
   }
@@ -90,7 +90,7 @@ void SpaceTable::read(Index space, Index target, float* coordinates) const {
 void SpaceTable::prefetch(Index space, Index target) const {
   constexpr Index floats_a_line = 16;
   for (const Channel& channel : channels_) {
-    const float* row = channel.distances.view.row(target).data();
+    const float* row = channel.distances.row(target).data();
     for (Index k = channel.offsets[space]; k < channel.offsets[space + 1]; k += floats_a_line) {
       __builtin_prefetch(row + k);
     }

@@ -5,6 +5,7 @@
 
 #include "host/methods/boosted/matching.hpp"
 #include "host/runtime/job.hpp"
+#include "kernels/device_matrix.hpp"
 
 namespace relspace {
 
@@ -32,11 +33,11 @@ class SpaceTable {
 
  private:
   struct Channel {
-    Array<Index> offsets;       // Of each space's anchors.
-    Resident<float> distances;  // (targets, anchors), on the host. The kernel writes every one.
+    Array<Index> offsets;           // Of each space's anchors.
+    DeviceMatrix<float> distances;  // (targets, anchors), on the host. The kernel writes every one.
 
-    Channel(const FeatureSets& anchors, Index target_count)
-        : offsets(anchors.offsets), distances(Memory(), target_count, anchors.row_count()) {}
+    Channel(const FeatureSets& anchors, Index target_count, const Job& job)
+        : offsets(anchors.offsets), distances(job.cpu(), target_count, anchors.row_count()) {}
     NearestOutput output(Index first_space, Index spaces, const SetRange& targets);
   };
 

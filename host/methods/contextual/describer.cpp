@@ -4,6 +4,7 @@
 #include "base/vectorized.hpp"
 #include "host/learn/kmeans.hpp"
 #include "host/learn/wide_pca.hpp"
+#include "kernels/device_matrix.hpp"
 
 namespace relspace::contextual {
 namespace {
@@ -73,16 +74,16 @@ class Pipeline {
   Pipeline(const Describer& describer, const Backend& backend, Index rows, Index chosen_rows)
       : describer_(describer),
         backend_(backend),
-        reduced_(*backend.memory, rows, describer.axes.rows),
-        distributions_(*backend.memory, rows, describer.prototypes.rows),
-        sums_(*backend.memory, describer.parts * chosen_rows, describer.prototypes.rows) {}
+        reduced_(backend, rows, describer.axes.rows),
+        distributions_(backend, rows, describer.prototypes.rows),
+        sums_(backend, describer.parts * chosen_rows, describer.prototypes.rows) {}
 
   void run(const FeatureSets& sets, std::span<const ChosenPoints> choice, const Layout& layout,
            bool and_appearance, const std::function<void(const Batch&)>& use) const {
     const int parts = describer_.parts;
     const Index rows = layout.offsets.back();
     const Index chosen = layout.chosen_offsets.back();
-    const MatrixView<float> reduced = reduced_.view.row_range(0, rows);
+    const MatrixView<float> reduced = reduced_.row_range(0, rows);
     Choice read(choice.begin(), choice.end());
     parallel_for(std::ssize(choice), [&](Index i) {
       const Index count = layout.offsets[i + 1] - layout.offsets[i];
@@ -92,7 +93,7 @@ class Pipeline {
     if (and_appearance) use({layout.first, read, describer_.kinds(), layout.offsets, reduced});
     if (parts == 0) return use({layout.first, choice, 0, layout.offsets, reduced});
 
-    const MatrixView<float> distributions = distributions_.view.row_range(0, rows);
+    const MatrixView<float> distributions = distributions_.row_range(0, rows);
     backend_.context->gibbs(reduced, describer_.prototypes, describer_.lambda, distributions);
     Matrix<float> positions(rows, 2);
     std::vector<Index> centres;
@@ -105,10 +106,10 @@ class Pipeline {
     for (const float alpha : describer_.alphas) {
       backend_.context->context_sums({distributions, positions, layout.offsets, centres, alpha,
                                       describer_.squared, parts,
-                                      sums_.view.row_range(0, parts * chosen)});
+                                      sums_.row_range(0, parts * chosen)});
       for (int part = 0; part < parts; ++part) {
         use({layout.first, choice, kind++, layout.chosen_offsets,
-             sums_.view.row_range(part * chosen, chosen)});
+             sums_.row_range(part * chosen, chosen)});
       }
     }
   }
@@ -116,9 +117,9 @@ class Pipeline {
  private:
   const Describer& describer_;
   const Backend& backend_;
-  Resident<float> reduced_;
-  Resident<float> distributions_;
-  Resident<float> sums_;
+  DeviceMatrix<float> reduced_;
+  DeviceMatrix<float> distributions_;
+  DeviceMatrix<float> sums_;
 };
 
 Pca principal_axes(const FeatureSets& sets, const Choice& sample, const Options& options,

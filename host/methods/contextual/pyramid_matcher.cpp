@@ -1,5 +1,7 @@
 #include "host/methods/contextual/pyramid_matcher.hpp"
 
+#include "kernels/device_matrix.hpp"
+
 namespace relspace::contextual {
 namespace {
 
@@ -113,9 +115,9 @@ Histograms Matcher::histograms(const FeatureSets& sets, std::span<const Index> l
   Histograms histograms;
   std::vector<MatrixView<std::int32_t>> counts;
   for (const PyramidTree& tree : trees) {
-    const Resident<std::int32_t> resident(*backend.memory, std::ssize(listed), tree.size());
-    counts.push_back(resident.view);
-    histograms.counts.push_back(resident.view);
+    const DeviceMatrix<std::int32_t> resident(backend, std::ssize(listed), tree.size());
+    counts.push_back(resident.view());
+    histograms.counts.push_back(resident.view());
     histograms.owners.push_back(resident.owner);
   }
   describe(sets, listed, job, [&](const Batch& batch) {

@@ -10,7 +10,7 @@ namespace relspace::contextual {
 // For each kind, (sets, nodes of its tree), in the back end's memory or the host's.
 struct Histograms {
   std::vector<MatrixView<const std::int32_t>> counts;
-  std::vector<std::shared_ptr<void>> owners;
+  std::vector<std::shared_ptr<const void>> owners;
 
   Index size() const { return counts[0].rows; }
 };

@@ -74,7 +74,6 @@ cudaError_t cudaStreamSynchronize(cudaStream_t stream);
 
 cudaError_t cudaMemGetInfo(size_t* free, size_t* total);
 cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes, const void* address);
-cudaError_t cudaMalloc(void** address, size_t bytes);
 cudaError_t cudaMallocManaged(void** address, size_t bytes, unsigned flags);
 cudaError_t cudaMallocHost(void** address, size_t bytes);
 cudaError_t cudaFree(void* address);

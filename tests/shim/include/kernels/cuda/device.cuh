@@ -32,6 +32,7 @@ using std::max;
 using std::min;
 
 inline void __syncthreads() { shim::meet_block(); }
+inline void __syncwarp() { shim::any_lane(false); }
 inline unsigned __float_as_uint(float x) { return std::bit_cast<unsigned>(x); }
 inline float __uint_as_float(unsigned x) { return std::bit_cast<float>(x); }
 inline long long __double_as_longlong(double x) { return std::bit_cast<long long>(x); }
@@ -53,11 +54,21 @@ T atomicAdd(T* at, T value) {
   return std::exchange(*at, *at + value);
 }
 
+// Padding may hold what is left of an old pointer, so it is cleared first.
+template <class Argument>
+void check_pointers([[maybe_unused]] Argument argument) {
+#if __has_builtin(__builtin_clear_padding)
+  __builtin_clear_padding(&argument);
+  shim::check_pointers_in(&argument, sizeof argument);
+#endif
+}
+
 template <class... Parameters, class... Arguments>
 void start_kernel(void (*kernel)(Parameters...), unsigned blocks, unsigned threads,
                   size_t shared_bytes, cudaStream_t stream, const Arguments&... arguments) {
   static_assert((sizeof(Parameters) + ...) <= 4096);
   static_assert((std::is_trivially_copyable_v<Parameters> && ...));
+  (check_pointers(arguments), ...);
   shim::launch(reinterpret_cast<const void*>(kernel), {blocks, threads, shared_bytes}, stream,
                [&] { kernel(arguments...); });
 }
@@ -74,6 +85,14 @@ T exchange(T value, int mask) {
   static_assert(sizeof(T) % 4 == 0);
   T result;
   shim::exchange(&result, &value, sizeof(T), mask);
+  return result;
+}
+
+inline unsigned lanes_with(bool value) { return shim::ballot(value); }
+inline int first_lane_in(unsigned lanes) { return std::countr_zero(lanes); }
+inline float from_lane(float value, int lane) {
+  float result = 0;
+  shim::broadcast(&result, &value, lane);
   return result;
 }
 

@@ -1,0 +1,74 @@
+// The CUDA form of kernels/operations: a team is a warp.
+#include "kernels/cuda/backend.hpp"
+#include "kernels/cuda/launch.cuh"
+#include "kernels/operations/all.hpp"
+
+namespace relspace::cuda {
+
+struct WarpTeam {
+  template <class Body>
+  __device__ __forceinline__ void each(Index count, Body body) const {
+    for (Index i = lane_number(); i < count; i += warp_size) body(i);
+  }
+
+  template <class Term>
+  __device__ __forceinline__ auto sum(Index count, Term term) const {
+    decltype(term(0)) total = 0;
+    each(count, [&](Index i) { total += term(i); });
+    return sum_lanes(total);
+  }
+
+  template <class Term>
+  __device__ __forceinline__ auto max(Index count, Term term) const {
+    auto largest = term(0);
+    const auto larger = [](auto x, auto y) { return y > x ? y : x; };
+    each(count, [&](Index i) { largest = larger(largest, term(i)); });
+    return combine_lanes(largest, larger);
+  }
+
+  template <class Body>
+  __device__ __forceinline__ void once(Body body) const {
+    if (lane_number() == 0) body();
+  }
+
+  __device__ __forceinline__ void sync() const { __syncwarp(); }
+};
+
+namespace {
+
+template <class Operation>
+__global__ void __launch_bounds__(default_threads)
+    run_tasks(const __grid_constant__ Operation operation, Index tasks) {
+  const Index task = thread_number() / warp_size;
+  if (task < tasks) operation(task, WarpTeam());
+}
+
+struct OnWarps {
+  template <class Operation>
+  static void run(const Operation& operation, Stream& stream) {
+    const Index tasks = operation.tasks();
+    launch(stream, run_tasks<Operation>, {divide_up(tasks * warp_size, default_threads)}, operation,
+           tasks);
+  }
+};
+
+class Runner : public OperationRunner {
+ public:
+  explicit Runner(GpuGroup gpus) : gpus_(std::move(gpus)) {}
+
+  void run(std::string_view type, const void* operation) const override {
+    static const auto table = operation_table<OnWarps, Stream&>(all_operations);
+    gpus_.enqueue([&](Stream& stream) { table.at(type)(operation, stream); });
+  }
+
+ private:
+  GpuGroup gpus_;
+};
+
+}  // namespace
+
+std::unique_ptr<OperationRunner> make_operations(const GpuGroup& gpus) {
+  return std::make_unique<Runner>(gpus);
+}
+
+}  // namespace relspace::cuda

@@ -1,0 +1,86 @@
+#include "kernels/device_sets.hpp"
+
+#include <array>
+
+#include "base/parallel.hpp"
+
+namespace relspace {
+namespace {
+
+// The arrays that have a part for each row.
+std::array<Array<std::byte>, 4> row_arrays(const FeatureSets& sets) {
+  return {sets.descriptors, sets.positions.as<std::byte>(), sets.channels.as<std::byte>(),
+          sets.colours.as<std::byte>()};
+}
+
+FeatureSets copy_sets(const Backend& backend, const FeatureSets& sets,
+                      std::span<const Index> listed) {
+  std::vector<Index> offsets{0};
+  std::vector<float> sizes;
+  for (const Index set : listed) {
+    offsets.push_back(offsets.back() + sets.row_count(set));
+    if (!sets.sizes.empty())
+      sizes.insert(sizes.end(), &sets.sizes[2 * set], &sets.sizes[2 * set] + 2);
+  }
+
+  const auto from = row_arrays(sets);
+  std::array<Index, from.size()> row_bytes{};
+  std::array<Index, from.size() + 1> starts{};
+  for (size_t a = 0; a < from.size(); ++a) {
+    constexpr Index alignment = 256;
+    row_bytes[a] = from[a].size() / std::max<Index>(sets.row_count(), 1);
+    starts[a + 1] = starts[a] + (offsets.back() * row_bytes[a] / alignment + 1) * alignment;
+  }
+  const DeviceMatrix<std::byte> memory(backend, 1, starts.back());
+  backend.memory->upload(memory.data, memory.size(), [&](std::byte* to) {
+    parallel_for(std::ssize(listed), [&](Index i) {
+      for (size_t a = 0; a < from.size(); ++a) {
+        std::copy_n(from[a].data() + sets.offsets[listed[i]] * row_bytes[a],
+                    sets.row_count(listed[i]) * row_bytes[a],
+                    to + starts[a] + offsets[i] * row_bytes[a]);
+      }
+    });
+  });
+
+  const auto array = [&, rows = offsets.back()](size_t a) {
+    return array_of(memory).slice(starts[a], rows * row_bytes[a]);
+  };
+  return {sets.element,
+          sets.dimension,
+          array(0),
+          std::move(offsets),
+          array(1).as<float>(),
+          std::move(sizes),
+          array(2).as<std::int32_t>(),
+          array(3).as<std::uint8_t>()};
+}
+
+}  // namespace
+
+SetLayout layout_of(const FeatureSets& sets, Index set) {
+  SetLayout layout{frame_of(sets, set)};
+  if (sets.channels.empty()) return {layout.frame, {{0, sets.row_count(set)}}};
+  for (Index row = sets.offsets[set]; row < sets.offsets[set + 1]; ++row) {
+    if (layout.runs.empty() || layout.runs.back().channel != sets.channels[row]) {
+      layout.runs.push_back({sets.channels[row]});
+    }
+    ++layout.runs.back().rows;
+  }
+  return layout;
+}
+
+DeviceSets DeviceSets::slice(Index first, Index count) const {
+  return {backend,
+          sets.slice(first, count),
+          {layouts.begin() + first, layouts.begin() + first + count}};
+}
+
+DeviceSets upload(const Backend& backend, const FeatureSets& sets, std::span<const Index> listed) {
+  DeviceSets batch{
+      &backend, backend.memory->is_host() ? sets.select(listed) : copy_sets(backend, sets, listed),
+      std::vector<SetLayout>(listed.size())};
+  parallel_for(batch.size(), [&](Index i) { batch.layouts[i] = layout_of(sets, listed[i]); });
+  return batch;
+}
+
+}  // namespace relspace

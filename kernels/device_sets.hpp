@@ -1,0 +1,45 @@
+// A batch of sets in a back end's memory.
+#pragma once
+
+#include <relspace/sets.hpp>
+
+#include "base/frame.hpp"
+#include "kernels/device_matrix.hpp"
+
+namespace relspace {
+
+// Consecutive rows of a set that share a channel.
+struct ChannelRun {
+  std::int32_t channel = 0;
+  Index rows = 0;
+};
+
+// What the host knows of a set, so that it can plan work without a download.
+struct SetLayout {
+  Frame frame;
+  std::vector<ChannelRun> runs;  // They cover its rows. Without channels, one run has channel 0.
+};
+
+SetLayout layout_of(const FeatureSets& sets, Index set);
+
+struct DeviceSets {
+  const Backend* backend = nullptr;
+  // The offsets and sizes are on the host, and the other arrays in the back end's memory.
+  FeatureSets sets;
+  std::vector<SetLayout> layouts;  // One for each set.
+
+  Index size() const { return sets.size(); }
+  DeviceSets slice(Index first, Index count) const;
+};
+
+// A matrix's memory, as one of the arrays of FeatureSets.
+template <class T>
+Array<std::remove_const_t<T>> array_of(const DeviceMatrix<T>& matrix) {
+  return Array<std::remove_const_t<T>>({matrix.data, static_cast<size_t>(matrix.size())},
+                                       matrix.owner);
+}
+
+// The listed sets, in one copy that does not wait. A back end on the host may borrow them.
+DeviceSets upload(const Backend& backend, const FeatureSets& sets, std::span<const Index> listed);
+
+}  // namespace relspace

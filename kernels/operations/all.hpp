@@ -1,0 +1,11 @@
+// Every operation of this folder. Each also has a naive form in kernels/reference, and a problem in
+// kernels/problems.
+#pragma once
+
+#include "kernels/operations/arrays.hpp"
+
+namespace relspace {
+
+inline constexpr auto all_operations = array_operations;
+
+}  // namespace relspace

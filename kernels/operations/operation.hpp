@@ -1,0 +1,54 @@
+// Operations whose CPU and CUDA forms come from one source.
+//
+// An operation is a struct of its arguments, with:
+//   Index tasks() const      How many independent tasks it has, such as one for each row.
+//   Index task_size() const  About how many values a task handles. It only affects speed.
+//   template <class Team> RELSPACE_PORTABLE void operator()(Index task, Team team) const
+//
+// A team does one task: the SIMD lanes of a CPU thread, or the 32 threads of a warp. All its
+// members run the task's code with the same values, except within the bodies of these calls:
+//   team.each(n, body)   body(i) for each i in [0, n), in any order. The same i always goes to the
+//                        same member.
+//   team.sum(n, term)    The sum of term(i), in an order that depends on n and the device alone.
+//   team.max(n, term)    The largest term(i); n >= 1.
+//   team.once(body)      body(), on one member.
+//   team.sync()          Lets each member read what the others have written.
+// So a task writes to memory only within those bodies, and makes no such call within one.
+#pragma once
+
+#include <relspace/arrays.hpp>
+
+#include <map>
+#include <string_view>
+#include <typeinfo>
+
+#ifdef __CUDACC__
+#define RELSPACE_PORTABLE __device__ __forceinline__
+#else
+#define RELSPACE_PORTABLE [[gnu::always_inline]] inline
+#endif
+
+namespace relspace {
+
+template <class... Operations>
+struct OperationList {};
+
+template <class... First, class... Second>
+constexpr OperationList<First..., Second...> operator+(OperationList<First...> /*first*/,
+                                                       OperationList<Second...> /*second*/) {
+  return {};
+}
+
+// For each operation's type, the function that runs it on one back end.
+template <class... Context>
+using OperationTable = std::map<std::string_view, void (*)(const void*, Context...)>;
+
+// The entries that call Form::run(operation, context...).
+template <class Form, class... Context, class... Operations>
+OperationTable<Context...> operation_table(OperationList<Operations...> /*list*/) {
+  return {{typeid(Operations).name(), [](const void* operation, Context... context) {
+             Form::run(*static_cast<const Operations*>(operation), context...);
+           }}...};
+}
+
+}  // namespace relspace

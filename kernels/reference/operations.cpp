@@ -1,0 +1,25 @@
+#include "kernels/reference/operations.hpp"
+
+#include "kernels/reference/backend.hpp"
+
+namespace relspace::reference {
+namespace {
+
+OperationTable<> all_naive_forms() {
+  OperationTable<> table;
+  table.merge(naive_arrays());
+  return table;
+}
+
+class Runner : public OperationRunner {
+  void run(std::string_view type, const void* operation) const override {
+    static const OperationTable<> table = all_naive_forms();
+    table.at(type)(operation);
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<OperationRunner> make_operations() { return std::make_unique<Runner>(); }
+
+}  // namespace relspace::reference

@@ -1,0 +1,10 @@
+// The naive forms of kernels/operations, by family. They share no code with the others.
+#pragma once
+
+#include "kernels/operations/operation.hpp"
+
+namespace relspace::reference {
+
+OperationTable<> naive_arrays();
+
+}  // namespace relspace::reference
