@@ -1,7 +1,4 @@
 // Errors and options.
-#include <limits>
-
-#include "base/settings.hpp"
 #include "host/capi/handles.hpp"
 
 namespace relspace::capi {
@@ -15,24 +12,6 @@ relspace_status failed(relspace_status status, const char* message) {
   last_exception = std::current_exception();
   last_message = message;
   return status;
-}
-
-void set_option(relspace_options& options, const std::string& name, const std::string& value) {
-  SettingsReader reader(Settings{{name, value}});
-  Execution& execution = options.execution;
-  if (name == "device") {
-    execution.device = value;
-  } else if (name == "threads") {
-    execution.threads = reader.integer(name, 0, 0, std::numeric_limits<int>::max());
-  } else if (name == "memory") {
-    execution.memory = reader.integer(name, 0, 0, std::numeric_limits<Index>::max());
-  } else if (name == "work_dir") {
-    execution.work_dir = value;
-  } else if (name == "skip_unreadable") {
-    execution.skip_unreadable = reader.flag(name, false);
-  } else {
-    options.settings[name] = value;
-  }
 }
 
 }  // namespace
@@ -82,7 +61,10 @@ void relspace_options_free(relspace_options* options) { delete options; }
 relspace_status relspace_options_set(relspace_options* options, const char* name,
                                      const char* value) {
   return guarded([&] {
-    set_option(*not_null(options, "options"), not_null(name, "name"), not_null(value, "value"));
+    auto& [execution, settings] = *not_null(options, "options");
+    if (!relspace::set_option(execution, not_null(name, "name"), not_null(value, "value"))) {
+      settings[name] = value;
+    }
   });
 }
 

@@ -7,6 +7,7 @@
 #include "base/disjoint_sets.hpp"
 #include "base/picked.hpp"
 #include "base/text.hpp"
+#include "host/data/items.hpp"
 
 namespace relspace {
 namespace {
@@ -87,19 +88,28 @@ void Dataset::group_by(const std::string& pattern) {
   for (Index item = 0; item < size(); ++item) groups[item] = titles[united.leader(item)];
 }
 
+InputSize input_size(const Dataset& data) {
+  if (!data.images.empty()) return {.items = data.size(), .images = data.size()};
+  data.features.check_shapes(data.source);
+  const Index rows = data.features.row_count();
+  return {.items = data.size(), .rows = rows, .values = rows * data.features.dimension};
+}
+
 Dataset concatenate(std::span<const Dataset> parts) {
   if (parts.size() <= 1) return parts.empty() ? Dataset{} : parts[0];
   const Dataset& first = parts[0];
   Dataset all{.extraction = first.extraction, .integer_labels = true};
   std::vector<std::string> sources;
   std::vector<FeatureSets> features;
+  const Dataset* recorded = &first;  // The first part that tells how it was made, if any does.
   for (const Dataset& part : parts) {
     require(part.images.empty() == first.images.empty(), first.source, " and ", part.source,
             " cannot be joined: one holds images and the other features");
-    require(part.extraction == first.extraction &&
-                part.features.element == first.features.element &&
-                part.features.dimension == first.features.dimension,
-            first.source, " and ", part.source, " hold features that were made differently");
+    check_compatible(space_of(*recorded), space_of(part));
+    if (recorded->extraction.empty() && !part.extraction.empty()) recorded = &part;
+    if (part.extraction.empty()) all.extraction.clear();  // It would not be true of every set.
+    require(part.features.element == first.features.element, first.source, " and ", part.source,
+            " cannot be joined: their descriptors differ in type");
     append(all.labels, all.size(), part.labels, part.size());
     append(all.groups, all.size(), part.groups, part.size());
     append(all.copies, all.size(), part.copies, part.size());

@@ -89,8 +89,8 @@ void join_similar(const FeatureSets& sets, const std::vector<Index>& members, Di
   }
 }
 
-DisjointSets identical_groups(const Described& items, const Fingerprints& fingerprints) {
-  DisjointSets groups(items.data.size());
+DisjointSets identical_groups(const Items& items, const Fingerprints& fingerprints) {
+  DisjointSets groups(items.size());
   std::unordered_map<std::uint64_t, Index> first_with;
   for (const Index set : items.originals()) {
     groups.join(first_with.emplace(fingerprints[set], set).first->second, set);
@@ -118,20 +118,19 @@ Fingerprints fingerprints_of(const FeatureSets& sets) {
   return all;
 }
 
-Duplicates identical_sets(const Described& items) {
-  return listed(identical_groups(items, fingerprints_of(items.data.features)), items.data.size());
+Duplicates identical_sets(const Items& items) {
+  return listed(identical_groups(items, fingerprints_of(items.features)), items.size());
 }
 
-Duplicates duplicate_sets(const Described& items, const Fingerprints& fingerprints,
+Duplicates duplicate_sets(const Items& items, const Fingerprints& fingerprints,
                           std::span<const int> labels, const Job& job) {
-  const Dataset& data = items.data;
   DisjointSets groups = identical_groups(items, fingerprints);
-  if (!data.extraction.empty() && !data.features.positions.empty()) {
+  if (!items.extraction.empty() && !items.features.positions.empty()) {
     std::map<int, std::vector<Index>> classes;
     for (const Index set : items.originals()) classes[labels[set]].push_back(set);
-    for (const auto& [label, members] : classes) join_similar(data.features, members, groups, job);
+    for (const auto& [label, members] : classes) join_similar(items.features, members, groups, job);
   }
-  return listed(std::move(groups), data.size());
+  return listed(std::move(groups), items.size());
 }
 
 }  // namespace relspace

@@ -1,7 +1,7 @@
 // Finding the sets that show one picture. Augmented copies are ignored.
 #pragma once
 
-#include "host/data/extraction.hpp"
+#include "host/data/items.hpp"
 
 namespace relspace {
 
@@ -12,11 +12,11 @@ Fingerprints fingerprints_of(const FeatureSets& sets);
 // Each entry lists two sets or more, in ascending order.
 using Duplicates = std::vector<std::vector<Index>>;
 
-Duplicates identical_sets(const Described& items);
+Duplicates identical_sets(const Items& items);
 
 // The identical sets and, for features made from images, those of one class that differ no more
 // than a picture does from itself after it is resized or saved again.
-Duplicates duplicate_sets(const Described& items, const Fingerprints& fingerprints,
+Duplicates duplicate_sets(const Items& items, const Fingerprints& fingerprints,
                           std::span<const int> labels, const Job& job);
 
 }  // namespace relspace

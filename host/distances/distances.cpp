@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "host/distances/distance_table.hpp"
 #include "host/distances/quantize.hpp"
+#include "host/features/options.hpp"
 #include "host/io/npy.hpp"
 #include "host/runtime/devices.hpp"
 #include "host/runtime/work_dir.hpp"
@@ -31,28 +32,24 @@ void warn_of_empty_sets(const NamedSets& given, const std::string& source, const
                 count == 1 ? " is" : " are", " empty, and so infinitely far from every set"));
 }
 
-// One side of a comparison: checked, and with nothing but its descriptors.
-struct Side {
-  FeatureSets sets;
-  std::string source;
-  Settings extraction;
+// With a source for messages, and nothing but the descriptors.
+NamedSets checked(const NamedSets& given, const char* argument, const Backend& backend,
+                  const Job& job) {
+  NamedSets result(
+      {given.sets.element, given.sets.dimension, given.sets.descriptors, given.sets.offsets},
+      given.source.empty() ? argument : given.source);
+  result.extraction = given.extraction;
+  const FeatureSets& sets = result.sets;
+  sets.check_shapes(result.source);
+  require(sets.size() <= max_index, result.source, ": has more than ", max_index, " sets");
+  if (!backend.memory->on_device(sets.descriptors.data())) sets.check_finite(result.source);
+  warn_of_empty_sets(given, result.source, job);
+  return result;
+}
 
-  Side(const NamedSets& given, const char* argument, const Backend& backend, const Job& job)
-      : sets{given.sets.element, given.sets.dimension, given.sets.descriptors, given.sets.offsets},
-        source(given.source.empty() ? argument : given.source),
-        extraction(given.extraction) {
-    sets.check_shapes(source);
-    require(sets.size() <= max_index, source, ": has more than ", max_index, " sets");
-    if (!backend.memory->on_device(sets.descriptors.data())) sets.check_finite(source);
-    warn_of_empty_sets(given, source, job);
-  }
-};
-
-void check_comparable(const Side& a, const Side& b, const DistanceOptions& options) {
-  require(a.sets.dimension == b.sets.dimension, a.source, " has descriptors of dimension ",
-          a.sets.dimension, ", but ", b.source, " of dimension ", b.sets.dimension);
-  require(a.extraction.empty() || b.extraction.empty() || a.extraction == b.extraction, a.source,
-          " and ", b.source, " hold features that were made differently");
+void check_operands(const NamedSets& a, const NamedSets& b, const DistanceOptions& options) {
+  check_compatible({b.source, b.extraction, b.sets.dimension},
+                   {a.source, a.extraction, a.sets.dimension});
   require(!options.paired || a.sets.size() == b.sets.size(), "paired needs equally many sets, but ",
           a.source, " has ", a.sets.size(), " and ", b.source, " has ", b.sets.size());
 }
@@ -67,9 +64,9 @@ Comparison compare(const NamedSets& given_a, const NamedSets& given_b,
   options.validate();
   const Backend& backend = job.backend();
   const bool same = same_sets(given_a.sets, given_b.sets);
-  const Side side_a(given_a, "a", backend, job);
-  const Side side_b = same ? side_a : Side(given_b, "b", backend, job);
-  check_comparable(side_a, side_b, options);
+  const NamedSets side_a = checked(given_a, "a", backend, job);
+  const NamedSets side_b = same ? side_a : checked(given_b, "b", backend, job);
+  check_operands(side_a, side_b, options);
 
   Quantized a{side_a.sets};
   Quantized b{side_b.sets};
@@ -234,20 +231,20 @@ double write_distances(const DistanceFiles& files, const NamedSets& a, const Nam
 
 struct Gallery::State {
   std::shared_ptr<const Backend> backend;
-  Side side;
+  NamedSets side;
   std::optional<Levels> levels;
   double largest_error = 0;
   std::shared_ptr<const SetPacker> packer;
 
-  Comparison compare(const NamedSets& queries, DistanceOptions options, const Job& job) const {
+  Comparison compare(const NamedSets& given, DistanceOptions options, const Job& job) const {
     options.quantize = levels.has_value();
     options.validate();
-    const Side checked(queries, "queries", *backend, job);
-    check_comparable(checked, side, options);
-    if (!levels) return {{job, checked.sets, packer, options, 1}, 0};
-    const Quantized a = quantize(on_host(checked.sets, *backend), *levels, job);
+    const NamedSets queries = checked(given, "queries", *backend, job);
+    check_operands(queries, side, options);
+    if (!levels) return {{job, queries.sets, packer, options, 1}, 0};
+    const Quantized a = quantize(on_host(queries.sets, *backend), *levels, job);
     const double worst_rounding = levels->step * std::sqrt(a.sets.dimension) / 2;
-    require(a.largest_error <= 8 * worst_rounding, checked.source, ": a descriptor lies about ",
+    require(a.largest_error <= 8 * worst_rounding, queries.source, ": a descriptor lies about ",
             a.largest_error,
             " outside the range of the gallery's 256 levels; build the gallery without quantize");
     return {{job, a.sets, packer, options, levels->step}, a.largest_error + largest_error};
@@ -258,7 +255,7 @@ Gallery::Gallery(const NamedSets& sets, const Execution& execution, bool quantiz
   run_job(execution, [&](const Job& job) {
     const auto backend = open_backend(execution.device, execution.stream,
                                       [&](const std::string& message) { job.warn(message); });
-    State state{backend, Side(sets, "gallery", *backend, job)};
+    State state{backend, checked(sets, "gallery", *backend, job)};
     Quantized stored{state.side.sets};
     if (quantize && stored.sets.element != Element::uint8) {
       const FeatureSets floats = on_host(stored.sets, *backend);

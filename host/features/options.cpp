@@ -1,35 +1,119 @@
 #include "host/features/options.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include "base/text.hpp"
 
 namespace relspace {
+namespace {
 
-FeatureOptions read_feature_options(SettingsReader& settings, const FeatureOptions& defaults) {
-  FeatureOptions options = defaults;
-  options.kinds =
-      settings.choices("features", defaults.kinds, {"geometric-blur", "sift", "dense-sift"});
-  options.pixels = settings.integer("pixels", defaults.pixels, 1, 16'000'000);
+// Any smaller, the user most likely meant an image's side.
+constexpr Index least_pixels = 4096;
+
+std::string value_in(const Settings& settings, const std::string& name, const char* otherwise) {
+  const auto found = settings.find(name);
+  return found != settings.end() ? found->second : otherwise;
+}
+
+FeatureOptions recorded_options(const Settings& settings) {
+  require(!settings.empty(),
+          "the model was trained on descriptors from elsewhere, so it cannot extract features from "
+          "images; give it a feature file");
+  require(!settings.contains("vocabulary"),
+          "the model was trained on contextual descriptors; give it what `relspace extract "
+          "--context` writes");
+  require(!settings.contains("network"),
+          "the model was trained on a network's features; give it what `relspace embed` writes, "
+          "or use it through the Python package");
+  try {
+    Fields fields = Fields::recorded(settings);
+    FeatureOptions options;
+    declare(fields, options);
+    return options;
+  } catch (const Error& error) {
+    throw Error(text("cannot extract features from images as was recorded: ", error.what()));
+  }
+}
+
+}  // namespace
+
+void declare(Fields& fields, FeatureOptions& options) {
+  fields.choices("features", options.kinds, {"geometric-blur", "sift", "dense-sift"});
+  fields.integer("pixels", options.pixels, 1, 16'000'000);
   const Index side = std::max<Index>(options.pixels, 64);
-  require<UsageError>(options.pixels >= 4096, "pixels is ", options.pixels,
-                      ", but counts an image's whole area and must be 4096 or more; for about ",
-                      side, " a side, give ", side * side);
-  options.enlarge = settings.flag("enlarge", defaults.enlarge);
-  options.augment =
-      settings.choice("augment", defaults.augment, {"none", "mirror", "flips", "rotations"});
+  require<UsageError>(options.pixels >= least_pixels, "pixels is ", options.pixels,
+                      ", but counts an image's whole area and must be ", least_pixels,
+                      " or more; for about ", side, " a side, give ", side * side);
+  fields.flag("enlarge", options.enlarge);
+  fields.choice("augment", options.augment, {"none", "mirror", "flips", "rotations"});
   if (std::ranges::count(options.kinds, "geometric-blur") > 0) {
-    options.keypoints = settings.integer("keypoints", defaults.keypoints, 8, 20'000);
-    options.radii = settings.numbers("radii", defaults.radii, 4, 500);
+    fields.integer("keypoints", options.keypoints, 8, 20'000);
+    fields.numbers("radii", options.radii, 4, 500);
   }
   if (std::ranges::count(options.kinds, "dense-sift") > 0) {
-    options.bins = settings.numbers("bins", defaults.bins, 2, 64);
-    options.steps = settings.numbers("steps", defaults.steps, 1, 256);
+    fields.numbers("bins", options.bins, 2, 64);
+    fields.numbers("steps", options.steps, 1, 256);
     require<UsageError>(options.bins.size() == options.steps.size(), "bins lists ",
                         options.bins.size(), " grids, but steps lists ", options.steps.size());
-    options.colours = settings.flag("colours", defaults.colours);
+    fields.flag("colours", options.colours);
+  } else {
+    options.colours = false;  // It is not recorded, so it must not count.
   }
-  return options;
+}
+
+void FeatureOptions::validate() const { settings_of(*this); }
+
+Extraction::Extraction(FeatureOptions options) {
+  Fields fields;
+  declare(fields, options);
+  settings_ = fields.written();
+  options_ = std::move(options);
+}
+
+// A fault in the record matters only to whoever brings images.
+Extraction Extraction::recorded(const Settings& settings) {
+  Extraction extraction;
+  extraction.settings_ = settings;
+  try {
+    extraction.options_ = recorded_options(settings);
+  } catch (const Error& error) {
+    extraction.why_no_options_ = error.what();
+  }
+  return extraction;
+}
+
+std::string Extraction::kind() const { return value_in(settings_, "features", "external"); }
+
+const FeatureOptions& Extraction::options() const {
+  if (!options_) throw Error(why_no_options_);
+  return *options_;
+}
+
+Extraction Extraction::without_augmentation() const {
+  Extraction plain = *this;
+  if (plain.settings_.contains("augment")) plain.settings_["augment"] = "none";
+  if (plain.options_) plain.options_->augment = "none";
+  return plain;
+}
+
+void check_compatible(const FeatureSpace& a, const FeatureSpace& b) {
+  const auto check = [&](const std::string& name) {
+    const std::string of_a = value_in(a.extraction, name, "(not set)");
+    const std::string of_b = value_in(b.extraction, name, "(not set)");
+    require(of_a == of_b || name == "augment", a.source, " and ", b.source,
+            " do not belong together: their features were made differently, with ", name, "=", of_a,
+            " and ", name, "=", of_b);
+  };
+  if (!a.extraction.empty() && !b.extraction.empty() && a.extraction != b.extraction) {
+    check("features");  // Other differences follow from this one.
+    for (const FeatureSpace* side : {&a, &b}) {
+      for (const std::string& name : std::views::keys(side->extraction)) check(name);
+    }
+  }
+  require(a.dimension == b.dimension || a.dimension == 0 || b.dimension == 0, a.source, " and ",
+          b.source, " do not belong together: they have descriptors of dimension ", a.dimension,
+          " and ", b.dimension);
 }
 
 }  // namespace relspace

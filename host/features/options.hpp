@@ -1,33 +1,47 @@
-// How images become descriptors.
+// How feature sets were made, and whether two collections of them go together.
 #pragma once
 
-#include "base/settings.hpp"
+#include <relspace/options.hpp>
+
+#include "host/runtime/fields.hpp"
 
 namespace relspace {
 
-struct FeatureOptions {
-  // Of "geometric-blur", "sift" and "dense-sift". With several, rows are padded with zeros to the
-  // longest, and each kind has channels of its own.
-  std::vector<std::string> kinds = {"geometric-blur"};
-  Index pixels = 60'000;  // The area that an image is brought to, with its aspect ratio kept.
-  bool enlarge = true;    // Whether a smaller image is brought up to it.
-  // More copies of each training image: "mirror" adds the one with left and right exchanged,
-  // "flips" also the two that are upside down, and "rotations" eleven at steps of 30 degrees.
-  std::string augment = "none";
-  bool colours = false;  // Whether FeatureSets::colours is filled.
+// "features", "pixels" and so on; of a kind's own settings, only if it is in use.
+void declare(Fields& fields, FeatureOptions& options);
 
-  // geometric-blur: the keypoints are shared evenly between the radii, which are the channels.
-  // A descriptor has 204 values and, but for rounding, the length 768.
-  Index keypoints = 400;
-  std::vector<double> radii = {70, 42};
+// Sets may come from the built-in features, from a network, or from nobody knows where.
+class Extraction {
+ public:
+  explicit Extraction(FeatureOptions options);
+  // As a model or a feature file has it.
+  static Extraction recorded(const Settings& settings);
 
-  // dense-sift: channel k is a grid of patches 4 bins[k] pixels wide, every steps[k] pixels.
-  // A value is 512 sqrt(v / (sum of v + 0.02)), at most 255: RootSIFT, short for faint patches.
-  std::vector<double> bins = {4};
-  std::vector<double> steps = {8};
+  // What is recorded with the sets. Empty for descriptors of unknown origin.
+  const Settings& settings() const { return settings_; }
+  // The setting "features", or "external".
+  std::string kind() const;
+  // To make more sets of the kind from images. If relspace cannot, the Error says what to do.
+  const FeatureOptions& options() const;
+  Extraction without_augmentation() const;
+
+ private:
+  Extraction() = default;
+
+  Settings settings_;
+  std::optional<FeatureOptions> options_;
+  std::string why_no_options_;
 };
 
-// Reads the settings "features", "pixels" and so on; of a kind's own, only if it is in use.
-FeatureOptions read_feature_options(SettingsReader& settings, const FeatureOptions& defaults);
+// What is known of some feature sets.
+struct FeatureSpace {
+  std::string source;   // For messages.
+  Settings extraction;  // Empty if unknown.
+  Index dimension = 0;  // 0 if unknown.
+};
+
+// Refuses sets that cannot be compared or joined: those that are known to differ in dimension, or
+// in any setting but "augment", which adds sets and changes none.
+void check_compatible(const FeatureSpace& a, const FeatureSpace& b);
 
 }  // namespace relspace

@@ -6,17 +6,14 @@
 // examples that it misjudges by exp(2 alpha), and brings the sum of the weights back to 1.
 #pragma once
 
+#include <relspace/options.hpp>
+
 #include <cmath>
 #include <functional>
 
 #include "host/learn/fisher.hpp"
 
 namespace relspace {
-
-struct BoostOptions {
-  Index rounds = 100;   // Fewer are run if no space is left that beats chance.
-  double ridge = 1e-3;  // A share of the mean variance; see fisher.hpp.
-};
 
 struct WeakLearner {
   Index space = 0;
@@ -31,8 +28,6 @@ std::vector<WeakLearner> boost(
     const BoostOptions& options, const std::function<void()>& each_round = [] {});
 
 // The strong classifier is the sum of alpha * vote(response), from -1 to 1.
-enum class Votes { sign, tanh };
-
 inline float vote(float response, Votes votes) {
   if (votes == Votes::tanh) return std::tanh(response);
   return response > 0 ? 1 : -1;

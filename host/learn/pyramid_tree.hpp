@@ -1,6 +1,8 @@
 // The vocabulary tree of the pyramid match (Grauman and Darrell, 2006): k-means within k-means.
 #pragma once
 
+#include <relspace/options.hpp>
+
 #include "base/random.hpp"
 #include "kernels/backend.hpp"
 
@@ -16,11 +18,6 @@ struct PyramidTree {
 
   Index size() const { return centres.rows; }
   TreeView view() const { return {centres, children}; }
-};
-
-struct TreeShape {
-  int levels = 4;  // Counting the root.
-  Index branches = 11;
 };
 
 // A node with no more points than `branches` is a leaf, unless it is the root: a tree of the root

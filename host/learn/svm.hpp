@@ -2,6 +2,8 @@
 // LIBSVM solves them; only the dual weights are kept.
 #pragma once
 
+#include <relspace/options.hpp>
+
 #include "host/runtime/job.hpp"
 
 namespace relspace {
@@ -13,11 +15,6 @@ struct Svms {
 
   // From k (items, examples) to (items, classes).
   Matrix<float> scores(MatrixView<const float> kernel) const;
-};
-
-struct SvmOptions {
-  double cost = 10;      // C.
-  bool balanced = true;  // Whether small classes count as much as large ones.
 };
 
 struct SvmFit {

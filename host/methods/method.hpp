@@ -73,13 +73,15 @@ class Learner {
   virtual Fit fit(const Examples& examples, std::span<const Index> test_sets) = 0;
 };
 
-// A method with its settings.
+// A method with its options. To add one, list its options in MethodOptions::Choice, and give
+// resolved_options.cpp a header with these for them:
+//   declare(fields, options)          each setting's name, field and range
+//   resolve(options, extraction)      fills in the defaults that depend on the features
+//   make_method(options, extraction)
 class Method {
  public:
   virtual ~Method() = default;
 
-  // The features that it takes from images unless told otherwise.
-  virtual FeatureOptions default_features() const = 0;
   // `pool` and `job` outlive the result. `fits` says how many times fit() will be called.
   virtual std::unique_ptr<Learner> learner(const FeatureSets& pool, int fits,
                                            const Job& job) const = 0;
@@ -90,17 +92,24 @@ class Method {
 
 // The settings that every method has.
 struct CommonOptions {
+  std::string method;  // Empty for the default one.
   std::uint64_t seed = 0;
-  bool paper = false;             // preset=paper: the defaults are the method as printed.
-  std::string effort = "normal";  // Or "fast", "best".
-  // The setting "features" as asked for or as recorded in a feature file; empty if it is left to
-  // default_features(), and "external" for descriptors of unknown origin.
-  std::string features;
+  Effort effort = Effort::normal;
+  bool paper = false;
 };
 
-// Each reads its own settings.
-std::unique_ptr<Method> make_boosted(const CommonOptions& common, SettingsReader& settings);
-std::unique_ptr<Method> make_contextual(const CommonOptions& common, SettingsReader& settings);
-std::unique_ptr<Method> make_joint(const CommonOptions& common, SettingsReader& settings);
+void declare(Fields& fields, CommonOptions& options);
+
+template <class Options>
+concept HasPaper = requires(Options options) { options.paper; };
+
+// How each method's declare() begins. Of these, parsing has already chosen all but the seed.
+template <class Options>
+void declare_common(Fields& fields, Options& options) {
+  CommonOptions common{std::string(Options::name), options.seed, options.effort};
+  if constexpr (HasPaper<Options>) common.paper = options.paper;
+  declare(fields, common);
+  options.seed = common.seed;
+}
 
 }  // namespace relspace

@@ -9,9 +9,10 @@
 namespace relspace {
 
 Pixels read_pixels(const std::filesystem::path& file, Index area) {
-  SettingsReader settings(Settings{{"pixels", text(area)}});
+  const FeatureOptions options{.pixels = area};
+  options.validate();
   try {
-    return {image_module().pixels(file, read_feature_options(settings, {}))};
+    return {image_module().pixels(file, options)};
   } catch (const NoFeatures& error) {
     return {.error = error.what()};
   } catch (const ImageError& error) {

@@ -58,7 +58,7 @@ class Job {
   mutable std::vector<std::string> warnings_;
 };
 
-// A counted part of a job, such as "Describing images". Any thread may advance it.
+// A counted part of a job, such as "Extracting features". Any thread may advance it.
 class Stage {
  public:
   Stage(const Job& job, std::string name, Index total)

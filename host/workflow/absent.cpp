@@ -13,6 +13,15 @@ KernelMatrix pyramid_kernel(const Dataset&, const Settings&, const Execution&) {
 KernelMatrix pyramid_kernel(const Dataset&, const Dataset&, const Settings&, const Execution&) {
   throw Error(why_no_pyramid_match);
 }
+KernelMatrix pyramid_kernel(const Dataset&, const MethodOptions&, const Execution&) {
+  throw Error(why_no_pyramid_match);
+}
+
+KernelMatrix pyramid_kernel(const Dataset&, const Dataset&, const MethodOptions&,
+                            const Execution&) {
+  throw Error(why_no_pyramid_match);
+}
+
 KernelMatrix pyramid_kernel(const Model&, const Dataset&, const Execution&) {
   throw Error(why_no_pyramid_match);
 }

@@ -7,6 +7,7 @@
 #include "host/learn/splits.hpp"
 #include "host/runtime/work_dir.hpp"
 #include "host/workflow/figures.hpp"
+#include "host/workflow/labelling.hpp"
 #include "host/workflow/train.hpp"
 
 namespace relspace {
@@ -51,10 +52,11 @@ Dataset drawn_pool(const Dataset& data, const Protocol& protocol, std::uint64_t 
   return data.select(drawn);
 }
 
-std::vector<Split> splits_of(const Pool& pool, const Protocol& protocol, std::uint64_t seed) {
-  const std::vector<Index> originals = pool.items.originals();
-  const std::vector<int> labels = picked(pool.labels, originals);
-  const std::vector<int> groups = picked(pool.groups, originals);
+std::vector<Split> splits_of(const Items& items, const Labelling& labelling,
+                             const Protocol& protocol, std::uint64_t seed) {
+  const std::vector<Index> originals = items.originals();
+  const std::vector<int> labels = picked(labelling.labels, originals);
+  const std::vector<int> groups = picked(labelling.groups, originals);
   std::vector<Split> splits;
   for (int run = 0; run < protocol.runs; ++run) {
     const Random random(seed, split_stream + run);
@@ -67,7 +69,7 @@ std::vector<Split> splits_of(const Pool& pool, const Protocol& protocol, std::ui
       splits.push_back({picked(originals, split.training), picked(originals, split.test)});
     }
   }
-  require(!splits.empty(), pool.items.data.source,
+  require(!splits.empty(), items.source,
           ": nothing can be tested, as that takes a class with two examples in different groups");
   return splits;
 }
@@ -80,9 +82,9 @@ std::string in_words(const Protocol& protocol) {
               " for testing", runs);
 }
 
-Outcome outcome_of(const Described& items, Index set, int truth, std::span<const float> scores,
+Outcome outcome_of(const Items& items, Index set, int truth, std::span<const float> scores,
                    const Calibration& calibration) {
-  return {.name = items.data.names[set],
+  return {.name = items.names[set],
           .image = items.files[set],
           .truth = truth,
           .label = winner(scores),
@@ -106,35 +108,39 @@ Fit scores_of_fit(Learner& learner, const Examples& examples, const std::vector<
   return scores;
 }
 
-Evaluation evaluate_splits(const Dataset& data, const Protocol& protocol, const Recipe& recipe,
-                           const Job& job) {
-  const Pool pool(drawn_pool(data, protocol, recipe.seed), recipe.extraction, job);
-  const std::vector<Split> splits = splits_of(pool, protocol, recipe.seed);
-  const auto learner = recipe.method->learner(pool.sets(), std::ssize(splits), job);
-  Evaluation evaluation{pool.classes, recipe.all_settings(), in_words(protocol)};
+Evaluation evaluate_splits(const Dataset& data, const Protocol& protocol,
+                           const ResolvedOptions& options, const Job& job) {
+  const Dataset pool = drawn_pool(data, protocol, options.seed());
+  const Items items = usable_items(extract_items(pool, options.extraction, job), job);
+  const Labelling labelling(items, pool, job);
+  const std::vector<Split> splits = splits_of(items, labelling, protocol, options.seed());
+  const auto learner = options.method->learner(items.features, std::ssize(splits), job);
+  Evaluation evaluation{labelling.classes, options.all_settings(), in_words(protocol)};
   const WorkDir kept(job, "splits");
-  const Digest pool_key = kept ? Digest::of(pool.sets(), recipe.settings, recipe.extraction,
-                                            std::ssize(splits), job.backend().name)
-                               : Digest{};
+  const Digest pool_key =
+      kept ? Digest::of(items.features, options.settings, options.extraction.settings(),
+                        std::ssize(splits), job.backend().name)
+           : Digest{};
   bool calibrated = true;
   for (int run = 0; run < std::ssize(splits); ++run) {
     const Heading heading(job, text("Split ", run + 1, "/", splits.size()));
     const auto& [training, test] = splits[run];
-    const Examples examples = pool.examples(training);
+    const Examples examples = examples_of(items, labelling, training);
     const Fit fit = scores_of_fit(*learner, examples, test, kept, pool_key);
-    const HeldOut held = pool.held_out(examples, fit);
+    const HeldOut held = held_out_of(items, examples, fit);
     const Calibration calibration = fit_calibration(held.scores, held.labels);
     calibrated = calibrated && calibration.fitted;
     for (Index i = 0; i < std::ssize(test); ++i) {
-      evaluation.outcomes.push_back(outcome_of(pool.items, test[i], pool.labels[test[i]],
+      evaluation.outcomes.push_back(outcome_of(items, test[i], labelling.labels[test[i]],
                                                fit.test_scores.row(i), calibration));
       evaluation.outcomes.back().run = run;
     }
   }
   add_figures(evaluation, calibrated);
-  for (size_t c = 0; c < pool.classes.size(); ++c) {
+  for (size_t c = 0; c < labelling.classes.size(); ++c) {
     if (evaluation.per_class[c].count > 0) continue;
-    job.warn(text("the class ", pool.classes[c], " is one example or group, so it was not tested"));
+    job.warn(
+        text("the class ", labelling.classes[c], " is one example or group, so it was not tested"));
   }
   return evaluation;
 }
@@ -149,8 +155,8 @@ void check_test_labels(const Dataset& test, const std::set<std::string>& known) 
 }
 
 // The split is the user's own, so it stands; but they should know if it flatters the result.
-void warn_of_overlap(const Model& model, const std::vector<std::string>& groups,
-                     const Dataset& test, const Job& job) {
+void warn_of_overlap(const Model& model, const std::vector<std::string>& groups, const Items& test,
+                     const Job& job) {
   std::set<std::string> trained_groups(groups.begin(), groups.end());
   trained_groups.erase("");
   const Fingerprints fingerprints = fingerprints_of(test.features);
@@ -172,16 +178,15 @@ void warn_of_overlap(const Model& model, const std::vector<std::string>& groups,
 Evaluation evaluate_model(const Model& model, const std::vector<std::string>& trained_groups,
                           const Dataset& test, const Job& job) {
   check_dataset(test);
-  const Described prepared = model.parts().prepare(test, job);
-  const Described items = usable_items(prepared.select(prepared.originals()), job);
-  warn_of_overlap(model, trained_groups, items.data, job);
+  const Items prepared = model.parts().prepare(test, job);
+  const Items items = usable_items(prepared.select(prepared.originals()), job);
+  warn_of_overlap(model, trained_groups, items, job);
   const Predictions predictions = model.parts().predict(items, job);
-  Evaluation evaluation{model.classes(), model.all_settings(),
-                        text("tested on ", items.data.source)};
-  for (Index set = 0; set < items.data.size(); ++set) {
-    require(predictions.errors[set].empty(), items.data.names[set], ": ", predictions.errors[set]);
-    const auto truth = std::ranges::find(model.classes(), items.data.labels[set]);
-    require(truth != model.classes().end(), "the class ", items.data.labels[set],
+  Evaluation evaluation{model.classes(), model.all_settings(), text("tested on ", items.source)};
+  for (Index set = 0; set < items.size(); ++set) {
+    require(predictions.errors[set].empty(), items.names[set], ": ", predictions.errors[set]);
+    const auto truth = std::ranges::find(model.classes(), items.labels[set]);
+    require(truth != model.classes().end(), "the class ", items.labels[set],
             " has nothing to train on");
     evaluation.outcomes.push_back(outcome_of(items, set, truth - model.classes().begin(),
                                              predictions.scores.row(set),
@@ -193,27 +198,36 @@ Evaluation evaluate_model(const Model& model, const std::vector<std::string>& tr
 
 }  // namespace
 
-Evaluation evaluate(const Dataset& data, const Protocol& protocol, const Settings& settings,
+Evaluation evaluate(const Dataset& data, const Protocol& protocol, const MethodOptions& options,
                     const Execution& execution) {
   return run_job(execution, [&](const Job& job) {
-    const Recipe recipe = recipe_for(data, settings);
+    const auto resolved = ResolvedOptions::of(options, data);
     check_dataset(data);
     check_labels(data);
     check_protocol(protocol, data);
-    return evaluate_splits(data, protocol, recipe, job);
+    return evaluate_splits(data, protocol, resolved, job);
   });
+}
+
+Evaluation evaluate(const Dataset& training, const Dataset& test, const MethodOptions& options,
+                    const Execution& execution) {
+  return run_job(execution, [&](const Job& job) {
+    const auto resolved = ResolvedOptions::of(options, training);
+    check_labels(training);
+    check_test_labels(test, {training.labels.begin(), training.labels.end()});
+    check_compatible(space_of(test), {training.source, resolved.extraction.settings()});
+    return evaluate_model(train_on(training, resolved, job).model, training.groups, test, job);
+  });
+}
+
+Evaluation evaluate(const Dataset& data, const Protocol& protocol, const Settings& settings,
+                    const Execution& execution) {
+  return evaluate(data, protocol, parse_options(settings, data), execution);
 }
 
 Evaluation evaluate(const Dataset& training, const Dataset& test, const Settings& settings,
                     const Execution& execution) {
-  return run_job(execution, [&](const Job& job) {
-    const Recipe recipe = recipe_for(training, settings);
-    check_labels(training);
-    check_test_labels(test, {training.labels.begin(), training.labels.end()});
-    check_same_extraction(test, recipe.extraction, training.source);
-    const Pool pool(training, recipe.extraction, job);
-    return evaluate_model(train_on(pool, recipe, job).model, training.groups, test, job);
-  });
+  return evaluate(training, test, parse_options(settings, training), execution);
 }
 
 Evaluation evaluate(const Model& model, const Dataset& test, const Execution& execution) {

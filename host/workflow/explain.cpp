@@ -27,9 +27,9 @@ std::vector<Influence> largest_influences(const Model::Parts& model, const Evide
   return {influences.begin(), influences.begin() + count};
 }
 
-Explanation explain_item(const Model::Parts& model, const Described& items,
+Explanation explain_item(const Model::Parts& model, const Items& items,
                          const Predictions& predictions, Index item, const Job& job) {
-  Explanation result{items.data.names[item], items.files[item], predictions.errors[item]};
+  Explanation result{items.names[item], items.files[item], predictions.errors[item]};
   if (!result.error.empty()) return result;
 
   const int label = predictions.labels[item];
@@ -44,7 +44,7 @@ Explanation explain_item(const Model::Parts& model, const Described& items,
   result.runner_up = model.classes[second];
   result.runner_up_probability = predictions.probabilities(item, second);
 
-  const FeatureSets set = items.data.features.slice(item, 1);
+  const FeatureSets set = items.features.slice(item, 1);
   const std::optional<Evidence> evidence = model.scorer->evidence(set, label, job);
   require(evidence.has_value(), "this model cannot tell where its evidence lies");
   if (!evidence->spots.empty()) result.heat = heat_map(evidence->spots, frame_of(set, 0));
@@ -66,7 +66,7 @@ std::vector<Explanation> explain(const Model& model, const Dataset& input,
     for (Index first = 0; first < input.size(); first += largest_batch) {
       const Index count = std::min(largest_batch, input.size() - first);
       const Heading heading(job, text("Explained ", first, "/", input.size()));
-      const Described items =
+      const Items items =
           model.parts().prepare(input.select(std::span(all).subspan(first, count)), job);
       const Predictions predictions = model.parts().predict(items, job);
       Stage stage(job, "Tracing evidence", count);

@@ -4,10 +4,11 @@
 namespace relspace {
 namespace {
 
-Dataset extracted(const Dataset& images, const Settings& extraction, const Job& job) {
-  check_same_extraction(images, extraction, "the model");
+Dataset extracted(const Dataset& images, const Extraction& extraction, const Job& job) {
+  check_compatible(space_of(images), {"the model", extraction.settings()});
   // The images may be one shard of many, so it is no failure if all are skipped.
-  Dataset data = readable_items(describe(images, extraction, job), job, /*may_be_none=*/true).data;
+  Dataset data =
+      readable_items(extract_items(images, extraction, job), job, /*may_be_none=*/true).dataset();
   if (data.copies.empty()) return data;
   // Other programs know groups, not copies: they too must keep a copy with its original.
   data.groups.resize(data.size());
@@ -19,15 +20,19 @@ Dataset extracted(const Dataset& images, const Settings& extraction, const Job& 
 
 }  // namespace
 
-Dataset extract(const Dataset& images, const Settings& settings, const Execution& execution) {
+Dataset extract(const Dataset& images, const MethodOptions& options, const Execution& execution) {
   return run_job(execution, [&](const Job& job) {
-    return extracted(images, recipe_for(images, settings).extraction, job);
+    return extracted(images, ResolvedOptions::of(options, images).extraction, job);
   });
+}
+
+Dataset extract(const Dataset& images, const Settings& settings, const Execution& execution) {
+  return extract(images, parse_options(settings, images), execution);
 }
 
 Dataset extract(const Dataset& images, const Model& model, const Execution& execution) {
   return run_job(execution, [&](const Job& job) {
-    return extracted(images, without_augmentation(model.extraction()), job);
+    return extracted(images, model.parts().options.extraction.without_augmentation(), job);
   });
 }
 

@@ -7,12 +7,12 @@
 namespace relspace {
 namespace {
 
-// Items are described and labelled this many at a time, so memory does not grow with the input.
+// Items are extracted and labelled this many at a time, so memory does not grow with the input.
 constexpr Index largest_batch = 256;
 
 Model::Parts parts_from(ModelFile file) {
-  Model::Parts parts{recorded_recipe(file.settings, file.extraction), std::move(file.classes),
-                     std::move(file.examples)};
+  Model::Parts parts{ResolvedOptions::recorded(file.settings, file.extraction),
+                     std::move(file.classes), std::move(file.examples)};
   const int class_count = static_cast<int>(parts.classes.size());
   require(class_count >= 2 && std::ranges::is_sorted(parts.classes), "its classes are wrong");
   const Index example_count = std::ssize(parts.example_names);
@@ -30,7 +30,7 @@ Model::Parts parts_from(ModelFile file) {
   parts.calibration = {calibration[0], calibration[1] != 0};
   parts.integer_classes = file.arrays.vector<std::uint8_t>("integer_classes", 1)[0] != 0;
   parts.fingerprints = file.arrays.vector<std::uint64_t>("example_fingerprints", example_count);
-  parts.scorer = parts.recipe.method->load(file.arrays, parts.shape);
+  parts.scorer = parts.options.method->load(file.arrays, parts.shape);
   return parts;
 }
 
@@ -73,11 +73,11 @@ void Model::save(const std::filesystem::path& path) const {
 
 const std::vector<std::string>& Model::classes() const { return parts_->classes; }
 bool Model::integer_classes() const { return parts_->integer_classes; }
-const Settings& Model::settings() const { return parts_->recipe.settings; }
-const Settings& Model::extraction() const { return parts_->recipe.extraction; }
+const Settings& Model::settings() const { return parts_->options.settings; }
+const Settings& Model::extraction() const { return parts_->options.extraction.settings(); }
 bool Model::calibrated() const { return parts_->calibration.fitted; }
 
-Settings Model::all_settings() const { return parts_->recipe.all_settings(); }
+Settings Model::all_settings() const { return parts_->options.all_settings(); }
 
 Predictions Model::predict(const Dataset& input, const Execution& execution) const {
   return run_job(execution, [&](const Job& job) {
@@ -94,13 +94,12 @@ Predictions Model::predict(const Dataset& input, const Execution& execution) con
   });
 }
 
-Described Model::Parts::prepare(const Dataset& input, const Job& job) const {
-  check_same_extraction(input, recipe.extraction, "the model");
-  Described prepared = describe_checked(input, without_augmentation(recipe.extraction), job);
-  FeatureSets& sets = prepared.data.features;
+Items Model::Parts::prepare(const Dataset& input, const Job& job) const {
+  check_compatible(space_of(input), {"the model", options.extraction.settings(), shape.dimension});
+  Items prepared = extract_checked(input, options.extraction.without_augmentation(), job);
+  FeatureSets& sets = prepared.features;
   if (sets.row_count() == 0) return prepared;
-  require(sets.dimension == shape.dimension, input.source, " has descriptors of dimension ",
-          sets.dimension, ", but the model was trained on dimension ", shape.dimension);
+  check_compatible(prepared.space(), {.source = "the model", .dimension = shape.dimension});
   const auto kind = [](Element element) { return element == Element::uint8 ? "uint8" : "floats"; };
   require(std::string_view(kind(sets.element)) == kind(shape.element), input.source,
           " has descriptors that are ", kind(sets.element), ", but the model was trained on ",
@@ -109,15 +108,15 @@ Described Model::Parts::prepare(const Dataset& input, const Job& job) const {
   return prepared;
 }
 
-Predictions Model::Parts::predict(const Described& prepared, const Job& job) const {
-  const Index count = prepared.data.size();
+Predictions Model::Parts::predict(const Items& prepared, const Job& job) const {
+  const Index count = prepared.size();
   std::vector<Index> usable = first_indices(count);
-  std::erase_if(usable, [&](Index item) { return !prepared.errors[item].empty(); });
+  std::erase_if(usable, [&](Index item) { return !prepared.usable(item); });
   Predictions result{Matrix<float>(count, shape.class_count),
                      Matrix<float>(count, shape.class_count), std::vector<int>(count, -1),
                      prepared.errors};
   if (usable.empty()) return result;
-  const Matrix<float> scores = scorer->scores(prepared.data.features.select(usable), job);
+  const Matrix<float> scores = scorer->scores(prepared.features.select(usable), job);
   for (Index row = 0; row < scores.rows; ++row) {
     const Index item = usable[row];
     if (!std::ranges::all_of(scores.row(row), [](float score) { return std::isfinite(score); })) {

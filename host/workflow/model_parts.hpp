@@ -5,12 +5,12 @@
 
 #include "host/data/extraction.hpp"
 #include "host/learn/calibration.hpp"
-#include "host/workflow/recipe.hpp"
+#include "host/methods/resolved_options.hpp"
 
 namespace relspace {
 
 struct Model::Parts {
-  Recipe recipe;
+  ResolvedOptions options;
   std::vector<std::string> classes;
   // For each of the Examples that the scorer was fitted on. An augmented copy repeats its name.
   std::vector<std::string> example_names;
@@ -23,8 +23,8 @@ struct Model::Parts {
 
   // One set an item, as the scorer takes them; those that have an error are empty. Input that does
   // not belong with the model is an Error. It must have passed check_dataset.
-  Described prepare(const Dataset& input, const Job& job) const;
-  Predictions predict(const Described& prepared, const Job& job) const;
+  Items prepare(const Dataset& input, const Job& job) const;
+  Predictions predict(const Items& prepared, const Job& job) const;
 };
 
 }  // namespace relspace

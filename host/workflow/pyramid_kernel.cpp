@@ -21,30 +21,29 @@ const Matcher& matcher_of(const Model& model) {
   return scorer->matcher();
 }
 
-void check_positions(const Dataset& data, int parts) {
+void check_positions(const Items& data, int parts) {
   if (parts > 0) contextual::check_context(data.features, data.source);
 }
 
 // One set an item, as uint8 or float32. Those without features are empty.
-Dataset sets_of(const Dataset& input, const Settings& extraction, int parts, const Job& job) {
-  Dataset data = readable_items(describe(input, without_augmentation(extraction), job), job).data;
+Items sets_of(const Dataset& input, const Extraction& extraction, int parts, const Job& job) {
+  Items data = readable_items(extract_items(input, extraction.without_augmentation(), job), job);
   FeatureSets& sets = data.features;
   if (sets.element != Element::uint8) sets = sets.converted(Element::float32);
   check_positions(data, parts);
   return data;
 }
 
-Dataset sets_of(const Dataset& input, const Model& model, const Job& job,
-                bool may_be_none = false) {
+Items sets_of(const Dataset& input, const Model& model, const Job& job, bool may_be_none = false) {
   check_dataset(input);
-  Dataset data = readable_items(model.parts().prepare(input, job), job, may_be_none).data;
+  Items data = readable_items(model.parts().prepare(input, job), job, may_be_none);
   check_positions(data, matcher_of(model).describer.parts);
   return data;
 }
 
-void number_classes(const Dataset& rows, const Dataset& columns, KernelMatrix& kernel) {
+void number_classes(const Items& rows, const Items& columns, KernelMatrix& kernel) {
   std::map<std::string, int> numbers{{"", -1}};
-  for (const Dataset* data : {&columns, &rows}) {
+  for (const Items* data : {&columns, &rows}) {
     for (const std::string& label : std::set(data->labels.begin(), data->labels.end())) {
       if (numbers.emplace(label, kernel.classes.size()).second) kernel.classes.push_back(label);
     }
@@ -56,10 +55,10 @@ void number_classes(const Dataset& rows, const Dataset& columns, KernelMatrix& k
 // What a kernel is computed from.
 struct Operands {
   Matcher matcher;
-  Dataset columns;
-  std::optional<Dataset> test;
+  Items columns;
+  std::optional<Items> test;
 
-  const Dataset& rows() const { return test ? *test : columns; }
+  const Items& rows() const { return test ? *test : columns; }
 
   KernelMatrix without_values() const {
     KernelMatrix kernel{{}, rows().names, columns.names};
@@ -68,19 +67,25 @@ struct Operands {
   }
 };
 
+ResolvedOptions options_of(const KernelTask& task) {
+  constexpr const char* contextual_only = "the pyramid match belongs to the method contextual";
+  Settings settings = task.settings;
+  require<UsageError>(!task.options || settings.empty(), "give settings or options, not both");
+  const std::string& method = settings.emplace("method", "contextual").first->second;
+  require<UsageError>(method == "contextual", contextual_only, ", not ", method);
+  const MethodOptions options = task.options ? *task.options : parse_options(settings, task.data);
+  require<UsageError>(std::holds_alternative<ContextualOptions>(options.choice), contextual_only);
+  return ResolvedOptions::of(options, task.data);
+}
+
 Operands fitted_operands(const KernelTask& task, const Job& job) {
   const Dataset& training = task.data;
   const std::optional<Dataset>& test = task.test;
-  Settings settings = task.settings;
-  const std::string& method = settings.emplace("method", "contextual").first->second;
-  require<UsageError>(method == "contextual",
-                      "the pyramid match belongs to the method contextual, not ", method);
-  const Recipe recipe = recipe_for(training, settings);
-  SettingsReader reader(recipe.settings);
-  const contextual::Options options = contextual::read_options({.seed = recipe.seed}, reader);
-  if (test) check_same_extraction(*test, recipe.extraction, training.source);
+  const ResolvedOptions resolved = options_of(task);
+  const auto& options = std::get<ContextualOptions>(resolved.options.choice);
+  if (test) check_compatible(space_of(*test), {training.source, resolved.extraction.settings()});
 
-  const Dataset columns = sets_of(training, recipe.extraction, options.parts, job);
+  const Items columns = sets_of(training, resolved.extraction, options.parts, job);
   const Index fitted = task.fit_first == 0 ? columns.size() : task.fit_first;
   require<UsageError>(fitted <= columns.size(), "cannot fit on the first ", fitted,
                       " items: ", training.source, " has ", columns.size(), " that can be read");
@@ -89,10 +94,8 @@ Operands fitted_operands(const KernelTask& task, const Job& job) {
   const Matcher matcher = Matcher::fit(columns.features, first_indices(fitted), options, job);
   if (!test) return {matcher, columns};
 
-  const Dataset rows = sets_of(*test, recipe.extraction, options.parts, job);
-  require(rows.features.dimension == columns.features.dimension || rows.features.row_count() == 0,
-          test->source, " has descriptors of dimension ", rows.features.dimension, ", but ",
-          training.source, " has dimension ", columns.features.dimension);
+  const Items rows = sets_of(*test, resolved.extraction, options.parts, job);
+  check_compatible(rows.space(), columns.space());
   return {matcher, columns, rows};
 }
 
@@ -162,6 +165,20 @@ KernelMatrix pyramid_kernel(const Dataset& training, const Dataset& test, const 
   return whole_kernel({.data = training, .test = test, .settings = settings}, execution);
 }
 
+KernelMatrix pyramid_kernel(const Dataset& data, const MethodOptions& options,
+                            const Execution& execution) {
+  KernelTask task{.data = data};
+  task.options = options;
+  return whole_kernel(task, execution);
+}
+
+KernelMatrix pyramid_kernel(const Dataset& training, const Dataset& test,
+                            const MethodOptions& options, const Execution& execution) {
+  KernelTask task{.data = training, .test = test};
+  task.options = options;
+  return whole_kernel(task, execution);
+}
+
 KernelMatrix pyramid_kernel(const Model& model, const Dataset& data, const Execution& execution) {
   return whole_kernel({.data = data, .model = model}, execution);
 }
@@ -180,8 +197,8 @@ KernelMatrix write_kernel(const KernelTask& task, const std::filesystem::path& p
     const FeatureSets& rows = operands.rows().features;
     const FeatureSets& columns = operands.columns.features;
     Shard shard = task.shard;
-    shard.depends_on(operands.columns);
-    shard.depends_on(operands.rows());
+    shard.depends_on(operands.columns.dataset());
+    shard.depends_on(operands.rows().dataset());
     const Index first = shard.first(rows.size());
     const Index end = shard.end(rows.size());
     KernelMatrix kernel = operands.without_values();
@@ -210,7 +227,7 @@ Dataset contextual_descriptors(const Model& model, const Dataset& input, const s
     if (!context.empty()) describer.parts = contextual::parts_of(context);
     require<UsageError>(describer.parts > 0, "contextual descriptors need the context cd or pcd");
 
-    Dataset data = sets_of(input, model, job, /*may_be_none=*/true);
+    Dataset data = sets_of(input, model, job, /*may_be_none=*/true).dataset();
     FeatureSets& sets = data.features;
     const Index dimension = describer.kinds() * describer.width();
     const Index row_bytes = dimension * Index{sizeof(float)};

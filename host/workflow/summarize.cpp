@@ -2,56 +2,53 @@
 
 #include "base/picked.hpp"
 #include "base/random.hpp"
+#include "host/data/duplicates.hpp"
+#include "host/data/extraction.hpp"
 #include "host/distances/distance_table.hpp"
 #include "host/learn/medoids.hpp"
 #include "host/methods/boosted/boosted.hpp"
-#include "host/workflow/pool.hpp"
-#include "host/workflow/recipe.hpp"
+#include "host/methods/resolved_options.hpp"
 
 namespace relspace {
 namespace {
 
 // The items that have features, without augmented copies.
-struct Candidates {
-  Described usable;
-  std::vector<Index> positions;  // In the input.
+Items candidates_of(const Dataset& input, const Extraction& extraction, const Job& job) {
+  const Items usable =
+      usable_items(extract_items(input, extraction.without_augmentation(), job), job);
+  const std::vector<Index> originals = usable.originals();
+  require(!originals.empty(), input.source, " holds nothing but augmented copies");
+  return usable.select(originals);
+}
 
-  Candidates(const Dataset& input, const Settings& extraction, const Job& job) {
-    const Described all = describe(input, without_augmentation(extraction), job);
-    usable = usable_items(all, job);
-    std::vector<Index> originals;
-    Index place = 0;
-    for (Index item = 0; item < input.size(); ++item) {
-      if (all.data.features.row_count(item) == 0) continue;
-      if (!all.is_copy(item)) {
-        originals.push_back(place);
-        positions.push_back(item);
-      }
-      ++place;
-    }
-    require(!originals.empty(), input.source, " holds nothing but augmented copies");
-    usable = usable.select(originals);
+// The first of each run of identical sets, and all others.
+Items distinct_items(const Items& items) {
+  std::vector<bool> repeated(items.size());
+  for (const std::vector<Index>& same : identical_sets(items)) {
+    for (size_t i = 1; i < same.size(); ++i) repeated[same[i]] = true;
   }
+  std::vector<Index> kept = first_indices(items.size());
+  std::erase_if(kept, [&](Index row) { return repeated[row]; });
+  return items.select(kept);
+}
 
-  const FeatureSets& sets() const { return usable.data.features; }
+constexpr const char* boosted_only = "a summary takes the settings of the method boosted";
 
-  // The first of each run of identical sets, and all others.
-  std::vector<Index> distinct() const {
-    std::vector<bool> repeated(positions.size());
-    for (const std::vector<Index>& same : identical_sets(usable)) {
-      for (size_t i = 1; i < same.size(); ++i) repeated[same[i]] = true;
-    }
-    std::vector<Index> kept = first_indices(std::ssize(positions));
-    std::erase_if(kept, [&](Index set) { return repeated[set]; });
-    return kept;
-  }
-};
-
-Recipe summary_recipe(const Dataset& data, Index count, Settings settings) {
-  require<UsageError>(count >= 1, "count is ", count, ", but must be 1 or more");
+MethodOptions parse_summary_options(Settings settings, const Dataset& data) {
   require<UsageError>(settings.emplace("method", "boosted").first->second == "boosted",
-                      "a summary takes the settings of the method boosted");
-  return recipe_for(data, settings);
+                      boosted_only);
+  return parse_options(settings, data);
+}
+
+ResolvedOptions summary_options(const MethodOptions& options, const Dataset& data, Index count) {
+  require<UsageError>(count >= 1, "count is ", count, ", but must be 1 or more");
+  require<UsageError>(std::holds_alternative<BoostedOptions>(options.choice), boosted_only);
+  return ResolvedOptions::of(options, data);
+}
+
+// A feature file has its features already, and images must get the same.
+const Dataset& leading(const Dataset& input, const Dataset& against) {
+  return input.images.empty() ? input : against;
 }
 
 Matrix<float> chamfer_table(const FeatureSets& sets, const Job& job) {
@@ -67,10 +64,7 @@ Matrix<float> chamfer_table(const FeatureSets& sets, const Job& job) {
 }
 
 // The sets of `first` and then of `second`, as one pool.
-FeatureSets joined_sets(const FeatureSets& first, const FeatureSets& second,
-                        const std::string& names) {
-  require(first.dimension == second.dimension, names, " have descriptors of dimension ",
-          first.dimension, " and ", second.dimension);
+FeatureSets joined_sets(const FeatureSets& first, const FeatureSets& second) {
   if (first.element == second.element) return concatenate(std::vector{first, second});
   return concatenate(
       std::vector{first.converted(Element::float32), second.converted(Element::float32)});
@@ -78,56 +72,65 @@ FeatureSets joined_sets(const FeatureSets& first, const FeatureSets& second,
 
 }  // namespace
 
-std::vector<Index> summarize(const Dataset& input, Index count, const Settings& settings,
+std::vector<Index> summarize(const Dataset& input, Index count, const MethodOptions& options,
                              const Execution& execution) {
   return run_job(execution, [&](const Job& job) {
-    const Recipe recipe = summary_recipe(input, count, settings);
-    require<UsageError>(recipe.settings.at("preset") != "paper",
+    const ResolvedOptions resolved = summary_options(options, input, count);
+    require<UsageError>(!std::get<BoostedOptions>(options.choice).paper,
                         "the paper's summary tells images from others: name those with --against");
-    const Candidates candidates(input, recipe.extraction, job);
-    const std::vector<Index> chosen = greedy_medoids(chamfer_table(candidates.sets(), job), count);
+    const Items candidates = candidates_of(input, resolved.extraction, job);
+    const std::vector<Index> chosen =
+        greedy_medoids(chamfer_table(candidates.features, job), count);
     if (std::ssize(chosen) < count) {
       job.warn(text(input.source, " has only ", chosen.size(), " different items, not ", count));
     }
-    return picked(candidates.positions, chosen);
+    return picked(candidates.parents, chosen);
   });
 }
 
 std::vector<Index> summarize_against(const Dataset& input, const Dataset& against, Index count,
-                                     const Settings& settings, const Execution& execution) {
+                                     const MethodOptions& options, const Execution& execution) {
   return run_job(execution, [&](const Job& job) {
-    Settings asked = settings;
-    asked.emplace("preset", "paper");
-    asked.emplace("pca_steps", "30");  // One class is cheap, so the axes may as well converge.
-    // A feature file has its features already, and images must get the same.
-    const Recipe recipe = summary_recipe(input.images.empty() ? input : against, count, asked);
-    check_same_extraction(against, recipe.extraction, input.source);
-    require(!recipe.extraction.empty() || (input.images.empty() && against.images.empty()),
-            input.source, " and ", against.source,
+    const ResolvedOptions resolved = summary_options(options, leading(input, against), count);
+    const Settings& extraction = resolved.extraction.settings();
+    check_compatible({input.source, extraction}, space_of(against));
+    require(!extraction.empty() || (input.images.empty() && against.images.empty()), input.source,
+            " and ", against.source,
             " cannot be compared: one holds images, the other descriptors from elsewhere");
-    const Candidates positives(input, recipe.extraction, job);
-    const Candidates negatives(against, recipe.extraction, job);
-    const std::vector<Index> distinct = positives.distinct();
-    const FeatureSets pool = joined_sets(positives.sets().select(distinct), negatives.sets(),
-                                         text(input.source, " and ", against.source));
-
+    const Items positives = distinct_items(candidates_of(input, resolved.extraction, job));
+    const Items negatives = candidates_of(against, resolved.extraction, job);
+    check_compatible(positives.space(), negatives.space());
+    const FeatureSets pool = joined_sets(positives.features, negatives.features);
     Examples examples{.sets = first_indices(pool.size()), .class_count = 2};
     for (const Index set : examples.sets) {
-      examples.labels.push_back(set < std::ssize(distinct) ? 0 : 1);
+      examples.labels.push_back(set < positives.size() ? 0 : 1);
       examples.groups.push_back(set);
     }
-    SettingsReader reader(recipe.settings);
-    const BoostedOptions options = read_boosted_options({.seed = recipe.seed}, reader);
-    std::vector<Index> chosen = boosted_summary(pool, examples, options, job);
+    std::vector<Index> chosen =
+        boosted_summary(pool, examples, std::get<BoostedOptions>(resolved.options.choice), job);
     require(!chosen.empty(), "nothing tells ", input.source, " from ", against.source);
     if (std::ssize(chosen) < count) {
-      job.warn(text("boosting chose only ", chosen.size(), " items of ", input.source, ", not ",
-                    count,
-                    chosen.size() < distinct.size() ? "; --set rounds=N runs it longer" : ""));
+      job.warn(
+          text("boosting chose only ", chosen.size(), " items of ", input.source, ", not ", count,
+               std::ssize(chosen) < positives.size() ? "; --set rounds=N runs it longer" : ""));
     }
     chosen.resize(std::min(count, std::ssize(chosen)));
-    return picked(positives.positions, picked(distinct, chosen));
+    return picked(positives.parents, chosen);
   });
+}
+
+std::vector<Index> summarize(const Dataset& input, Index count, const Settings& settings,
+                             const Execution& execution) {
+  return summarize(input, count, parse_summary_options(settings, input), execution);
+}
+
+std::vector<Index> summarize_against(const Dataset& input, const Dataset& against, Index count,
+                                     const Settings& settings, const Execution& execution) {
+  Settings asked = settings;
+  asked.emplace("preset", "paper");
+  asked.emplace("pca_steps", "30");  // One class is cheap, so the axes may as well converge.
+  return summarize_against(input, against, count,
+                           parse_summary_options(asked, leading(input, against)), execution);
 }
 
 }  // namespace relspace

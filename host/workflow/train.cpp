@@ -4,6 +4,7 @@
 
 #include "base/picked.hpp"
 #include "host/learn/metrics.hpp"
+#include "host/workflow/labelling.hpp"
 
 namespace relspace {
 namespace {
@@ -33,9 +34,9 @@ double accuracy_of(const HeldOut& held) {
 // Another class must be likelier than all the rest together, and several times as likely as the
 // label. Mere hard cases have their probability spread out. In a class of three or fewer, those
 // that remain when one is held out say too little of it.
-std::vector<Suspect> suspects_of(const HeldOut& held, const Pool& pool,
-                                 const Calibration& calibration) {
-  std::vector<Index> class_sizes(pool.classes.size());
+std::vector<Suspect> suspects_of(const HeldOut& held, const Items& items,
+                                 const Labelling& labelling, const Calibration& calibration) {
+  std::vector<Index> class_sizes(labelling.classes.size());
   for (const int label : held.labels) ++class_sizes[label];
   std::vector<Suspect> suspects;
   for (Index i = 0; i < held.scores.rows; ++i) {
@@ -43,8 +44,8 @@ std::vector<Suspect> suspects_of(const HeldOut& held, const Pool& pool,
     const std::vector<float> shares = calibration.probabilities(held.scores.row(i));
     const int guess = winner(shares);
     if (shares[guess] < 0.5 || shares[guess] < 3 * shares[held.labels[i]]) continue;
-    suspects.push_back({pool.items.data.names[held.sets[i]], pool.classes[held.labels[i]],
-                        pool.classes[guess], shares[guess]});
+    suspects.push_back({items.names[held.sets[i]], labelling.classes[held.labels[i]],
+                        labelling.classes[guess], shares[guess]});
   }
   std::ranges::stable_sort(suspects, std::greater(), &Suspect::probability);
   return suspects;
@@ -57,41 +58,46 @@ std::optional<double> median_scale(std::vector<double> scales) {
 
 }  // namespace
 
-Training train_on(const Pool& pool, const Recipe& recipe, const Job& job) {
-  const std::vector<Index> originals = pool.items.originals();
-  const Examples examples = pool.examples(originals);
-  Fit fit = recipe.method->learner(pool.sets(), 1, job)->fit(examples, {});
-  const HeldOut held = pool.held_out(examples, fit);
+Training train_on(const Dataset& data, const ResolvedOptions& options, const Job& job) {
+  const Items items = usable_items(extract_items(data, options.extraction, job), job);
+  const Labelling labelling(items, data, job);
+  const std::vector<Index> originals = items.originals();
+  const Examples examples = examples_of(items, labelling, originals);
+  Fit fit = options.method->learner(items.features, 1, job)->fit(examples, {});
+  const HeldOut held = held_out_of(items, examples, fit);
   const Calibration calibration = fit_calibration(held.scores, held.labels);
 
   TrainingSummary summary{.items = std::ssize(originals),
-                          .median_scale = median_scale(pool.items.scales),
+                          .median_scale = median_scale(items.scales),
                           .notes = std::move(fit.notes)};
   if (calibration.fitted) {
     summary.held_out_accuracy = accuracy_of(held);
-    summary.suspects = suspects_of(held, pool, calibration);
+    summary.suspects = suspects_of(held, items, labelling, calibration);
   }
-  for (const auto& same : pool.duplicates) {
-    summary.duplicates.push_back(picked(pool.items.data.names, same));
+  for (const auto& same : labelling.duplicates) {
+    summary.duplicates.push_back(picked(items.names, same));
   }
-  Fingerprints fingerprints = picked(pool.fingerprints, examples.sets);
+  Fingerprints fingerprints = picked(labelling.fingerprints, examples.sets);
   std::ranges::sort(fingerprints);
-  const ScorerShape shape{pool.sets().element, pool.sets().dimension, examples.class_count,
+  const ScorerShape shape{items.features.element, items.features.dimension, examples.class_count,
                           examples.size()};
-  return {Model(std::make_shared<const Model::Parts>(
-              Model::Parts{recipe, pool.classes,
-                           without_shared_folders(picked(pool.items.data.names, examples.sets)),
-                           examples.labels, shape, std::move(fit.scorer), calibration,
-                           pool.items.data.integer_labels, std::move(fingerprints)})),
+  return {Model(std::make_shared<const Model::Parts>(Model::Parts{
+              options, labelling.classes,
+              without_shared_folders(picked(items.names, examples.sets)), examples.labels, shape,
+              std::move(fit.scorer), calibration, items.integer_labels, std::move(fingerprints)})),
           std::move(summary)};
 }
 
-Training train(const Dataset& data, const Settings& settings, const Execution& execution) {
+Training train(const Dataset& data, const MethodOptions& options, const Execution& execution) {
   return run_job(execution, [&](const Job& job) {
-    const Recipe recipe = recipe_for(data, settings);
+    const auto resolved = ResolvedOptions::of(options, data);
     check_labels(data);
-    return train_on(Pool(data, recipe.extraction, job), recipe, job);
+    return train_on(data, resolved, job);
   });
+}
+
+Training train(const Dataset& data, const Settings& settings, const Execution& execution) {
+  return train(data, parse_options(settings, data), execution);
 }
 
 }  // namespace relspace

@@ -1,11 +1,10 @@
 #pragma once
 
 #include "host/workflow/model_parts.hpp"
-#include "host/workflow/pool.hpp"
 
 namespace relspace {
 
-// Fits a model on the whole pool.
-Training train_on(const Pool& pool, const Recipe& recipe, const Job& job);
+// Fits a model on all of `data`.
+Training train_on(const Dataset& data, const ResolvedOptions& options, const Job& job);
 
 }  // namespace relspace

@@ -34,6 +34,7 @@ class Array {
   const T& operator[](Index i) const { return data()[i]; }
   const T* begin() const { return data(); }
   const T* end() const { return data() + size(); }
+  const std::shared_ptr<const void>& owner() const { return owner_; }
   Array slice(Index first, Index count) const { return Array(view_.subspan(first, count), owner_); }
 
   // The same memory, read as another type.

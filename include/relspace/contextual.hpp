@@ -26,6 +26,13 @@ RELSPACE_API KernelMatrix pyramid_kernel(const Dataset& training, const Dataset&
                                          const Settings& settings = {},
                                          const Execution& execution = {});
 
+// The same two with ContextualOptions.
+RELSPACE_API KernelMatrix pyramid_kernel(const Dataset& data, const MethodOptions& options,
+                                         const Execution& execution = {});
+RELSPACE_API KernelMatrix pyramid_kernel(const Dataset& training, const Dataset& test,
+                                         const MethodOptions& options,
+                                         const Execution& execution = {});
+
 // The same two with the PCA, prototypes and trees of a contextual model. Nothing is fitted, so a
 // value depends on its two items alone.
 RELSPACE_API KernelMatrix pyramid_kernel(const Model& model, const Dataset& data,
@@ -33,7 +40,7 @@ RELSPACE_API KernelMatrix pyramid_kernel(const Model& model, const Dataset& data
 RELSPACE_API KernelMatrix pyramid_kernel(const Model& model, const Dataset& training,
                                          const Dataset& test, const Execution& execution = {});
 
-// Any of those four kernels.
+// Any of those kernels.
 struct KernelTask {
   Dataset data;
   std::optional<Dataset> test;
@@ -41,6 +48,7 @@ struct KernelTask {
   Settings settings;    // Used without a model.
   Shard shard;          // Which of the rows. It needs a model, as shards must share one fit.
   Index fit_first = 0;  // Without a model, fits on so many of `data`'s first items. 0 means all.
+  std::optional<MethodOptions> options;  // In place of `settings`.
 };
 
 // Writes it block by block, within `execution.memory`, and returns all of it but the values.

@@ -12,7 +12,7 @@ namespace relspace {
 // "boosted"}, {"rounds", "50"}. What is left out takes its default.
 using Settings = std::map<std::string, std::string>;
 
-// S items: either image files, which are described when needed, or feature sets.
+// S items: either image files, whose features are extracted when needed, or feature sets.
 struct Dataset {
   std::string source;               // The file, folder or argument; for messages.
   std::vector<std::string> names;   // (S)
@@ -42,6 +42,9 @@ struct Dataset {
   RELSPACE_API void group_by(const std::string& pattern);
 };
 
+// Reads the offsets alone.
+RELSPACE_API InputSize input_size(const Dataset& data);
+
 // The parts' items one after another. Feature sets that were made differently are refused.
 RELSPACE_API Dataset concatenate(std::span<const Dataset> parts);
 
@@ -52,7 +55,7 @@ RELSPACE_API Dataset read_data(const std::filesystem::path& path, const Executio
 // An image, a folder of images (with labels if it is a folder of classes) or a feature file.
 RELSPACE_API Dataset read_input(const std::filesystem::path& path, const Execution& execution = {});
 
-// Describes images with the features of the method and settings given.
+// Extracts the features of the method and settings given.
 RELSPACE_API Dataset extract(const Dataset& images, const Settings& settings = {},
                              const Execution& execution = {});
 

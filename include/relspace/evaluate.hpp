@@ -51,6 +51,10 @@ RELSPACE_API Evaluation evaluate(const Dataset& data, const Protocol& protocol =
                                  const Settings& settings = {}, const Execution& execution = {});
 RELSPACE_API Evaluation evaluate(const Dataset& training, const Dataset& test,
                                  const Settings& settings = {}, const Execution& execution = {});
+RELSPACE_API Evaluation evaluate(const Dataset& data, const Protocol& protocol,
+                                 const MethodOptions& options, const Execution& execution = {});
+RELSPACE_API Evaluation evaluate(const Dataset& training, const Dataset& test,
+                                 const MethodOptions& options, const Execution& execution = {});
 RELSPACE_API Evaluation evaluate(const Model& model, const Dataset& test,
                                  const Execution& execution = {});
 

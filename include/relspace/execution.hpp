@@ -6,6 +6,7 @@
 
 #include <filesystem>
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -25,9 +26,22 @@ struct StageTime {
   double cpu_seconds = 0;  // Of the whole process, on all its threads.
 };
 
+// How much input a job has.
+struct InputSize {
+  Index items = 0;
+  Index images = 0;  // Those items whose features are yet to be extracted.
+  Index rows = 0;    // The descriptors of the others.
+  Index values = 0;  // Their rows times their dimension.
+
+  InputSize operator+(const InputSize& other) const {
+    return {items + other.items, images + other.images, rows + other.rows, values + other.values};
+  }
+};
+
 struct Execution {
-  // "auto" takes a working GPU, else the CPU. Also "cpu", "cuda", "cuda:0,1", one of the CPU's
-  // paths such as "cpu:avx2", or "reference". Naming one that is absent is an error.
+  // "auto" takes a working GPU for a job that is large enough, else the CPU. Also "cpu", "cuda",
+  // "cuda:0,1", one of the CPU's paths such as "cpu:avx2", or "reference". Naming one that is
+  // absent is an error.
   std::string device = "auto";
   void* stream = nullptr;          // A cudaStream_t on which the GPU's work is ordered.
   int threads = 0;                 // 0: every core that the process may use.
@@ -41,6 +55,10 @@ struct Execution {
   // Hears of each stage when the call ends. A GPU is then waited for between stages, so that each
   // gets its own time; that makes the call a little slower.
   std::function<void(const StageTime&)> timings;
+
+  // For a job that you cut into several calls of predict, explain or extract: the sum of
+  // input_size() over them. "auto" then takes the same device in each.
+  std::optional<InputSize> whole_job;
 };
 
 struct SystemInfo {

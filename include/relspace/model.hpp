@@ -1,7 +1,7 @@
 // Training a classifier, and labelling with it.
 #pragma once
 
-#include <relspace/dataset.hpp>
+#include <relspace/options.hpp>
 
 #include <optional>
 
@@ -60,10 +60,15 @@ struct Training {
   TrainingSummary summary;
 };
 
-// Describes images as `model` does before it labels them.
+// Extracts the features of the method given.
+RELSPACE_API Dataset extract(const Dataset& images, const MethodOptions& options,
+                             const Execution& execution = {});
+// Extracts features as `model` does before it labels images.
 RELSPACE_API Dataset extract(const Dataset& images, const Model& model,
                              const Execution& execution = {});
 
+RELSPACE_API Training train(const Dataset& data, const MethodOptions& options,
+                            const Execution& execution = {});
 RELSPACE_API Training train(const Dataset& data, const Settings& settings = {},
                             const Execution& execution = {});
 

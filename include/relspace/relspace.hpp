@@ -8,6 +8,7 @@
 #include <relspace/explain.hpp>
 #include <relspace/kernels.hpp>
 #include <relspace/model.hpp>
+#include <relspace/options.hpp>
 #include <relspace/output.hpp>
 #include <relspace/pictures.hpp>
 #include <relspace/report.hpp>

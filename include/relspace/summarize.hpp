@@ -1,7 +1,7 @@
 // Choosing the few items that stand for many.
 #pragma once
 
-#include <relspace/dataset.hpp>
+#include <relspace/options.hpp>
 
 namespace relspace {
 
@@ -14,12 +14,18 @@ namespace relspace {
 RELSPACE_API std::vector<Index> summarize(const Dataset& input, Index count,
                                           const Settings& settings = {},
                                           const Execution& execution = {});
+RELSPACE_API std::vector<Index> summarize(const Dataset& input, Index count,
+                                          const MethodOptions& options,
+                                          const Execution& execution = {});
 
 // The first exemplars that boosting chooses to tell `input` from `against` (Ouyang et al.,
 // "Boosting Relative Spaces", section 4.2). The preset is "paper" unless the settings say
 // otherwise.
 RELSPACE_API std::vector<Index> summarize_against(const Dataset& input, const Dataset& against,
                                                   Index count, const Settings& settings = {},
+                                                  const Execution& execution = {});
+RELSPACE_API std::vector<Index> summarize_against(const Dataset& input, const Dataset& against,
+                                                  Index count, const MethodOptions& options,
                                                   const Execution& execution = {});
 
 }  // namespace relspace

@@ -43,7 +43,7 @@ def embed_arguments(words: list[str]) -> argparse.Namespace:
 
 def show_progress(done: int, total: int) -> None:
     if sys.stderr.isatty():
-        line = f"Describing images {done}/{total}" if done < total else ""
+        line = f"Extracting features {done}/{total}" if done < total else ""
         print(f"\r\033[K{line}", end="", file=sys.stderr, flush=True)
 
 

@@ -2,6 +2,8 @@
 
 import csv
 import io
+import json
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -33,3 +35,29 @@ def test_a_stored_model_labels_as_it_did(relspace, version, method, kind):
 def test_a_stored_feature_file_still_goes_with_its_model(relspace, version):
     model = version / "contextual-images.model"
     check(relspace("predict", model, version / "extracted.npz").stdout, model.with_suffix(".csv"))
+
+
+def without_setting(model, part, name, copy):
+    with zipfile.ZipFile(model) as old, zipfile.ZipFile(copy, "w") as new:
+        for entry in old.namelist():
+            content = old.read(entry)
+            if entry == "manifest.json":
+                manifest = json.loads(content)
+                del manifest[part][name]
+                content = json.dumps(manifest).encode()
+            new.writestr(entry, content)
+    return copy
+
+
+@pytest.mark.parametrize("method", ["joint", "boosted", "contextual"])
+def test_a_model_takes_no_setting_from_the_defaults(relspace, method, tmp_path):
+    model = VERSIONS[0] / f"{method}-images.model"
+    with zipfile.ZipFile(model) as archive:
+        manifest = json.loads(archive.read("manifest.json"))
+    shown = json.loads(relspace("info", model, "--json").stdout)["settings"]
+    assert set(shown) == {*manifest["settings"], *manifest["extraction"]}
+    for part in ("settings", "extraction"):
+        for name in manifest[part]:
+            damaged = without_setting(model, part, name, tmp_path / "damaged.model")
+            done = relspace("predict", damaged, VERSIONS[0] / "images", status=1)
+            assert f"the setting {name} is missing" in done.stderr and not done.stdout

@@ -126,7 +126,8 @@ TEST(Fisher, MatchesThePlainFormulaAfterReweighing) {
 TEST(AdaBoost, ChoosesWhatThePlainAlgorithmChooses) {
   constexpr Index n = 60;
   const Problem problem = clouds(1, 19, n, 3);
-  const std::vector<WeakLearner> learners = boost(problem.spaces, problem.positive, {.rounds = 40});
+  const std::vector<WeakLearner> learners =
+      boost(problem.spaces, problem.positive, {.rounds = 40, .ridge = 1e-3});
   ASSERT_EQ(learners.size(), 40);
 
   std::vector<double> d(n);
@@ -154,7 +155,8 @@ TEST(AdaBoost, ChoosesWhatThePlainAlgorithmChooses) {
 
 TEST(AdaBoost, UsesEachFaultlessSpaceOnceAndNoUselessOne) {
   const std::vector spaces{column({1, 1, 1, 1}), column({0, 0, 1, 1}), column({5, 6, 1, 2})};
-  const std::vector<WeakLearner> learners = boost(spaces, {true, true, false, false}, {});
+  const std::vector<WeakLearner> learners =
+      boost(spaces, {true, true, false, false}, {.ridge = 1e-3});
   ASSERT_EQ(learners.size(), 2);
   EXPECT_EQ(learners[0].space, 1);
   EXPECT_EQ(learners[1].space, 2);
@@ -163,7 +165,7 @@ TEST(AdaBoost, UsesEachFaultlessSpaceOnceAndNoUselessOne) {
 
 TEST(AdaBoost, StaysFiniteOverThousandsOfRounds) {
   const Problem problem = clouds(2, 8, 24, 4);
-  const auto learners = boost(problem.spaces, problem.positive, {.rounds = 3000});
+  const auto learners = boost(problem.spaces, problem.positive, {.rounds = 3000, .ridge = 1e-3});
   for (Index j = 0; j < 24; ++j) {
     float score = 0;
     for (const auto& [space, discriminant, alpha] : learners) {

@@ -1,7 +1,7 @@
 #include "base/random.hpp"
 #include "host/methods/boosted/space_table.hpp"
-#include "host/methods/method.hpp"
 #include "tests/support/errors.hpp"
+#include "tests/support/methods.hpp"
 
 namespace relspace {
 namespace {
@@ -57,9 +57,8 @@ struct Data {
   }
 };
 
-std::unique_ptr<Method> boosted(const Settings& settings = {}) {
-  SettingsReader reader(settings);
-  return make_boosted({.features = "external"}, reader);
+std::shared_ptr<const Method> boosted(const Settings& settings = {}) {
+  return method_named("boosted", settings);
 }
 
 // Trains on `examples`, which are the first sets of the pool, and tests on the others.

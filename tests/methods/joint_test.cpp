@@ -3,6 +3,7 @@
 #include "host/learn/calibration.hpp"
 #include "host/methods/joint/patches.hpp"
 #include "tests/features/drawing.hpp"
+#include "tests/support/methods.hpp"
 
 namespace relspace {
 namespace {
@@ -69,9 +70,8 @@ struct Clouds {
   }
 };
 
-std::unique_ptr<Method> method_for(const Data& data, const Settings& settings = {}) {
-  SettingsReader reader(settings);
-  return make_joint({.features = data.sets.colours.empty() ? "external" : "dense-sift"}, reader);
+std::shared_ptr<const Method> method_for(const Data& data, const Settings& settings = {}) {
+  return method_named("joint", settings, data.sets.colours.empty() ? "external" : "dense-sift");
 }
 
 Fit fit(const Data& data, const Settings& settings = {}, const Execution& execution = {}) {

@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "host/methods/contextual/points.hpp"
-#include "host/methods/method.hpp"
+#include "tests/support/methods.hpp"
 
 namespace relspace {
 namespace {
@@ -43,8 +43,8 @@ class Contextual : public testing::Test {
 
   Job job;
   FeatureSets pool = layouts(16);
-  SettingsReader settings{{{"reach", "1,2.5"}, {"stride", "2"}, {"prototypes", "8"}}};
-  std::unique_ptr<Method> method = make_contextual({.features = "external"}, settings);
+  Settings settings{{"reach", "1,2.5"}, {"stride", "2"}, {"prototypes", "8"}};
+  std::shared_ptr<const Method> method = method_named("contextual", settings);
   ScorerShape shape{Element::float32, 4, 2, 12};
 };
 

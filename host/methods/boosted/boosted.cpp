@@ -152,9 +152,8 @@ class BoostedLearner : public Learner {
 
 class Boosted : public Method {
  public:
-  explicit Boosted(const BoostedOptions& options) : options_(options) {}
+  explicit Boosted(BoostedOptions options) : options_(std::move(options)) {}
 
-  FeatureOptions default_features() const override { return {}; }
   std::unique_ptr<Learner> learner(const FeatureSets& pool, int fits,
                                    const Job& job) const override {
     return std::make_unique<BoostedLearner>(pool, fits, options_, job);
@@ -170,8 +169,9 @@ class Boosted : public Method {
 
 }  // namespace
 
-std::unique_ptr<Method> make_boosted(const CommonOptions& common, SettingsReader& settings) {
-  return std::make_unique<Boosted>(read_boosted_options(common, settings));
+std::unique_ptr<Method> make_method(const BoostedOptions& options,
+                                    const Extraction& /*extraction*/) {
+  return std::make_unique<Boosted>(options);
 }
 
 std::vector<Index> boosted_summary(const FeatureSets& pool, const Examples& examples,

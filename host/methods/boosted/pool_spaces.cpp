@@ -36,7 +36,7 @@ Index PoolSpaces::anchor_count(Index set) const {
 
 void PoolSpaces::prepare(const Examples& examples, Index space_count, Index test_count) {
   const double fits = std::max(fits_left_--, 1);
-  Matching matching = Matching::fit(pool_, examples.sets, options_.position);
+  Matching matching = Matching::fit(pool_, examples.sets, options_.position.value_or(0));
   if (matching != matching_) {
     whole_table_.reset();
     matching_ = std::move(matching);

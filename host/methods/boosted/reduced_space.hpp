@@ -1,17 +1,12 @@
 // A relative space brought down to a few dimensions by PCA of the training examples.
 #pragma once
 
+#include <relspace/options.hpp>
+
 #include "host/learn/fisher.hpp"
 #include "host/learn/truncated_pca.hpp"
 
 namespace relspace {
-
-struct ReductionOptions {
-  Index dimensions = 20;
-  Index steps = 1;  // Of the subspace iteration.
-  // Gives each channel the same total variance, whatever its units and its number of anchors.
-  bool balance = true;
-};
 
 // What a target's coordinates are measured from.
 struct Origin {

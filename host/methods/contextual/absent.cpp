@@ -1,11 +1,11 @@
 // What stands in for the contextual method in a build without the pyramid match.
 #if !RELSPACE_PYRAMID_MATCH
 
-#include "host/methods/method.hpp"
+#include "host/methods/contextual/options.hpp"
 
 namespace relspace {
 
-std::unique_ptr<Method> make_contextual(const CommonOptions&, SettingsReader&) {
+std::unique_ptr<Method> make_method(const ContextualOptions&, const Extraction&) {
   throw Error(why_no_pyramid_match);
 }
 

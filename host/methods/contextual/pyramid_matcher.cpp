@@ -54,7 +54,8 @@ Matcher Matcher::fit(const FeatureSets& sets, std::vector<Index> listed, const O
   std::erase_if(listed, [&](Index set) { return sets.row_count(set) == 0; });
   Random(options.seed, 4).shuffle(listed);
   listed.resize(std::min(std::ssize(listed), most_sets_fitted));
-  Matcher matcher{Describer::fit(sets, listed, options, job), options.stride, options.appearance};
+  Matcher matcher{Describer::fit(sets, listed, options, job), options.stride.value_or(1),
+                  options.appearance};
 
   const auto add_trees = [&](const Describer& describer, Index stride) {
     const Choice sample =
@@ -65,7 +66,7 @@ Matcher Matcher::fit(const FeatureSets& sets, std::vector<Index> listed, const O
   Describer single = matcher.describer;
   for (const float alpha : matcher.describer.alphas) {
     single.alphas = {alpha};
-    add_trees(single, options.stride);
+    add_trees(single, matcher.stride);
   }
   if (options.parts == 0 || options.appearance > 0) add_trees(without_context(single), 1);
   return matcher;

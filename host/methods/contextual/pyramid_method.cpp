@@ -41,7 +41,6 @@ class PyramidMethod : public Method {
  public:
   explicit PyramidMethod(Options options) : options_(std::move(options)) {}
 
-  FeatureOptions default_features() const override { return options_.features; }
   std::unique_ptr<Learner> learner(const FeatureSets& pool, int /*fits*/,
                                    const Job& job) const override {
     if (options_.parts > 0) check_context(pool, "the training data");
@@ -61,8 +60,9 @@ class PyramidMethod : public Method {
 
 namespace relspace {
 
-std::unique_ptr<Method> make_contextual(const CommonOptions& common, SettingsReader& settings) {
-  return std::make_unique<contextual::PyramidMethod>(contextual::read_options(common, settings));
+std::unique_ptr<Method> make_method(const ContextualOptions& options,
+                                    const Extraction& /*extraction*/) {
+  return std::make_unique<contextual::PyramidMethod>(options);
 }
 
 }  // namespace relspace

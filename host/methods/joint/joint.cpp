@@ -119,58 +119,12 @@ class JointLearner : public Learner {
   const Job& job_;
 };
 
-struct Effort {
-  std::vector<double> bins;
-  std::vector<double> steps;
-  Index anchors = 0;
-  Index components = 0;
-  Index landmarks = 0;
-};
-
-Effort effort_named(const std::string& name) {
-  if (name == "fast") return {{5, 9, 13}, {11, 12, 14}, 4096, 64, 3072};
-  if (name == "best") return {{4, 6, 9, 13}, {6, 6, 8, 9}, 65'536, 384, 8192};
-  return {{4, 6, 9, 13}, {8, 8, 10, 12}, 24'576, 256, 4096};
-}
-
-class Joint : public Method {
- public:
-  Joint(const CommonOptions& common, SettingsReader& settings)
-      : effort_(effort_named(common.effort)) {
-    const std::vector<std::string> views{"shape", "colour", "texture", "mean", "whole"};
-    options_ = {.seed = common.seed,
-                .dense_sift = common.features.empty() || common.features == "dense-sift",
-                .views = settings.choices("views", views, views),
-                .mirror = settings.flag("mirror", true),
-                .anchors = settings.integer("anchors", effort_.anchors, 1, 1 << 20),
-                .components = settings.integer("components", effort_.components, 4, 4096),
-                .landmarks = settings.integer("landmarks", effort_.landmarks, 2, 16'384)};
-  }
-
-  FeatureOptions default_features() const override {
-    return {.kinds = {"dense-sift"}, .colours = true, .bins = effort_.bins, .steps = effort_.steps};
-  }
-
-  std::unique_ptr<Learner> learner(const FeatureSets& pool, int /*fits*/,
-                                   const Job& job) const override {
-    return std::make_unique<JointLearner>(pool, options_, job);
-  }
-
-  std::shared_ptr<const Scorer> load(const NamedArrays& arrays,
-                                     const ScorerShape& shape) const override {
-    return std::make_shared<const JointScorer>(arrays, shape);
-  }
-
- private:
-  Effort effort_;
-  Options options_;
-};
-
 }  // namespace
-}  // namespace joint
 
-std::unique_ptr<Method> make_joint(const CommonOptions& common, SettingsReader& settings) {
-  return std::make_unique<joint::Joint>(common, settings);
+std::unique_ptr<Learner> make_learner(const FeatureSets& pool, const Options& options,
+                                      const Job& job) {
+  return std::make_unique<JointLearner>(pool, options, job);
 }
 
+}  // namespace joint
 }  // namespace relspace

@@ -1,4 +1,4 @@
-#include "host/workflow/pool.hpp"
+#include "host/workflow/labelling.hpp"
 
 #include <algorithm>
 #include <set>
@@ -18,36 +18,21 @@ std::vector<int> compacted(std::vector<int> numbers) {
   return numbers;
 }
 
-std::vector<int> groups_of(const Described& items, const Duplicates& duplicates) {
-  const Dataset& data = items.data;
-  DisjointSets groups(data.size());
-  groups.join_named(data.groups);
-  for (Index set = 1; set < data.size(); ++set) {
+std::vector<int> groups_of(const Items& items, const Duplicates& duplicates) {
+  DisjointSets groups(items.size());
+  groups.join_named(items.groups);
+  for (Index set = 1; set < items.size(); ++set) {
     if (items.is_copy(set)) groups.join(set - 1, set);
   }
   for (const auto& same : duplicates) {
     for (const Index set : same) groups.join(same[0], set);
   }
-  std::vector<int> leaders(data.size());
-  for (Index set = 0; set < data.size(); ++set) leaders[set] = groups.leader(set);
+  std::vector<int> leaders(items.size());
+  for (Index set = 0; set < items.size(); ++set) leaders[set] = groups.leader(set);
   return compacted(std::move(leaders));
 }
 
-}  // namespace
-
-void check_labels(const Dataset& data) {
-  require(!data.labels.empty(), data.source,
-          " has no labels: give a folder with a sub-folder a class, a CSV file, or a feature file "
-          "with the array labels");
-  for (Index item = 0; item < std::min(data.size(), std::ssize(data.labels)); ++item) {
-    require(!data.labels[item].empty(), data.source, ": ", data.names[item], " has no label");
-  }
-  require(std::ranges::count(data.labels, data.labels[0]) < std::ssize(data.labels), data.source,
-          " has one class, ", data.labels[0],
-          ", and a classifier needs two. To find odd images from good examples alone, use "
-          "`relspace distances --reduce max`: see \"Finding odd images\" in docs/distances.md");
-}
-
+// Each text's position among the distinct ones, which are sorted.
 std::vector<int> numbered(const std::vector<std::string>& texts,
                           std::vector<std::string>& distinct) {
   const std::set<std::string> sorted(texts.begin(), texts.end());
@@ -60,37 +45,56 @@ std::vector<int> numbered(const std::vector<std::string>& texts,
   return numbers;
 }
 
-Pool::Pool(const Dataset& data, const Settings& extraction, const Job& job)
-    : items(usable_items(describe(data, extraction, job), job)),
-      labels(numbered(items.data.labels, classes)),
-      fingerprints(fingerprints_of(sets())),
+void check_classes(const std::vector<std::string>& labels, const std::string& source) {
+  require(std::ranges::count(labels, labels[0]) < std::ssize(labels), source, " has one class, ",
+          labels[0],
+          ", and a classifier needs two. To find odd images from good examples alone, use "
+          "`relspace distances --reduce max`: see \"Finding odd images\" in docs/distances.md");
+}
+
+}  // namespace
+
+void check_labels(const Dataset& data) {
+  require(!data.labels.empty(), data.source,
+          " has no labels: give a folder with a sub-folder a class, a CSV file, or a feature file "
+          "with the array labels");
+  for (Index item = 0; item < std::min(data.size(), std::ssize(data.labels)); ++item) {
+    require(!data.labels[item].empty(), data.source, ": ", data.names[item], " has no label");
+  }
+  check_classes(data.labels, data.source);
+}
+
+Labelling::Labelling(const Items& items, const Dataset& data, const Job& job)
+    : labels(numbered(items.labels, classes)),
+      fingerprints(fingerprints_of(items.features)),
       duplicates(duplicate_sets(items, fingerprints, labels, job)) {
   for (const std::string& name : std::set(data.labels.begin(), data.labels.end())) {
     if (std::ranges::binary_search(classes, name)) continue;
     job.warn(text("the class ", name, " has nothing that can be used, and is left out"));
   }
-  check_labels(items.data);
+  check_classes(items.labels, items.source);
   groups = groups_of(items, duplicates);
   for (const auto& same : duplicates) {
     if (std::ranges::all_of(same, [&](Index set) { return labels[set] == labels[same[0]]; }))
       continue;
-    job.warn(text(joined(picked(items.data.names, same)), " are identical but have the labels ",
-                  joined(picked(items.data.labels, same))));
+    job.warn(text(joined(picked(items.names, same)), " are identical but have the labels ",
+                  joined(picked(items.labels, same))));
   }
 }
 
-Examples Pool::examples(std::span<const Index> originals) const {
+Examples examples_of(const Items& items, const Labelling& labelling,
+                     std::span<const Index> originals) {
   std::vector<Index> sets;
   for (Index set : originals) {
     do {
       sets.push_back(set++);
-    } while (set < items.data.size() && items.is_copy(set));
+    } while (set < items.size() && items.is_copy(set));
   }
-  return {sets, picked(labels, sets), compacted(picked(groups, sets)),
-          static_cast<int>(classes.size())};
+  return {sets, picked(labelling.labels, sets), compacted(picked(labelling.groups, sets)),
+          static_cast<int>(labelling.classes.size())};
 }
 
-HeldOut Pool::held_out(const Examples& examples, const Fit& fit) const {
+HeldOut held_out_of(const Items& items, const Examples& examples, const Fit& fit) {
   HeldOut held{.scores = Matrix<float>(0, examples.class_count)};
   for (Index i = 0; i < fit.held_out.rows; ++i) {
     const auto row = fit.held_out.row(i);

@@ -1,0 +1,58 @@
+// The one table that work is done on: a row for each feature set, with all that is known of it.
+#pragma once
+
+#include <relspace/dataset.hpp>
+
+#include "host/features/options.hpp"
+#include "host/runtime/job.hpp"
+
+namespace relspace {
+
+enum class Status {
+  usable,
+  no_features,  // An empty set, or an image that is blank or too small.
+  unreadable,
+};
+
+// Each item of an input in order, followed by its augmented copies. An item that is not usable has
+// an empty set.
+struct Items {
+  std::string source;  // As in Dataset, down to `integer_labels`.
+  std::vector<std::string> names;
+  std::vector<std::string> labels;
+  std::vector<std::string> groups;
+  std::vector<std::uint8_t> copies;
+  FeatureSets features;
+  Settings extraction;
+  bool integer_labels = false;
+
+  std::vector<Index> parents;  // The item of the input that the row comes from.
+  std::vector<Status> statuses;
+  std::vector<std::string> errors;           // The status in words; empty if usable.
+  std::vector<std::filesystem::path> files;  // The image; empty if there is no such file.
+  std::vector<double> scales;  // The image's side after resizing, over its own; 0 if unknown.
+
+  // A usable row for each of `parents`, with that item's name, label, group and file. Features,
+  // and how they were made, are left to the caller.
+  static Items of(const Dataset& input, std::vector<Index> parents);
+  Dataset dataset() const;
+
+  Index size() const { return std::ssize(names); }
+  bool usable(Index row) const { return statuses[row] == Status::usable; }
+  bool is_copy(Index row) const { return !copies.empty() && copies[row] != 0; }
+  std::vector<Index> originals() const;
+  Items select(std::span<const Index> rows) const;
+  FeatureSpace space() const;
+};
+
+// Without any descriptor, the dimension is unknown.
+FeatureSpace space_of(const Dataset& data);
+
+// Files that cannot be read are an Error that lists them or, with skip_unreadable, are left out
+// with a warning each. Items without features stay, as empty sets, with a warning each.
+Items readable_items(Items all, const Job& job, bool may_be_none = false);
+
+// What a Learner takes: the readable items less the empty ones, as uint8 or float32.
+Items usable_items(Items all, const Job& job);
+
+}  // namespace relspace

@@ -1,0 +1,23 @@
+// The settings of the joint method.
+#pragma once
+
+#include "host/methods/method.hpp"
+
+namespace relspace {
+
+void declare(Fields& fields, JointOptions& options);
+inline void resolve(JointOptions& /*options*/, const Extraction& /*extraction*/) {}
+std::unique_ptr<Method> make_method(const JointOptions& options, const Extraction& extraction);
+
+namespace joint {
+
+struct Options : JointOptions {
+  bool dense_sift = false;  // Whether the descriptors are relspace's own dense SIFT.
+};
+
+// As Method::learner. It is in joint.cpp.
+std::unique_ptr<Learner> make_learner(const FeatureSets& pool, const Options& options,
+                                      const Job& job);
+
+}  // namespace joint
+}  // namespace relspace

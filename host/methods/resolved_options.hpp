@@ -1,0 +1,23 @@
+// A method and its features, with every default filled in.
+#pragma once
+
+#include "host/methods/method.hpp"
+
+namespace relspace {
+
+struct ResolvedOptions {
+  MethodOptions options;
+  Extraction extraction;
+  Settings settings;  // Of `options`, as a model records them.
+  std::shared_ptr<const Method> method;
+
+  // For work on `data`. Images get the options' features; feature sets keep their own.
+  static ResolvedOptions of(const MethodOptions& options, const Dataset& data);
+  // As a model recorded them. A setting that is missing is an Error: defaults change over time.
+  static ResolvedOptions recorded(const Settings& settings, const Settings& extraction);
+
+  std::uint64_t seed() const;
+  Settings all_settings() const;  // The method's and the features'.
+};
+
+}  // namespace relspace

@@ -1,0 +1,38 @@
+// The classes and groups of usable items as numbers, by which they are split and fitted.
+#pragma once
+
+#include "host/data/duplicates.hpp"
+#include "host/learn/calibration.hpp"
+#include "host/methods/method.hpp"
+
+namespace relspace {
+
+// Every item has a label, and there are two classes or more. It needs no features.
+void check_labels(const Dataset& data);
+
+struct Labelling {
+  std::vector<std::string> classes;
+  std::vector<int> labels;
+  // One group holds the items that are named so, duplicates, and an item's augmented copies.
+  std::vector<int> groups;
+  Fingerprints fingerprints;
+  Duplicates duplicates;
+
+  // `items` are the usable ones of `data`. Warns of classes that have none.
+  Labelling(const Items& items, const Dataset& data, const Job& job);
+};
+
+// These originals, in ascending order, with their copies.
+Examples examples_of(const Items& items, const Labelling& labelling,
+                     std::span<const Index> originals);
+
+// The scores that a fit held out, for the originals that have them.
+struct HeldOut {
+  std::vector<Index> sets;
+  std::vector<int> labels;
+  Matrix<float> scores;
+};
+
+HeldOut held_out_of(const Items& items, const Examples& examples, const Fit& fit);
+
+}  // namespace relspace
