@@ -4,22 +4,16 @@
 #include <tbb/parallel_for.h>
 #include <tbb/task_arena.h>
 
-#include "base/mapping.hpp"
-
 namespace relspace {
 
 void parallel_for(Index count, const std::function<void(Index)>& body) {
-  const auto step = [&](Index i) {
-    body(i);
-    trim_mappings();
-  };
-  if (count == 1) return step(0);
+  if (count == 1) return body(0);
   // Isolation: a thread that waits for an inner loop must not start another outer item, which
   // would hold that item's memory as well, and overwrite the thread's scratch space.
   tbb::this_task_arena::isolate([&] {
     // A loop that is cancelled from outside would return unfinished, as if it had succeeded.
     tbb::task_group_context context(tbb::task_group_context::isolated);
-    tbb::parallel_for(Index{0}, count, step, tbb::simple_partitioner(), context);
+    tbb::parallel_for(Index{0}, count, body, tbb::simple_partitioner(), context);
   });
 }
 

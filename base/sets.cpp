@@ -5,7 +5,7 @@
 #include <limits>
 
 #include "base/half.hpp"
-#include "base/sets_builder.hpp"
+#include "base/sets_joiner.hpp"
 #include "base/text.hpp"
 
 namespace relspace {
@@ -16,8 +16,15 @@ Array<T> slice_rows(const Array<T>& values, Index width, Index first, Index coun
   return values.empty() ? values : values.slice(first * width, count * width);
 }
 
-// Passes over all values take this many at a time, as they may lie on disk.
-constexpr Index block_size = 1 << 16;
+struct MemoryBuffer {
+  std::vector<std::byte> bytes;
+
+  explicit MemoryBuffer(Index expected) { bytes.reserve(expected); }
+  void append(std::span<const std::byte> more) {
+    bytes.insert(bytes.end(), more.begin(), more.end());
+  }
+  Array<std::byte> finish() && { return std::move(bytes); }
+};
 
 // Calls use(value_at), where value_at(i) is the i-th descriptor value as a number.
 template <class Use>
@@ -40,16 +47,11 @@ auto with_values(const FeatureSets& sets, Use use) {
 template <class T>
 Array<std::byte> converted_values(const FeatureSets& sets) {
   const Index count = sets.row_count() * sets.dimension;
-  SpillBuffer values(budget_of(sets.descriptors.data()), count * sizeof(T));
-  std::vector<T> block;
-  for (Index first = 0; first < count; first += block_size) {
-    block.resize(std::min(block_size, count - first));
-    with_values(sets, [&](auto value_at) {
-      for (Index i = 0; i < std::ssize(block); ++i) block[i] = static_cast<T>(value_at(first + i));
-    });
-    values.append(std::as_bytes(std::span(block)));
-  }
-  return std::move(values).finish();
+  const std::shared_ptr<T[]> values = std::make_unique_for_overwrite<T[]>(count);
+  with_values(sets, [count, out = values.get()](auto value_at) {
+    for (Index i = 0; i < count; ++i) out[i] = static_cast<T>(value_at(i));
+  });
+  return Array<T>({values.get(), static_cast<size_t>(count)}, values).template as<std::byte>();
 }
 
 // Squares of larger values, summed over a row, could overflow float32.
@@ -58,6 +60,7 @@ constexpr float largest_value = 1e15F;
 // The first i below `count` whose value is NaN or too large, else -1.
 template <class ValueAt>
 Index first_unusable(Index count, ValueAt value_at) {
+  constexpr Index block_size = 1 << 16;  // A fault is found again within its block.
   const auto unusable = [&](Index i) { return !(std::abs(value_at(i) + 0.0F) <= largest_value); };
   for (Index first = 0; first < count; first += block_size) {
     const Index end = std::min(first + block_size, count);
@@ -66,7 +69,6 @@ Index first_unusable(Index count, ValueAt value_at) {
     for (Index i = first; any != 0 && i < end; ++i) {
       if (unusable(i)) return i;
     }
-    trim_mappings();
   }
   return -1;
 }
@@ -79,7 +81,6 @@ std::string fault_of(double value) {
 }  // namespace
 
 FeatureSets FeatureSets::slice(Index first, Index count) const {
-  trim_mappings();
   const Index first_row = offsets[first];
   const Index rows = offsets[first + count] - first_row;
   std::vector<Index> moved(&offsets[first], &offsets[first + count] + 1);
@@ -94,15 +95,18 @@ FeatureSets FeatureSets::slice(Index first, Index count) const {
           slice_rows(colours, colour_dimension, first_row, rows)};
 }
 
-FeatureSets FeatureSets::select(std::span<const Index> sets) const {
-  const auto gap = [](Index set, Index next) { return next != set + 1; };
-  if (std::ranges::adjacent_find(sets, gap) == sets.end()) {
-    return slice(sets.empty() ? 0 : sets[0], std::ssize(sets));
+std::vector<FeatureSets> slices_of(const FeatureSets& sets, std::span<const Index> listed) {
+  if (listed.empty()) return {sets.slice(0, 0)};
+  std::vector<FeatureSets> slices;
+  for (size_t first = 0, end = 0; first < listed.size(); first = end) {
+    for (++end; end < listed.size() && listed[end] == listed[end - 1] + 1;) ++end;
+    slices.push_back(sets.slice(listed[first], static_cast<Index>(end - first)));
   }
-  std::vector<FeatureSets> parts;
-  parts.reserve(sets.size());
-  for (const Index set : sets) parts.push_back(slice(set, 1));
-  return concatenate(parts);
+  return slices;
+}
+
+FeatureSets FeatureSets::select(std::span<const Index> sets) const {
+  return concatenate(slices_of(*this, sets));
 }
 
 FeatureSets FeatureSets::converted(Element wider) const {
@@ -160,12 +164,7 @@ void FeatureSets::check_finite(const std::string& what) const {
 
 FeatureSets concatenate(std::span<const FeatureSets> parts) {
   if (parts.size() <= 1) return parts.empty() ? FeatureSets{} : parts[0];
-  MemoryBudget budget;
-  for (const FeatureSets& part : parts) {
-    const MemoryBudget own = budget_of(part.descriptors.data());
-    if (own.bytes < budget.bytes) budget = own;
-  }
-  SetsBuilder all(budget, parts);
+  SetsJoiner<MemoryBuffer> all(parts, [](Index bytes) { return MemoryBuffer(bytes); });
   for (const FeatureSets& part : parts) all.append(part);
   return std::move(all).finish();
 }

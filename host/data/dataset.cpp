@@ -8,6 +8,7 @@
 #include "base/picked.hpp"
 #include "base/text.hpp"
 #include "host/data/items.hpp"
+#include "host/runtime/sets_builder.hpp"
 
 namespace relspace {
 namespace {
@@ -36,15 +37,16 @@ Dataset Dataset::of(std::vector<std::filesystem::path> images, std::vector<std::
 }
 
 Dataset Dataset::select(std::span<const Index> items) const {
-  return {source,
-          picked(names, items),
-          picked(labels, items),
-          picked(groups, items),
-          picked(images, items),
-          images.empty() ? features.select(items) : FeatureSets{},
-          extraction,
-          picked(copies, items),
-          integer_labels};
+  return {
+      source,
+      picked(names, items),
+      picked(labels, items),
+      picked(groups, items),
+      picked(images, items),
+      images.empty() ? selected(features, items, MemoryBudget::inherited(features)) : FeatureSets{},
+      extraction,
+      picked(copies, items),
+      integer_labels};
 }
 
 Dataset Dataset::with_classes(std::span<const std::string> classes) const {
@@ -120,7 +122,7 @@ Dataset concatenate(std::span<const Dataset> parts) {
     features.push_back(part.features);
   }
   all.source = sources.size() <= 3 ? joined(sources) : text(first.source, " and the others");
-  if (all.images.empty()) all.features = concatenate(features);
+  if (all.images.empty()) all.features = concatenate(features, MemoryBudget::inherited(features));
   return all;
 }
 

@@ -5,7 +5,6 @@
 
 #include "base/disjoint_sets.hpp"
 #include "base/frame.hpp"
-#include "base/mapping.hpp"
 #include "host/runtime/digest.hpp"
 
 namespace relspace {
@@ -69,10 +68,8 @@ float least_cosine(MatrixView<const float> layouts, const ProductKernels& produc
 void join_similar(const FeatureSets& sets, const std::vector<Index>& members, DisjointSets& groups,
                   const Job& job) {
   Matrix<float> layouts(std::ssize(members), layout_size);
-  parallel_for(layouts.rows, [&](Index i) {
-    write_layout(sets.slice(members[i], 1), layouts.row(i));
-    trim_mappings();
-  });
+  parallel_for(layouts.rows,
+               [&](Index i) { write_layout(sets.slice(members[i], 1), layouts.row(i)); });
   const ProductKernels& products = *job.cpu().products;
   const float least = least_cosine(layouts, products);
   constexpr Index block = 256;
@@ -113,7 +110,6 @@ Fingerprints fingerprints_of(const FeatureSets& sets) {
     const FeatureSets one = sets.slice(set, 1);
     const Digest digest = Digest::of(Bytes(one.descriptors), Bytes(one.positions.as<std::byte>()));
     all[set] = std::stoull(digest.hex().substr(0, 16), nullptr, 16);
-    trim_mappings();
   });
   return all;
 }

@@ -1,7 +1,7 @@
 #include "host/data/extract_images.hpp"
 
-#include "base/sets_builder.hpp"
 #include "host/features/extract.hpp"
+#include "host/runtime/sets_builder.hpp"
 #include "host/runtime/work_dir.hpp"
 
 namespace relspace {

@@ -6,7 +6,8 @@
 
 namespace relspace {
 
-void check_dataset(const Dataset& data) {
+void check_dataset(const Dataset& data, const Job& job) {
+  job.watch(data.features);
   require(data.size() > 0, data.source, " holds no image and no set");
   const auto check_count = [&](const char* what, Index count, bool optional) {
     require(count == data.size() || (optional && count == 0), data.source, ": there are ", count,
@@ -23,7 +24,7 @@ void check_dataset(const Dataset& data) {
 }
 
 Items extract_items(const Dataset& input, const Extraction& extraction, const Job& job) {
-  check_dataset(input);
+  check_dataset(input, job);
   return extract_checked(input, extraction, job);
 }
 

@@ -6,7 +6,8 @@
 namespace relspace {
 
 // Refuses a Dataset whose arrays do not fit each other, or whose descriptors are not finite.
-void check_dataset(const Dataset& data);
+// The job then watches it.
+void check_dataset(const Dataset& data, const Job& job);
 
 // Extracts features from images as `extraction` says. Feature sets are checked and passed on.
 Items extract_items(const Dataset& input, const Extraction& extraction, const Job& job);

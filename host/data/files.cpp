@@ -92,6 +92,8 @@ void write_features(const Dataset& data, const fs::path& path) { write_features(
 void write_features(const Dataset& data, const fs::path& path, const Shard& shard) {
   require<UsageError>(data.images.empty(), data.source,
                       " holds images; extract their features first");
+  Trimmer trimmer;
+  trimmer.watch(data.features);
   data.features.check_shapes(data.source);
   data.features.check_finite(data.source);
   for (const size_t count :

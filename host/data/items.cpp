@@ -3,6 +3,7 @@
 #include "base/picked.hpp"
 #include "base/random.hpp"
 #include "base/text.hpp"
+#include "host/runtime/sets_builder.hpp"
 
 namespace relspace {
 namespace {
@@ -50,13 +51,13 @@ std::vector<Index> Items::originals() const {
   return rows_where(*this, [&](Index row) { return !is_copy(row); });
 }
 
-Items Items::select(std::span<const Index> rows) const {
+Items Items::select(std::span<const Index> rows, const Job& job) const {
   return {source,
           picked(names, rows),
           picked(labels, rows),
           picked(groups, rows),
           picked(copies, rows),
-          features.select(rows),
+          selected(features, rows, job.array_budget()),
           extraction,
           integer_labels,
           picked(parents, rows),
@@ -92,16 +93,16 @@ Items readable_items(Items all, const Job& job, bool may_be_none) {
           can_go_on ? " (--skip-unreadable goes on without)" : "", ":\n  ",
           joined(failures, "\n  "));
   for (const std::string& failure : failures) job.warn("skipped " + failure);
-  return all.select(kept);
+  return all.select(kept, job);
 }
 
 Items usable_items(Items all, const Job& job) {
   Items items = readable_items(std::move(all), job);
   const std::vector<Index> kept = rows_where(items, [&](Index row) { return items.usable(row); });
   require(!kept.empty(), items.source, " holds nothing that has features");
-  if (std::ssize(kept) < items.size()) items = items.select(kept);
+  if (std::ssize(kept) < items.size()) items = items.select(kept, job);
   FeatureSets& sets = items.features;
-  if (sets.element != Element::uint8) sets = sets.converted(Element::float32);
+  if (sets.element != Element::uint8) sets = converted(sets, Element::float32, job.array_budget());
   return items;
 }
 

@@ -41,7 +41,7 @@ struct Items {
   bool usable(Index row) const { return statuses[row] == Status::usable; }
   bool is_copy(Index row) const { return !copies.empty() && copies[row] != 0; }
   std::vector<Index> originals() const;
-  Items select(std::span<const Index> rows) const;
+  Items select(std::span<const Index> rows, const Job& job) const;
   FeatureSpace space() const;
 };
 

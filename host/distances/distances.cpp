@@ -39,6 +39,7 @@ NamedSets checked(const NamedSets& given, const char* argument, const Backend& b
       {given.sets.element, given.sets.dimension, given.sets.descriptors, given.sets.offsets},
       given.source.empty() ? argument : given.source);
   result.extraction = given.extraction;
+  job.watch(given.sets);  // All of it, as a digest reads the positions too.
   const FeatureSets& sets = result.sets;
   sets.check_shapes(result.source);
   require(sets.size() <= max_index, result.source, ": has more than ", max_index, " sets");

@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "base/spill_buffer.hpp"
 #include "base/vectorized.hpp"
+#include "host/runtime/spill_buffer.hpp"
 
 namespace relspace {
 namespace {

@@ -5,6 +5,7 @@
 #include "host/io/text_arrays.hpp"
 #include "host/io/zip.hpp"
 #include "host/runtime/free_memory.hpp"
+#include "host/runtime/sets_builder.hpp"
 
 namespace relspace {
 namespace {
@@ -206,9 +207,10 @@ Dataset read_feature_file(const std::filesystem::path& path, const MemoryBudget&
 
 void write_feature_file(const Dataset& data, const std::filesystem::path& path,
                         const std::string& comment) {
+  const MemoryBudget budget = MemoryBudget::inherited(data.features);
   // NumPy has no bfloat16.
   const FeatureSets sets = data.features.element == Element::bfloat16
-                               ? data.features.converted(Element::float32)
+                               ? converted(data.features, Element::float32, budget)
                                : data.features;
   const Index rows = sets.row_count();
   std::vector<ZipEntry> entries{

@@ -3,7 +3,7 @@
 
 #include <relspace/dataset.hpp>
 
-#include "base/spill_buffer.hpp"
+#include "host/runtime/spill_buffer.hpp"
 
 namespace relspace {
 

@@ -4,9 +4,9 @@
 #include <deque>
 #include <set>
 
-#include "base/file.hpp"
 #include "base/text.hpp"
 #include "host/io/image_files.hpp"
+#include "host/runtime/file.hpp"
 
 namespace relspace {
 namespace {

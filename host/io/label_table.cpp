@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <optional>
 
-#include "base/file.hpp"
 #include "base/text.hpp"
+#include "host/runtime/file.hpp"
 
 namespace relspace {
 namespace {

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/named_arrays.hpp"
-#include "base/spill_buffer.hpp"
 #include "host/runtime/output_file.hpp"
+#include "host/runtime/spill_buffer.hpp"
 
 namespace relspace {
 

@@ -154,7 +154,8 @@ void write_zip(const std::vector<ZipEntry>& entries, const std::filesystem::path
   if (output.is_stream()) {  // libzip needs to seek.
     const File scratch = File::scratch();
     write_archive(entries, comment, scratch);
-    output.write(scratch.map(0, scratch.size()));
+    constexpr Index step = Index{4} << 20;
+    for (Index at = 0; at < scratch.size(); at += step) output.write(scratch.read(at, step));
   } else {
     write_archive(entries, comment, output.file());
   }

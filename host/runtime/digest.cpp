@@ -21,7 +21,6 @@ void Digest::add(Bytes bytes) {
     const XXH128_hash_t next = XXH3_128bits(chained, sizeof chained);
     words_[0] = next.low64;
     words_[1] = next.high64;
-    trim_mappings();
   } while (!bytes.empty());
 }
 

@@ -3,8 +3,8 @@
 
 #include <relspace/dataset.hpp>
 
-#include "base/file.hpp"
 #include "base/named_arrays.hpp"
+#include "host/runtime/file.hpp"
 
 namespace relspace {
 

@@ -33,20 +33,23 @@ void wait_quietly(const Backend* backend) noexcept {
 
 }  // namespace
 
-Job::Job(Execution execution) : execution_(std::move(execution)) {
+Job::Job(Execution execution, std::shared_ptr<const Backend> backend)
+    : execution_(std::move(execution)), backend_(std::move(backend)) {
   require<UsageError>(execution_.threads >= 0, "threads must not be negative");
   require<UsageError>(execution_.memory >= 0, "memory must not be negative");
   if (execution_.timings) timings_.emplace();
   const std::string& device = execution_.device;
   cpu_ = open_backend(device.starts_with("cpu") ? device : "cpu");
   // A device that was named is checked before any work; "auto" can wait until it is needed.
-  if (device != "auto") backend();
+  if (device != "auto") this->backend();
 }
 
 const Backend& Job::backend() const {
   std::call_once(backend_opened_, [&] {
-    backend_ = open_backend(execution_.device, execution_.stream,
-                            [&](const std::string& message) { warn(message); });
+    if (!backend_) {
+      backend_ = open_backend(device_, execution_.stream,
+                              [&](const std::string& message) { warn(message); });
+    }
     backend_->memory->wait();  // For the caller's stream, which may still write the inputs.
   });
   return *backend_;
@@ -66,7 +69,8 @@ MemoryBudget Job::array_budget() const {
   // A file is about as fast while the system can cache it, and leaves the memory to other users.
   constexpr Index most_unless_asked = Index{1} << 30;
   const Index share = std::max(memory() / 8, not_worth_a_file);
-  return {execution_.memory > 0 ? share : std::min(share, most_unless_asked), execution_.work_dir};
+  return {execution_.memory > 0 ? share : std::min(share, most_unless_asked), execution_.work_dir,
+          trimmer_};
 }
 
 Index Job::batch_bytes() const {

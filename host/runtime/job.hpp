@@ -8,23 +8,32 @@
 #include <optional>
 #include <thread>
 
-#include "base/mapping.hpp"
 #include "base/parallel.hpp"
+#include "host/runtime/memory_budget.hpp"
 #include "host/runtime/timings.hpp"
 #include "kernels/backend.hpp"
 
 namespace relspace {
 
+struct Cost;
+
 // Any thread of the job may use it.
 class Job {
  public:
-  explicit Job(Execution execution = {});
+  // With a `backend`, the job runs there, whatever `execution` says.
+  explicit Job(Execution execution = {}, std::shared_ptr<const Backend> backend = {});
 
   const Execution& execution() const { return execution_; }
-  const Backend& backend() const;     // The device that was asked for.
+  // Tells "auto" what the whole job costs, and where its arrays lie. It must come before the first
+  // use of the back end; a job that is never told counts as a large one.
+  void expect(const Cost& cost, std::initializer_list<const void*> arrays = {}) const;
+  std::shared_ptr<const Backend> shared_backend() const;  // For what outlives the job.
+  const Backend& backend() const;                         // The device that was asked for.
   const Backend& cpu() const;         // For work too small to be worth a trip to a GPU.
   Index memory() const;               // The bytes that the job may hold.
   MemoryBudget array_budget() const;  // What one large array may take of them.
+  // Input that lies in a mapped file then takes no more memory than it was allowed when mapped.
+  void watch(const FeatureSets& input) const { trimmer_->watch(input); }
 
   // What the inputs and results of one batch of items may take in the back end's memory.
   Index batch_bytes() const;
@@ -45,9 +54,11 @@ class Job {
   void pass_on_warnings() const;
 
   Execution execution_;
+  mutable std::string device_ = execution_.device;  // As expect() has narrowed it.
   std::thread::id caller_ = std::this_thread::get_id();
   std::shared_ptr<const Backend> cpu_;
   mutable std::shared_ptr<const Backend> backend_;
+  std::shared_ptr<Trimmer> trimmer_ = std::make_shared<Trimmer>();
   mutable Index memory_ = 0;
   mutable std::once_flag backend_opened_;
   mutable std::once_flag memory_measured_;
@@ -107,8 +118,8 @@ class Timed {
 
 // How each public function starts: returns work(job).
 template <class Work>
-auto run_job(const Execution& execution, Work work) {
-  const Job job(execution);
+auto run_job(const Execution& execution, Work work, std::shared_ptr<const Backend> backend = {}) {
+  const Job job(execution, std::move(backend));
   if constexpr (std::is_void_v<decltype(work(job))>) {
     job.run([&] { work(job); });
   } else {

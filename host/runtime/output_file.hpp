@@ -3,7 +3,7 @@
 
 #include <string_view>
 
-#include "base/file.hpp"
+#include "host/runtime/file.hpp"
 
 namespace relspace {
 

@@ -177,9 +177,9 @@ void warn_of_overlap(const Model& model, const std::vector<std::string>& groups,
 
 Evaluation evaluate_model(const Model& model, const std::vector<std::string>& trained_groups,
                           const Dataset& test, const Job& job) {
-  check_dataset(test);
+  check_dataset(test, job);
   const Items prepared = model.parts().prepare(test, job);
-  const Items items = usable_items(prepared.select(prepared.originals()), job);
+  const Items items = usable_items(prepared.select(prepared.originals(), job), job);
   warn_of_overlap(model, trained_groups, items, job);
   const Predictions predictions = model.parts().predict(items, job);
   Evaluation evaluation{model.classes(), model.all_settings(), text("tested on ", items.source)};
@@ -202,7 +202,7 @@ Evaluation evaluate(const Dataset& data, const Protocol& protocol, const MethodO
                     const Execution& execution) {
   return run_job(execution, [&](const Job& job) {
     const auto resolved = ResolvedOptions::of(options, data);
-    check_dataset(data);
+    check_dataset(data, job);
     check_labels(data);
     check_protocol(protocol, data);
     return evaluate_splits(data, protocol, resolved, job);

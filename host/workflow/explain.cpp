@@ -60,7 +60,7 @@ Explanation explain_item(const Model::Parts& model, const Items& items,
 std::vector<Explanation> explain(const Model& model, const Dataset& input,
                                  const Execution& execution) {
   return run_job(execution, [&](const Job& job) {
-    check_dataset(input);
+    check_dataset(input, job);
     std::vector<Explanation> explanations(input.size());
     const std::vector<Index> all = first_indices(input.size());
     for (Index first = 0; first < input.size(); first += largest_batch) {

@@ -1,8 +1,8 @@
-#include "base/sets_builder.hpp"
 #include "host/io/feature_file.hpp"
 #include "host/io/npy.hpp"
 #include "host/io/shard_files.hpp"
 #include "host/runtime/job.hpp"
+#include "host/runtime/sets_builder.hpp"
 
 namespace relspace {
 namespace {

@@ -2,6 +2,7 @@
 
 #include "base/random.hpp"
 #include "host/io/model_file.hpp"
+#include "host/runtime/sets_builder.hpp"
 #include "host/workflow/model_parts.hpp"
 
 namespace relspace {
@@ -81,7 +82,7 @@ Settings Model::all_settings() const { return parts_->options.all_settings(); }
 
 Predictions Model::predict(const Dataset& input, const Execution& execution) const {
   return run_job(execution, [&](const Job& job) {
-    check_dataset(input);
+    check_dataset(input, job);
     Predictions all;
     const std::vector<Index> items = first_indices(input.size());
     for (Index first = 0; first < input.size(); first += largest_batch) {
@@ -104,7 +105,7 @@ Items Model::Parts::prepare(const Dataset& input, const Job& job) const {
   require(std::string_view(kind(sets.element)) == kind(shape.element), input.source,
           " has descriptors that are ", kind(sets.element), ", but the model was trained on ",
           kind(shape.element), "; if they are on one scale, convert them");
-  sets = sets.converted(shape.element);
+  sets = converted(sets, shape.element, job.array_budget());
   return prepared;
 }
 
@@ -116,7 +117,8 @@ Predictions Model::Parts::predict(const Items& prepared, const Job& job) const {
                      Matrix<float>(count, shape.class_count), std::vector<int>(count, -1),
                      prepared.errors};
   if (usable.empty()) return result;
-  const Matrix<float> scores = scorer->scores(prepared.features.select(usable), job);
+  const Matrix<float> scores =
+      scorer->scores(selected(prepared.features, usable, job.array_budget()), job);
   for (Index row = 0; row < scores.rows; ++row) {
     const Index item = usable[row];
     if (!std::ranges::all_of(scores.row(row), [](float score) { return std::isfinite(score); })) {

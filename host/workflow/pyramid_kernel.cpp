@@ -6,6 +6,7 @@
 
 #include "host/io/npy.hpp"
 #include "host/methods/contextual/pyramid_scorer.hpp"
+#include "host/runtime/sets_builder.hpp"
 #include "host/workflow/model_parts.hpp"
 #include "host/workflow/pyramid_table.hpp"
 
@@ -29,13 +30,13 @@ void check_positions(const Items& data, int parts) {
 Items sets_of(const Dataset& input, const Extraction& extraction, int parts, const Job& job) {
   Items data = readable_items(extract_items(input, extraction.without_augmentation(), job), job);
   FeatureSets& sets = data.features;
-  if (sets.element != Element::uint8) sets = sets.converted(Element::float32);
+  if (sets.element != Element::uint8) sets = converted(sets, Element::float32, job.array_budget());
   check_positions(data, parts);
   return data;
 }
 
 Items sets_of(const Dataset& input, const Model& model, const Job& job, bool may_be_none = false) {
-  check_dataset(input);
+  check_dataset(input, job);
   Items data = readable_items(model.parts().prepare(input, job), job, may_be_none);
   check_positions(data, matcher_of(model).describer.parts);
   return data;

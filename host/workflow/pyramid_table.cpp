@@ -2,7 +2,7 @@
 
 #include <bit>
 
-#include "base/spill_buffer.hpp"
+#include "host/runtime/spill_buffer.hpp"
 #include "host/runtime/work_dir.hpp"
 
 namespace relspace {
@@ -34,7 +34,7 @@ Histograms histograms_of(const Matcher& matcher, const FeatureSets& sets, const 
   std::vector<SpillBuffer> buffers;
   buffers.reserve(kinds);
   for (const PyramidTree& tree : matcher.trees) {
-    buffers.emplace_back(MemoryBudget{job.array_budget().bytes / kinds, job.array_budget().folder},
+    buffers.emplace_back(job.array_budget().share(kinds),
                          sets.size() * tree.size() * sizeof(std::int32_t));
   }
   const Digest matcher_key = digest_of(matcher, job);

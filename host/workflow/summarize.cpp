@@ -8,6 +8,7 @@
 #include "host/learn/medoids.hpp"
 #include "host/methods/boosted/boosted.hpp"
 #include "host/methods/resolved_options.hpp"
+#include "host/runtime/sets_builder.hpp"
 
 namespace relspace {
 namespace {
@@ -18,18 +19,18 @@ Items candidates_of(const Dataset& input, const Extraction& extraction, const Jo
       usable_items(extract_items(input, extraction.without_augmentation(), job), job);
   const std::vector<Index> originals = usable.originals();
   require(!originals.empty(), input.source, " holds nothing but augmented copies");
-  return usable.select(originals);
+  return usable.select(originals, job);
 }
 
 // The first of each run of identical sets, and all others.
-Items distinct_items(const Items& items) {
+Items distinct_items(const Items& items, const Job& job) {
   std::vector<bool> repeated(items.size());
   for (const std::vector<Index>& same : identical_sets(items)) {
     for (size_t i = 1; i < same.size(); ++i) repeated[same[i]] = true;
   }
   std::vector<Index> kept = first_indices(items.size());
   std::erase_if(kept, [&](Index row) { return repeated[row]; });
-  return items.select(kept);
+  return items.select(kept, job);
 }
 
 constexpr const char* boosted_only = "a summary takes the settings of the method boosted";
@@ -64,10 +65,11 @@ Matrix<float> chamfer_table(const FeatureSets& sets, const Job& job) {
 }
 
 // The sets of `first` and then of `second`, as one pool.
-FeatureSets joined_sets(const FeatureSets& first, const FeatureSets& second) {
-  if (first.element == second.element) return concatenate(std::vector{first, second});
+FeatureSets joined_sets(const FeatureSets& first, const FeatureSets& second, const Job& job) {
+  const Element element = common_element(first.element, second.element);
+  const MemoryBudget budget = job.array_budget();
   return concatenate(
-      std::vector{first.converted(Element::float32), second.converted(Element::float32)});
+      std::vector{converted(first, element, budget), converted(second, element, budget)}, budget);
 }
 
 }  // namespace
@@ -97,10 +99,10 @@ std::vector<Index> summarize_against(const Dataset& input, const Dataset& agains
     require(!extraction.empty() || (input.images.empty() && against.images.empty()), input.source,
             " and ", against.source,
             " cannot be compared: one holds images, the other descriptors from elsewhere");
-    const Items positives = distinct_items(candidates_of(input, resolved.extraction, job));
+    const Items positives = distinct_items(candidates_of(input, resolved.extraction, job), job);
     const Items negatives = candidates_of(against, resolved.extraction, job);
     check_compatible(positives.space(), negatives.space());
-    const FeatureSets pool = joined_sets(positives.features, negatives.features);
+    const FeatureSets pool = joined_sets(positives.features, negatives.features, job);
     Examples examples{.sets = first_indices(pool.size()), .class_count = 2};
     for (const Index set : examples.sets) {
       examples.labels.push_back(set < positives.size() ? 0 : 1);

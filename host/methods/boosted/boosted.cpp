@@ -7,6 +7,7 @@
 #include "host/methods/boosted/linear_term.hpp"
 #include "host/methods/boosted/pool_spaces.hpp"
 #include "host/methods/boosted/scorer.hpp"
+#include "host/runtime/sets_builder.hpp"
 
 namespace relspace {
 namespace {
@@ -110,7 +111,7 @@ class BoostedLearner : public Learner {
     fit.scorer = scorer;
     const std::optional<SpaceTable>& table = spaces_.whole_table();
     fit.test_scores = table ? scorer->scores(*table, sets, test_sets)
-                            : scorer->scores(pool_.select(test_sets), job_);
+                            : scorer->scores(selected(pool_, test_sets, job_.array_budget()), job_);
     fit.notes = {text("Boosting chose ", sets.size(), " of ", examples.size(),
                       " examples; the model keeps their descriptors alone.")};
     return fit;

@@ -1,5 +1,4 @@
 #include "base/frame.hpp"
-#include "base/mapping.hpp"
 #include "base/picked.hpp"
 #include "base/vectorized.hpp"
 #include "host/learn/kmeans.hpp"
@@ -160,7 +159,6 @@ std::vector<float> anchor_chances(const FeatureSets& pool, Index set, int first_
     const float central = std::exp(-(x * x + y * y) / (2 * 0.3F * 0.3F));
     chances[i] = strength * strength * strength * strength * (central > 0 ? central : 0);
   }
-  trim_mappings();
   return chances;
 }
 

@@ -1,6 +1,5 @@
 #include "host/methods/joint/embedding.hpp"
 
-#include "base/mapping.hpp"
 #include "host/runtime/work_dir.hpp"
 
 namespace relspace::joint {
@@ -102,7 +101,6 @@ void Embedding::embed(const FeatureSets& sets, std::span<const Index> which, con
     kept.fill(kept ? Digest::of(own_key, sets.select(some)) : Digest{},
               {std::as_writable_bytes(std::span(vectors.values))}, [&] { encode(some, vectors); });
     use(first, vectors);
-    trim_mappings();
     stage.advance(count);
     first += count;
   }

@@ -1,7 +1,6 @@
 #include "host/methods/joint/patches.hpp"
 
 #include "base/frame.hpp"
-#include "base/mapping.hpp"
 #include "base/vectorized.hpp"
 #include "host/learn/truncated_pca.hpp"
 
@@ -54,7 +53,6 @@ Matrix<float> drawn_descriptors(const FeatureSets& pool, const Examples& example
         append(pool.rows<float>(examples.sets[i]).row(row));
       }
     }
-    trim_mappings();
   }
   return sample;
 }
@@ -266,7 +264,6 @@ Patches PatchReader::read(const FeatureSets& pool, const Examples& examples, con
     if (draw[i].empty()) return;
     std::ranges::copy(read(pool, examples.sets[i], draw[i], false, job).values.values,
                       all.values.row(starts[i]).begin());
-    trim_mappings();
   });
   return all;
 }

@@ -4,10 +4,9 @@
 #include <map>
 
 #include "base/half.hpp"
-#include "base/mapping.hpp"
-#include "base/spill_buffer.hpp"
 #include "base/vectorized.hpp"
 #include "host/learn/cholesky.hpp"
+#include "host/runtime/spill_buffer.hpp"
 
 namespace relspace::joint {
 namespace {
@@ -117,7 +116,6 @@ void Table::measure(const View& view) {
                 count, sums);
       }
     });
-    trim_mappings();
   }
   const double spread = typical_spread(sums);
   const bool anchors = !embedding_.space(view).owners().empty();
@@ -147,7 +145,6 @@ void Table::read(std::span<const Index> rows, Index first, MatrixView<float> pan
                   &own_values_[first], &standard_.centres[first], &standard_.scales[first],
                   panel.row(i));
     }
-    trim_mappings();
   });
 }
 

@@ -1,4 +1,4 @@
-#include "base/spill_buffer.hpp"
+#include "host/runtime/spill_buffer.hpp"
 
 #include <algorithm>
 #include <utility>

@@ -1,4 +1,4 @@
-#include "base/file.hpp"
+#include "host/runtime/file.hpp"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -81,7 +81,6 @@ void File::write(Bytes bytes) const {
     const ssize_t written = ::write(descriptor_, bytes.data(), std::min(bytes.size(), step));
     check(written >= 0 || errno == EINTR);
     bytes = bytes.subspan(std::max<ssize_t>(written, 0));
-    trim_mappings();
   }
 }
 

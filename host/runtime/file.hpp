@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "base/mapping.hpp"
+#include "host/runtime/memory_budget.hpp"
 
 namespace relspace {
 

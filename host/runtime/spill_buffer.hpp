@@ -3,7 +3,7 @@
 
 #include <cstdlib>
 
-#include "base/file.hpp"
+#include "host/runtime/file.hpp"
 
 namespace relspace {
 

@@ -1,0 +1,147 @@
+#include "host/runtime/memory_budget.hpp"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <condition_variable>
+#include <fstream>
+#include <mutex>
+#include <set>
+#include <thread>
+
+namespace relspace {
+namespace {
+
+// Below this, trimming would cost more in faults than it saves.
+constexpr Index least_resident = Index{16} << 20;
+// No pass brings in the pages of a cached file faster, so it is enough to look once in the time
+// that a quarter of the limit takes at this rate.
+constexpr double fastest_bytes_a_second = 16e9;
+constexpr double least_seconds_between_looks = 1e-3;
+
+// The deleter of a mapped array's owner, and so a part of every slice of that array.
+struct Mapping {
+  void* start = nullptr;
+  Index size = 0;
+  Index limit = 0;
+  std::filesystem::path folder;
+
+  void operator()(void* /*start*/) const { munmap(start, size); }
+};
+
+const Mapping* mapping_of(const std::shared_ptr<const void>& owner) {
+  return std::get_deleter<Mapping>(owner);
+}
+
+std::array<std::shared_ptr<const void>, 5> owners_of(const FeatureSets& sets) {
+  return {sets.descriptors.owner(), sets.positions.owner(), sets.sizes.owner(),
+          sets.channels.owner(), sets.colours.owner()};
+}
+
+Index resident_file_bytes() {
+  Index pages = 0;
+  std::ifstream("/proc/self/statm") >> pages >> pages >> pages;
+  return pages * sysconf(_SC_PAGESIZE);
+}
+
+}  // namespace
+
+class Trimmer::Watcher {
+ public:
+  Watcher() = default;
+  Watcher(const Watcher&) = delete;
+  Watcher& operator=(const Watcher&) = delete;
+
+  ~Watcher() {
+    if (!thread_.joinable()) return;
+    {
+      const std::scoped_lock lock(mutex_);
+      ended_ = true;
+    }
+    changed_.notify_one();
+    thread_.join();
+    trim();  // What is left would add to what the next call may hold.
+  }
+
+  void add(const std::shared_ptr<const void>& owner, Index limit) {
+    const std::scoped_lock lock(mutex_);
+    mappings_.insert(owner);
+    allowed_ = std::min(allowed_, std::max(limit, least_resident));
+    changed_.notify_one();
+    if (thread_.joinable()) return;
+    resident_after_trim_ = resident_file_bytes();
+    thread_ = std::thread([this] { run(); });
+  }
+
+ private:
+  void run() {
+    std::unique_lock lock(mutex_);
+    while (!ended_) {
+      const double seconds = static_cast<double>(allowed_) / 4 / fastest_bytes_a_second;
+      changed_.wait_for(lock, std::chrono::duration<double>(
+                                  std::clamp(seconds, least_seconds_between_looks, 1.0)));
+      const Index resident = resident_file_bytes();
+      resident_after_trim_ = std::min(resident_after_trim_, resident);  // A file may have gone.
+      if (resident - resident_after_trim_ < allowed_) continue;
+      trim();
+      resident_after_trim_ = resident_file_bytes();
+    }
+  }
+
+  // The pages stay in the system's cache while it has space, so using them again is cheap.
+  void trim() {
+    std::erase_if(mappings_, [](const auto& watched) {
+      const std::shared_ptr<const void> owner = watched.lock();
+      if (!owner) return true;
+      madvise(mapping_of(owner)->start, mapping_of(owner)->size, MADV_DONTNEED);
+      return false;
+    });
+  }
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::set<std::weak_ptr<const void>, std::owner_less<>> mappings_;
+  Index allowed_ = std::numeric_limits<Index>::max();
+  Index resident_after_trim_ = 0;
+  bool ended_ = false;
+  std::thread thread_;
+};
+
+Trimmer::Trimmer() : watcher_(std::make_unique<Watcher>()) {}
+Trimmer::~Trimmer() = default;
+
+void Trimmer::watch(const std::shared_ptr<const void>& owner) {
+  if (const Mapping* mapping = mapping_of(owner)) watcher_->add(owner, mapping->limit);
+}
+
+void Trimmer::watch(const FeatureSets& sets) {
+  for (const auto& owner : owners_of(sets)) watch(owner);
+}
+
+MemoryBudget MemoryBudget::inherited(std::span<const FeatureSets> parts) {
+  MemoryBudget budget{.trimmer = std::make_shared<Trimmer>()};
+  for (const FeatureSets& part : parts) {
+    budget.trimmer->watch(part);
+    for (const auto& owner : owners_of(part)) {
+      const Mapping* mapping = mapping_of(owner);
+      if (mapping == nullptr || mapping->limit >= budget.bytes) continue;
+      budget.bytes = mapping->limit;
+      budget.folder = mapping->folder;
+    }
+  }
+  return budget;
+}
+
+Array<std::byte> map_file(int descriptor, Index size, const MemoryBudget& budget) {
+  void* start = mmap(nullptr, size, PROT_READ, MAP_SHARED, descriptor, 0);
+  if (start == MAP_FAILED) return {};
+  const std::shared_ptr<void> owner(start, Mapping{start, size, budget.bytes, budget.folder});
+  if (budget.trimmer) budget.trimmer->watch(owner);
+  return Array<std::byte>({static_cast<std::byte*>(start), static_cast<size_t>(size)}, owner);
+}
+
+bool is_mapped(const std::shared_ptr<const void>& owner) { return mapping_of(owner) != nullptr; }
+
+}  // namespace relspace
