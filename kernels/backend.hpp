@@ -10,6 +10,8 @@
 #include <typeinfo>
 
 #include "kernels/context.hpp"
+#include "kernels/fisher.hpp"
+#include "kernels/kmeans.hpp"
 #include "kernels/memory.hpp"
 #include "kernels/mixture.hpp"
 #include "kernels/nearest.hpp"
@@ -34,6 +36,8 @@ struct Backend {
   std::unique_ptr<ProductKernels> products;
   std::unique_ptr<SolverKernels> solvers;
   std::unique_ptr<MixtureKernels> mixture;
+  std::unique_ptr<KmeansKernels> kmeans;
+  std::unique_ptr<FisherKernels> fisher;
   std::unique_ptr<ContextKernels> context;
   std::unique_ptr<PyramidKernels> pyramid;  // Null in a build without the pyramid match.
 

@@ -20,7 +20,7 @@ std::vector<double> first_weights(const std::vector<bool>& positive) {
   return weights;
 }
 
-Index best_space(const FisherDiscriminants& fisher, const std::vector<Index>& candidates) {
+Index best_space(const HostDiscriminants& fisher, const std::vector<Index>& candidates) {
   double least = 1;
   for (const Index space : candidates) least = std::min(least, fisher.error(space));
   return *std::ranges::find_if(candidates,
@@ -32,7 +32,7 @@ Index best_space(const FisherDiscriminants& fisher, const std::vector<Index>& ca
 std::vector<WeakLearner> boost(std::span<const Matrix<float>> spaces,
                                const std::vector<bool>& positive, const BoostOptions& options,
                                const std::function<void()>& each_round) {
-  FisherDiscriminants fisher(spaces, positive);
+  HostDiscriminants fisher(spaces, positive);
   std::vector<double> added = first_weights(positive);
   fisher.fit(added, 1, options.ridge);
 

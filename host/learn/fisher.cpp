@@ -185,16 +185,8 @@ RELSPACE_VECTORIZED void judge(MatrixView<const Floats> points, std::span<const 
 
 }  // namespace
 
-float Discriminant::respond(std::span<const float> point) const {
-  const float* w = direction.data();
-  const float* z = point.data();
-  float sum = 0;
-#pragma omp simd reduction(+ : sum)
-  for (size_t a = 0; a < direction.size(); ++a) sum += w[a] * z[a];
-  return sum + bias;
-}
-
-std::vector<float> Discriminant::responses(MatrixView<const float> points) const {
+std::vector<float> responses(const Discriminant& line, MatrixView<const float> points) {
+  const auto& [direction, bias] = line;
   std::vector<float> all(points.rows + 3);
   const float* w = direction.data();
   for (Index i = 0; i < points.rows; i += 4) {
@@ -212,7 +204,7 @@ std::vector<float> Discriminant::responses(MatrixView<const float> points) const
 }
 
 // Up to `lanes` spaces. Spare lanes hold zeros.
-struct FisherDiscriminants::Bundle {
+struct HostDiscriminants::Bundle {
   Matrix<Floats> points;                        // (examples, k)
   std::array<std::vector<Doubles>, 2> moments;  // Of the negative side, and of the positive.
   std::vector<Floats> line;
@@ -220,8 +212,8 @@ struct FisherDiscriminants::Bundle {
   Doubles errors;
 };
 
-FisherDiscriminants::FisherDiscriminants(std::span<const Matrix<float>> spaces,
-                                         std::vector<bool> positive)
+HostDiscriminants::HostDiscriminants(std::span<const Matrix<float>> spaces,
+                                     std::vector<bool> positive)
     : positive_(std::move(positive)),
       weights_(positive_.size()),
       bundles_((spaces.size() + lanes - 1) / lanes) {
@@ -241,9 +233,9 @@ FisherDiscriminants::FisherDiscriminants(std::span<const Matrix<float>> spaces,
   });
 }
 
-FisherDiscriminants::~FisherDiscriminants() = default;
+HostDiscriminants::~HostDiscriminants() = default;
 
-void FisherDiscriminants::fit(std::span<const double> added, double keep, double ridge) {
+void HostDiscriminants::fit(std::span<const double> added, double keep, double ridge) {
   std::array<std::vector<Addition>, 2> additions;
   for (Index j = 0; j < std::ssize(weights_); ++j) {
     if (added[j] > 0) additions[positive_[j] ? 1 : 0].push_back({j, added[j]});
@@ -261,18 +253,18 @@ void FisherDiscriminants::fit(std::span<const double> added, double keep, double
   });
 }
 
-Discriminant FisherDiscriminants::discriminant(Index space) const {
+Discriminant HostDiscriminants::discriminant(Index space) const {
   const std::vector<Floats>& line = bundles_[space / lanes].line;
   Discriminant result{std::vector<float>(line.size() - 1), line.back()[space % lanes]};
   for (size_t a = 0; a + 1 < line.size(); ++a) result.direction[a] = line[a][space % lanes];
   return result;
 }
 
-double FisherDiscriminants::error(Index space) const {
+double HostDiscriminants::error(Index space) const {
   return bundles_[space / lanes].errors[space % lanes];
 }
 
-bool FisherDiscriminants::misjudges(Index space, Index example) const {
+bool HostDiscriminants::misjudges(Index space, Index example) const {
   return (bundles_[space / lanes].responses[example][space % lanes] > 0) != positive_[example];
 }
 

@@ -1,32 +1,22 @@
-// Weighted Fisher linear discriminants of the same examples in many spaces at once (Ouyang et al.,
-// "Boosting Relative Spaces", ACM Multimedia 2008, section 3.1).
-//
-// With weights d, each side t (positive or negative) of a space of k dimensions has
-//   mu_t = sum d_j z_j / sum d_j,    S_t = sum d_j z_j z_j' / sum d_j - mu_t mu_t'.
-// (The printed formulas have a stray 1/n and square the weights.) With S = S_+ + S_-,
-//   w = c (S + ridge trace(S) / k I)^-1 (mu_+ - mu_-),    response(z) = w'z + b,
-// where c and b put the response at +1 for mu_+ and at -1 for mu_-.
+// The discriminants of kernels/fisher.hpp, for one problem on the host.
 #pragma once
 
-#include <relspace/arrays.hpp>
+#include "kernels/fisher.hpp"
 
 namespace relspace {
 
-struct Discriminant {
-  std::vector<float> direction;  // w
-  float bias = 0;                // b
+std::vector<float> responses(const Discriminant& line, MatrixView<const float> points);
 
-  float respond(std::span<const float> point) const;
-  // To each row. It is faster, since several sums overlap.
-  std::vector<float> responses(MatrixView<const float> points) const;
-};
+inline float respond(const Discriminant& line, std::span<const float> point) {
+  return responses(line, {point.data(), 1, std::ssize(point)})[0];
+}
 
-class FisherDiscriminants {
+class HostDiscriminants {
  public:
   // Each space is (examples, k), for one k > 0, with values of about unit size. Every weight starts
   // at 0.
-  FisherDiscriminants(std::span<const Matrix<float>> spaces, std::vector<bool> positive);
-  ~FisherDiscriminants();
+  HostDiscriminants(std::span<const Matrix<float>> spaces, std::vector<bool> positive);
+  ~HostDiscriminants();
 
   // Fits with the weights keep * (weights + added); each side must have some. The cost of the
   // moments grows with the examples that are added to, which in boosting are the few misjudged.

@@ -1,85 +1,65 @@
 #include "host/learn/kmeans.hpp"
 
-#include <algorithm>
-#include <set>
-
-#include "base/vectorized.hpp"
-#include "kernels/cpu/context_reassign.hpp"
+#include "kernels/operations/learning.hpp"
 
 namespace relspace {
 namespace {
 
-Matrix<float> distinct_points(MatrixView<const float> points, Index count, Random random) {
-  std::vector<Index> order = first_indices(points.rows);
-  std::set<std::vector<float>> seen;
-  Matrix<float> drawn(0, points.columns);
-  for (Index i = 0; i < points.rows && drawn.rows < count; ++i) {
-    std::swap(order[i], order[i + random.below(points.rows - i)]);
-    const auto row = points.row(order[i]);
-    if (!seen.emplace(row.begin(), row.end()).second) continue;
-    drawn.values.insert(drawn.values.end(), row.begin(), row.end());
-    ++drawn.rows;
-  }
-  return drawn;
-}
-
-RELSPACE_VECTORIZED void add_row(std::span<const float> row, double sign, double* sum) {
-  for (size_t d = 0; d < row.size(); ++d) sum[d] += sign * row[d];
-}
-
-// Each cluster's sum and size. After the first rounds few points move, so only those are visited.
-struct Totals {
-  Matrix<double> sums;
-  std::vector<Index> sizes;
-
-  void add(std::span<const float> point, Index cluster, int sign) {
-    add_row(point, sign, sums.row(cluster).data());
-    sizes[cluster] += sign;
-  }
-
-  // A cluster without points keeps its centre, and may win some back.
-  void move_to_means(Matrix<float>& centres) const {
-    for (Index k = 0; k < centres.rows; ++k) {
-      if (sizes[k] == 0) continue;
-      for (Index d = 0; d < centres.columns; ++d) centres(k, d) = sums(k, d) / sizes[k];
+// The rows of each group in a random order.
+std::vector<Index> shuffled_rows(std::span<const Index> offsets, std::span<const Random> randoms) {
+  std::vector<Index> order = first_indices(offsets.back());
+  for (size_t g = 0; g < randoms.size(); ++g) {
+    Random random = randoms[g];
+    for (Index i = offsets[g]; i < offsets[g + 1]; ++i) {
+      std::swap(order[i], order[i + random.below(offsets[g + 1] - i)]);
     }
   }
-};
+  return order;
+}
 
-Clustering without_empty(const Matrix<float>& centres, std::vector<std::int32_t> nearest,
-                         std::span<const Index> sizes) {
-  Matrix<float> kept(0, centres.columns);
+Clustering without_empty(MatrixView<const float> centres, std::span<const std::int32_t> nearest) {
+  std::vector<bool> used(centres.rows);
+  for (const std::int32_t k : nearest) used[k] = true;
+  Clustering kept{{0, centres.columns}};
   std::vector<std::int32_t> renumbered(centres.rows);
   for (Index k = 0; k < centres.rows; ++k) {
-    if (sizes[k] == 0) continue;
-    kept.values.insert(kept.values.end(), centres.row(k).begin(), centres.row(k).end());
-    renumbered[k] = static_cast<std::int32_t>(kept.rows++);
+    if (!used[k]) continue;
+    std::ranges::copy(centres.row(k), std::back_inserter(kept.centres.values));
+    renumbered[k] = static_cast<std::int32_t>(kept.centres.rows++);
   }
-  for (std::int32_t& centre : nearest) centre = renumbered[centre];
-  return {std::move(kept), std::move(nearest)};
+  for (const std::int32_t k : nearest) kept.nearest.push_back(renumbered[k]);
+  return kept;
 }
 
 }  // namespace
 
-Clustering kmeans(MatrixView<const float> points, Index clusters, int rounds, Random random,
-                  const Backend& backend) {
-  Matrix<float> centres = distinct_points(points, clusters, random);
-  Totals totals{Matrix<double>(centres.rows, points.columns), std::vector<Index>(centres.rows)};
-  std::vector<std::int32_t> nearest(points.rows, -1);
-  cpu::Reassigner assigner(*backend.context, points);
-  for (int round = 0;; ++round) {
-    const std::vector<std::int32_t>& found = assigner.assign(centres);
-    if (found == nearest) break;
-    for (Index i = 0; i < points.rows; ++i) {
-      if (found[i] == nearest[i]) continue;
-      if (round > 0) totals.add(points.row(i), nearest[i], -1);
-      totals.add(points.row(i), found[i], 1);
-    }
-    nearest = found;
-    if (round >= rounds) break;
-    totals.move_to_means(centres);
+Clustering kmeans(const DeviceMatrix<const float>& points, Index clusters, int rounds,
+                  Random random) {
+  return kmeans(points, std::vector<Index>{0, points.rows}, clusters, rounds, {&random, 1})[0];
+}
+
+std::vector<Clustering> kmeans(const DeviceMatrix<const float>& points,
+                               std::span<const Index> offsets, Index clusters, int rounds,
+                               std::span<const Random> randoms) {
+  const Backend& backend = *points.backend;
+  const Index groups = std::ssize(randoms);
+  clusters = std::min(clusters, points.rows);
+  const DeviceMatrix<float> centres(backend, groups * clusters, points.columns);
+  const DeviceMatrix<std::int32_t> nearest(backend, 1, points.rows);
+  // A repeated centre wins no point, and is dropped below.
+  backend.run(DistinctRows{points, centres, upload(backend, shuffled_rows(offsets, randoms)).data,
+                           upload(backend, offsets).data, groups});
+  backend.kmeans->run({points, offsets, rounds, centres, nearest.data});
+
+  const Matrix<float> all_centres = centres.download();
+  const std::vector<std::int32_t> all_nearest = nearest.download().values;
+  std::vector<Clustering> found(groups);
+  for (Index g = 0; g < groups; ++g) {
+    found[g] =
+        without_empty(all_centres.view().row_range(g * clusters, clusters),
+                      std::span(all_nearest).subspan(offsets[g], offsets[g + 1] - offsets[g]));
   }
-  return without_empty(centres, std::move(nearest), totals.sizes);
+  return found;
 }
 
 }  // namespace relspace

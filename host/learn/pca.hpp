@@ -1,25 +1,40 @@
-// Principal component analysis, and the symmetric eigenproblem beneath it.
+// Principal component analysis of many matrices of one shape at once, by subspace iteration (Halko,
+// Martinsson and Tropp, 2011).
+//
+// For centred rows X, the basis Q starts as signed sums of the rows. A step replaces it by an
+// orthonormal basis of Q X'X, which shrinks the share of a lesser axis j beside a leading axis i by
+// variance_j / variance_i. Q has some spare rows, so that this ratio is well below 1. Last, the
+// eigenvectors of (X Q')'(X Q') turn Q into axes. If Q has as many rows as X has rows or columns,
+// the result is exact.
 #pragma once
 
-#include "kernels/products.hpp"
+#include "kernels/device_matrix.hpp"
 
 namespace relspace {
 
-struct Eigensystem {
-  std::vector<double> values;  // The largest first.
-  Matrix<double> vectors;      // A unit vector a row.
+struct PcaOptions {
+  Index dimensions = 1;
+  Index steps = 1;
+  Index spare_axes = 12;  // With 20 dimensions, the basis then fills whole SIMD vectors.
 };
 
-// For matrices of up to some hundreds of rows.
-Eigensystem symmetric_eigensystem(const Matrix<double>& symmetric);
-
+// Each has a part for each matrix, one below another. If the rows span fewer dimensions than were
+// asked for, the last axes carry nothing.
 struct Pca {
-  std::vector<float> mean;       // (D)
-  std::vector<float> variances;  // (k), the largest first
-  Matrix<float> axes;            // (k, D), a unit vector a row
+  DeviceMatrix<float> axes;    // (dimensions, D), orthonormal or zero, the largest variance first
+  DeviceMatrix<float> points;  // (n, dimensions): the rows along those axes
 };
 
-// The leading min(dimensions, D) axes of `rows` (n >= 1, D).
-Pca fit_pca(MatrixView<const float> rows, Index dimensions, const ProductKernels& products);
+// `centred` is (count * n, D) without gaps: `count` matrices, with columns of mean 0 and values of
+// about unit size. It does not wait.
+Pca fit_pca(const DeviceMatrix<const float>& centred, const PcaOptions& options, Index count = 1);
+
+// For each column, on the host. Those of Pca::points give the variance along each axis.
+struct ColumnMoments {
+  std::vector<double> means;
+  std::vector<double> variances;  // The mean square less the square of the mean; at least 0.
+};
+
+ColumnMoments column_moments(const DeviceMatrix<const float>& rows);
 
 }  // namespace relspace

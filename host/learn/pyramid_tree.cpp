@@ -1,60 +1,72 @@
 #include "host/learn/pyramid_tree.hpp"
 
-#include <algorithm>
-
-#include "base/parallel.hpp"
 #include "host/learn/kmeans.hpp"
+#include "kernels/operations/arrays.hpp"
 
 namespace relspace {
 namespace {
 
-constexpr int kmeans_rounds = 15;
+constexpr int kmeans_rounds = 15;  // A vocabulary needs cells of like size, not converged ones.
 
-struct Split {
-  Matrix<float> centres;
-  std::vector<Matrix<float>> points;  // Of each centre.
+// The nodes at one depth that will be split, and their points.
+struct Level {
+  DeviceMatrix<const float> points;
+  std::vector<Index> offsets{0};  // Of each node's points.
+  std::vector<Index> nodes;       // Counted from the first node at this depth.
 };
 
-Split split(const Matrix<float>& points, Index branches, Random random, const Backend& backend) {
-  auto [centres, nearest] = kmeans(points, branches, kmeans_rounds, random, backend);
-  std::vector<Matrix<float>> members(centres.rows, Matrix<float>(0, points.columns));
-  for (Index k = 0; k < centres.rows; ++k) {
-    members[k].values.reserve(std::ranges::count(nearest, k) * points.columns);
+// The clusters of a level's nodes that have more than `branches` points.
+Level next_level(const Level& level, std::span<const Clustering> splits, Index branches) {
+  Level next;
+  std::vector<Index> rows;
+  Index node = 0;
+  for (size_t g = 0; g < splits.size(); ++g) {
+    std::vector<std::vector<Index>> members(splits[g].centres.rows);
+    for (Index row = level.offsets[g]; const auto k : splits[g].nearest)
+      members[k].push_back(row++);
+    for (const std::vector<Index>& of_child : members) {
+      if (std::ssize(of_child) > branches) {
+        rows.insert(rows.end(), of_child.begin(), of_child.end());
+        next.offsets.push_back(std::ssize(rows));
+        next.nodes.push_back(node);
+      }
+      ++node;
+    }
   }
-  for (Index i = 0; i < points.rows; ++i) {
-    Matrix<float>& its = members[nearest[i]];
-    its.values.insert(its.values.end(), points.row(i).begin(), points.row(i).end());
-    ++its.rows;
-  }
-  return {std::move(centres), std::move(members)};
+  const Backend& backend = *level.points.backend;
+  const DeviceMatrix<float> points(backend, std::ssize(rows), level.points.columns);
+  backend.run(Gather<float>{level.points, points, upload(backend, rows).data});
+  next.points = points;
+  return next;
 }
 
 }  // namespace
 
-PyramidTree grow_tree(Matrix<float> points, const TreeShape& shape, Random random,
-                      const Backend& backend) {
-  PyramidTree tree{Matrix<float>(1, points.columns), {1}, {1}};
-  std::vector<Matrix<float>> level;
-  level.push_back(std::move(points));
-  for (int depth = 0; depth < shape.levels; ++depth) {
+PyramidTree grow_tree(DeviceMatrix<const float> points, const TreeShape& shape, Random random) {
+  PyramidTree tree{Matrix<float>(1, points.columns), {}, {1}};
+  const Index count = points.rows;
+  Level level{std::move(points), {0, count}, {0}};
+  // Nodes up to `node` that have no children yet get them from the end of the tree on.
+  const auto start_children = [&](Index node) {
+    tree.children.resize(node + 1, static_cast<std::int32_t>(tree.size()));
+  };
+  for (Index depth = 0, first = 0; !level.nodes.empty(); ++depth) {
     const std::uint64_t seed = random.bits();
-    std::vector<Split> splits(level.size());
-    parallel_for(std::ssize(level), [&](Index node) {
-      const Matrix<float> reached = std::move(level[node]);
-      if (depth + 1 < shape.levels && (depth == 0 || reached.rows > shape.branches)) {
-        splits[node] = split(reached, shape.branches, Random(seed, node), backend);
-      }
-    });
-    level.clear();
-    for (auto& [centres, members] : splits) {
-      tree.centres.values.insert(tree.centres.values.end(), centres.values.begin(),
-                                 centres.values.end());
-      tree.centres.rows += centres.rows;
-      tree.children.push_back(static_cast<std::int32_t>(tree.size()));
-      tree.gains.resize(tree.size(), 1 << depth);
-      std::ranges::move(members, std::back_inserter(level));
+    std::vector<Random> randoms;
+    for (const Index node : level.nodes) randoms.emplace_back(seed, node);
+    const std::vector<Clustering> splits =
+        kmeans(level.points, level.offsets, shape.branches, kmeans_rounds, randoms);
+    const Index first_child = tree.size();
+    for (size_t g = 0; g < splits.size(); ++g) {
+      start_children(first + level.nodes[g]);
+      std::ranges::copy(splits[g].centres.values, std::back_inserter(tree.centres.values));
+      tree.centres.rows += splits[g].centres.rows;
     }
+    tree.gains.resize(tree.size(), 1 << depth);
+    level = depth + 2 < shape.levels ? next_level(level, splits, shape.branches) : Level{};
+    first = first_child;
   }
+  start_children(tree.size());
   return tree;
 }
 

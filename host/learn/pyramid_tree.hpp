@@ -4,7 +4,7 @@
 #include <relspace/options.hpp>
 
 #include "base/random.hpp"
-#include "kernels/backend.hpp"
+#include "kernels/device_matrix.hpp"
 
 namespace relspace {
 
@@ -21,8 +21,7 @@ struct PyramidTree {
 };
 
 // A node with no more points than `branches` is a leaf, unless it is the root: a tree of the root
-// alone would only compare the sizes of sets.
-PyramidTree grow_tree(Matrix<float> points, const TreeShape& shape, Random random,
-                      const Backend& backend);
+// alone would only compare the sizes of sets. The nodes of a level are split together.
+PyramidTree grow_tree(DeviceMatrix<const float> points, const TreeShape& shape, Random random);
 
 }  // namespace relspace

@@ -14,6 +14,8 @@ std::shared_ptr<const Backend> make_backend(Isa isa) {
   backend->products = make_products(isa);
   backend->solvers = make_solvers(isa);
   backend->mixture = make_mixture(isa);
+  backend->kmeans = make_kmeans(isa);
+  backend->fisher = make_fisher(isa);
   backend->context = make_context(isa);
 #if RELSPACE_PYRAMID_MATCH
   backend->pyramid = make_pyramid(isa);

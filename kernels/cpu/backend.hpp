@@ -13,6 +13,8 @@ std::unique_ptr<NearestKernels> make_nearest(Isa isa);
 std::unique_ptr<ProductKernels> make_products(Isa isa);
 std::unique_ptr<SolverKernels> make_solvers(Isa isa);
 std::unique_ptr<MixtureKernels> make_mixture(Isa isa);
+std::unique_ptr<KmeansKernels> make_kmeans(Isa isa);
+std::unique_ptr<FisherKernels> make_fisher(Isa isa);
 std::unique_ptr<ContextKernels> make_context(Isa isa);
 std::unique_ptr<PyramidKernels> make_pyramid(Isa isa);
 

@@ -10,7 +10,6 @@
 #include "base/random.hpp"
 #include "kernels/cpu/backend.hpp"
 #include "kernels/cpu/centres.hpp"
-#include "kernels/cpu/context_reassign.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/cpu/context.cpp"
@@ -225,8 +224,6 @@ class Context : public ContextKernels {
  public:
   explicit Context(Isa isa) : isa_(isa) {}
 
-  Isa isa() const { return isa_; }
-
   void assign(MatrixView<const float> points, MatrixView<const float> centres,
               MatrixView<std::int32_t> nearest) const override {
     const Centres table(isa_, centres);
@@ -264,11 +261,6 @@ class Context : public ContextKernels {
 };
 
 }  // namespace
-
-std::optional<Isa> isa_of(const ContextKernels& kernels) {
-  const auto* own = dynamic_cast<const Context*>(&kernels);
-  return own != nullptr ? std::optional(own->isa()) : std::nullopt;
-}
 
 std::unique_ptr<ContextKernels> make_context(Isa isa) { return std::make_unique<Context>(isa); }
 

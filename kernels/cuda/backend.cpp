@@ -77,6 +77,8 @@ class Driver : public GpuDriver {
     backend->products = make_products(gpus);
     backend->solvers = make_solvers(gpus);
     backend->mixture = make_mixture(gpus);
+    backend->kmeans = make_kmeans(gpus);
+    backend->fisher = make_fisher(gpus);
     backend->context = make_context(gpus);
 #if RELSPACE_PYRAMID_MATCH
     backend->pyramid = make_pyramid(gpus);

@@ -13,6 +13,8 @@ std::unique_ptr<NearestKernels> make_nearest(const GpuGroup& gpus);
 std::unique_ptr<ProductKernels> make_products(const GpuGroup& gpus);
 std::unique_ptr<SolverKernels> make_solvers(const GpuGroup& gpus);
 std::unique_ptr<MixtureKernels> make_mixture(const GpuGroup& gpus);
+std::unique_ptr<KmeansKernels> make_kmeans(const GpuGroup& gpus);
+std::unique_ptr<FisherKernels> make_fisher(const GpuGroup& gpus);
 std::unique_ptr<ContextKernels> make_context(const GpuGroup& gpus);
 std::unique_ptr<PyramidKernels> make_pyramid(const GpuGroup& gpus);
 

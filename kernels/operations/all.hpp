@@ -3,9 +3,10 @@
 #pragma once
 
 #include "kernels/operations/arrays.hpp"
+#include "kernels/operations/learning.hpp"
 
 namespace relspace {
 
-inline constexpr auto all_operations = array_operations;
+inline constexpr auto all_operations = array_operations + learning_operations;
 
 }  // namespace relspace

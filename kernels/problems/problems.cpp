@@ -12,6 +12,7 @@ std::vector<Problem> all_problems() {
   };
   add(array_problems());
   add(algebra_problems());
+  add(learning_problems());
   return all;
 }
 

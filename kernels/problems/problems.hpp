@@ -55,6 +55,7 @@ struct Problem {
 
 std::vector<Problem> array_problems();
 std::vector<Problem> algebra_problems();
+std::vector<Problem> learning_problems();
 std::vector<Problem> all_problems();
 
 // How the back end's answer differs from the reference's; empty if it does not.

@@ -12,6 +12,8 @@ std::shared_ptr<const Backend> make_backend() {
   backend->products = make_products();
   backend->solvers = make_solvers();
   backend->mixture = make_mixture();
+  backend->kmeans = make_kmeans();
+  backend->fisher = make_fisher();
   backend->context = make_context();
 #if RELSPACE_PYRAMID_MATCH
   backend->pyramid = make_pyramid();

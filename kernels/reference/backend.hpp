@@ -12,6 +12,8 @@ std::unique_ptr<NearestKernels> make_nearest();
 std::unique_ptr<ProductKernels> make_products();
 std::unique_ptr<SolverKernels> make_solvers();
 std::unique_ptr<MixtureKernels> make_mixture();
+std::unique_ptr<KmeansKernels> make_kmeans();
+std::unique_ptr<FisherKernels> make_fisher();
 std::unique_ptr<ContextKernels> make_context();
 std::unique_ptr<PyramidKernels> make_pyramid();
 

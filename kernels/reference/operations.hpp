@@ -6,5 +6,6 @@
 namespace relspace::reference {
 
 OperationTable<> naive_arrays();
+OperationTable<> naive_learning();
 
 }  // namespace relspace::reference

@@ -90,7 +90,7 @@ Matrix<float> column(std::vector<float> values) {
 
 TEST(Fisher, PutsTheWeightedMeansAtPlusAndMinusOne) {
   // The means are (3 * 4 + 8) / 4 = 5 and 1, so the response is (z - 3) / 2.
-  FisherDiscriminants fisher(std::vector{column({4, 8, 0, 2})}, {true, true, false, false});
+  HostDiscriminants fisher(std::vector{column({4, 8, 0, 2})}, {true, true, false, false});
   fisher.fit(std::vector<double>{3, 1, 1, 1}, 1, 1e-3);
   EXPECT_THAT(fisher.discriminant(0).direction, ElementsAre(FloatNear(0.5, 1e-6)));
   EXPECT_NEAR(fisher.discriminant(0).bias, -1.5, 1e-6);
@@ -100,7 +100,7 @@ TEST(Fisher, PutsTheWeightedMeansAtPlusAndMinusOne) {
 TEST(Fisher, MatchesThePlainFormulaAfterReweighing) {
   for (const auto& [spaces, n, k] : {std::tuple(1, 9, 1), {16, 7, 20}, {17, 50, 5}, {35, 31, 3}}) {
     const Problem problem = clouds(n, spaces, n, k);
-    FisherDiscriminants fisher(problem.spaces, problem.positive);
+    HostDiscriminants fisher(problem.spaces, problem.positive);
     Random random(k);
     std::vector<double> d(n);
     for (int step = 0; step < 3; ++step) {
@@ -113,10 +113,10 @@ TEST(Fisher, MatchesThePlainFormulaAfterReweighing) {
     }
     for (Index s = 0; s < spaces; ++s) {
       const auto expected = plain_responses(problem.spaces[s], problem.positive, d, 1e-3);
-      const std::vector<float> all = fisher.discriminant(s).responses(problem.spaces[s]);
+      const std::vector<float> all = responses(fisher.discriminant(s), problem.spaces[s]);
       for (Index j = 0; j < n; ++j) {
         ASSERT_NEAR(all.at(j), expected[j], 1e-4);
-        ASSERT_NEAR(fisher.discriminant(s).respond(problem.spaces[s].row(j)), expected[j], 1e-4);
+        ASSERT_NEAR(respond(fisher.discriminant(s), problem.spaces[s].row(j)), expected[j], 1e-4);
       }
       EXPECT_NEAR(fisher.error(s), plain_error(expected, problem.positive, d), 1e-12);
     }
@@ -169,7 +169,7 @@ TEST(AdaBoost, StaysFiniteOverThousandsOfRounds) {
   for (Index j = 0; j < 24; ++j) {
     float score = 0;
     for (const auto& [space, discriminant, alpha] : learners) {
-      const float response = discriminant.respond(problem.spaces[space].row(j));
+      const float response = respond(discriminant, problem.spaces[space].row(j));
       ASSERT_TRUE(std::isfinite(response));
       score += alpha * vote(response, Votes::sign);
     }

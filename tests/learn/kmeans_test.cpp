@@ -4,14 +4,16 @@
 
 #include "base/parallel.hpp"
 #include "kernels/cpu/backend.hpp"
-#include "kernels/cpu/context_reassign.hpp"
+#include "kernels/cpu/reassigner.hpp"
 #include "kernels/reference/centres.hpp"
 
 namespace relspace {
 namespace {
 
+const auto backend = cpu::make_backend(cpu::supported_isas()[0]);
+
 Clustering cluster(const Matrix<float>& points, Index clusters, std::uint64_t seed = 0) {
-  return kmeans(points, clusters, 200, Random(seed), *cpu::make_backend(cpu::supported_isas()[0]));
+  return kmeans(upload(*backend, points), clusters, 200, Random(seed));
 }
 
 Matrix<float> scattered(Index rows, Index columns) {
@@ -55,6 +57,19 @@ TEST(Kmeans, DependsOnTheSeedButNotOnThreads) {
   EXPECT_NE(alone.centres, cluster(points, 20, 1).centres);
 }
 
+TEST(Kmeans, GivesEachGroupWhatItGetsAlone) {
+  const Matrix<float> points = scattered(700, 4);
+  const std::vector<Index> offsets{0, 3, 400, 700};
+  const auto all = upload(*backend, points);
+  const auto together = kmeans(all, offsets, 5, 6, std::vector{Random(0), Random(1), Random(2)});
+  for (Index g = 0; g < 3; ++g) {
+    const Clustering alone =
+        kmeans(all.slice(offsets[g], offsets[g + 1] - offsets[g]), 5, 6, Random(g));
+    EXPECT_EQ(together[g].centres, alone.centres);
+    EXPECT_EQ(together[g].nearest, alone.nearest);
+  }
+}
+
 // Whole numbers make ties, and the extreme scales make squares vanish or overflow.
 TEST(Reassigner, GivesWhatAFullSearchGivesHoweverTheCentresMove) {
   Random random(2);
@@ -65,7 +80,7 @@ TEST(Reassigner, GivesWhatAFullSearchGivesHoweverTheCentresMove) {
       Matrix<float> centres(1 + random.below(40), points.columns);
       for (float& value : points.values) value = scale * random.below(20);
       for (float& value : centres.values) value = scale * random.below(20);
-      cpu::Reassigner assigner(*kernels, points);
+      cpu::Reassigner assigner(isa, points);
       for (const double step : {0.0, 0.0, 1e-6, 0.5, 1e-3, 0.1, 0.1, 0.1, 9.0, 0.01, 0.3}) {
         for (float& value : centres.values) value += scale * step * (random.below(3) - 1);
         std::vector<std::int32_t> expected(points.rows);

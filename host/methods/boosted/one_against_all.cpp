@@ -52,7 +52,7 @@ float score_example(const ClassSpaces& spaces, std::span<const WeakLearner> lear
   float score = 0;
   for (const auto& [space, discriminant, alpha] : learners) {
     const auto point = spaces.reduced[space].projection.points.row(example);
-    score += alpha * vote(discriminant.respond(point), votes);
+    score += alpha * vote(respond(discriminant, point), votes);
   }
   return score;
 }

@@ -62,7 +62,7 @@ ReducedSpace PoolSpaces::reduce_one(const SpaceTable& table, Index space, Index 
     table.prefetch(space, targets[std::min(i + 3, rows.rows - 1)]);
     table.read(space, targets[i], &rows(i, 0));
   }
-  return reduce_space(rows, anchor_counts(anchors_, set), options_.reduction, *job_.cpu().products);
+  return reduce_space(rows, anchor_counts(anchors_, set), options_.reduction, job_.cpu());
 }
 
 void PoolSpaces::reduce(const Examples& examples, int class_count, Index test_count,

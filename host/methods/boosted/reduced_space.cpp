@@ -88,7 +88,7 @@ Discriminant ReducedSpace::expand(const Discriminant& reduced) const {
 }
 
 ReducedSpace reduce_space(MatrixView<float> rows, std::span<const Index> anchor_counts,
-                          const ReductionOptions& options, const ProductKernels& products) {
+                          const ReductionOptions& options, const Backend& backend) {
   auto [origin, variances] = measure_columns(rows);
   const std::vector<float> factors =
       by_part(variances, options.balance ? anchor_counts : std::span(&rows.columns, 1),
@@ -97,9 +97,10 @@ ReducedSpace reduce_space(MatrixView<float> rows, std::span<const Index> anchor_
   Discriminant remoteness{by_part(origin.centre, anchor_counts,
                                   [&](double sum) { return inverse_length(sum) / channels; })};
   for (Index i = 0; i < rows.rows; ++i) origin.subtract_from(rows.row(i));
-  std::vector<float> of_examples = remoteness.responses(rows);
+  std::vector<float> of_examples = responses(remoteness, rows);
   scale_columns(rows, factors.data());
-  Projection projection = truncated_pca(rows, options.dimensions, options.steps, products);
+  const Pca pca = fit_pca(upload(backend, rows), {options.dimensions, options.steps});
+  Projection projection{pca.axes.download(), pca.points.download()};
   scale_columns(projection.axes, factors.data());
   return {std::move(origin), std::move(projection), std::move(remoteness), std::move(of_examples)};
 }

@@ -4,7 +4,7 @@
 #include <relspace/options.hpp>
 
 #include "host/learn/fisher.hpp"
-#include "host/learn/truncated_pca.hpp"
+#include "host/learn/pca.hpp"
 
 namespace relspace {
 
@@ -15,6 +15,11 @@ struct Origin {
   std::vector<float> absent;
 
   void subtract_from(std::span<float> coordinates) const;
+};
+
+struct Projection {
+  Matrix<float> axes;
+  Matrix<float> points;
 };
 
 struct ReducedSpace {
@@ -31,6 +36,6 @@ struct ReducedSpace {
 
 // `rows` is (examples, anchors), and is overwritten. `anchor_counts` has an entry for each channel.
 ReducedSpace reduce_space(MatrixView<float> rows, std::span<const Index> anchor_counts,
-                          const ReductionOptions& options, const ProductKernels& products);
+                          const ReductionOptions& options, const Backend& backend);
 
 }  // namespace relspace

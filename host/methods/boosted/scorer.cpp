@@ -24,7 +24,7 @@ Terms terms_of(const Exemplar& exemplar, std::span<const float> x, int label, Vo
   }
   if (exemplar.label != label) return terms;
   for (const auto& [discriminant, alpha] : exemplar.voters) {
-    const float u = discriminant.respond(x);
+    const float u = respond(discriminant, x);
     const float b = discriminant.bias;
     const float slope = u == b ? 0 : (vote(u, votes) - vote(b, votes)) / (u - b);
     terms.constant += alpha * vote(b, votes);
@@ -38,14 +38,13 @@ Terms terms_of(const Exemplar& exemplar, std::span<const float> x, int label, Vo
 // Adds an exemplar's part of the scores of the sets that lie at the rows of `x` in its space.
 void add_scores(const Exemplar& exemplar, MatrixView<const float> x, Votes votes,
                 MatrixView<float> scores) {
-  const std::vector<float> remoteness = exemplar.remoteness.responses(x);
+  const std::vector<float> remoteness = responses(exemplar.remoteness, x);
   for (Index i = 0; i < x.rows; ++i) {
     for (Index c = 0; c < scores.columns; ++c) scores(i, c) += exemplar.weights[c] * remoteness[i];
   }
   for (const auto& [discriminant, alpha] : exemplar.voters) {
-    const std::vector<float> responses = discriminant.responses(x);
-    for (Index i = 0; i < x.rows; ++i)
-      scores(i, exemplar.label) += alpha * vote(responses[i], votes);
+    const std::vector<float> all = responses(discriminant, x);
+    for (Index i = 0; i < x.rows; ++i) scores(i, exemplar.label) += alpha * vote(all[i], votes);
   }
 }
 

@@ -3,8 +3,8 @@
 #include "base/frame.hpp"
 #include "base/vectorized.hpp"
 #include "host/learn/kmeans.hpp"
-#include "host/learn/wide_pca.hpp"
-#include "kernels/device_matrix.hpp"
+#include "host/learn/pca.hpp"
+#include "kernels/operations/arrays.hpp"
 
 namespace relspace::contextual {
 namespace {
@@ -122,8 +122,8 @@ class Pipeline {
   DeviceMatrix<float> sums_;
 };
 
-Pca principal_axes(const FeatureSets& sets, const Choice& sample, const Options& options,
-                   const Backend& backend) {
+Describer principal_axes(const FeatureSets& sets, const Choice& sample, const Options& options,
+                         const Backend& backend) {
   const Index count = std::max(pca_values / sets.dimension, 4 * options.dimensions);
   const Choice drawn = sampled(sample, count, Random(options.seed, 2));
   const std::vector<float> origin(sets.dimension);
@@ -133,7 +133,17 @@ Pca principal_axes(const FeatureSets& sets, const Choice& sample, const Options&
     centre(sets, set, points, origin, rows.row(row).data());
     row += std::ssize(points);
   }
-  return fit_wide_pca(rows, options.dimensions, Random(options.seed, 6), *backend.products);
+  const DeviceMatrix<float> centred = copy_to(backend, rows.view());
+  const auto [means, variances] = column_moments(centred);
+  const std::vector<float> mean(means.begin(), means.end());
+  const double spread = std::sqrt(std::ranges::max(variances));
+  backend.run(Gather<float>{.from = centred,
+                            .to = centred,
+                            .centre = upload(backend, mean).data,
+                            .scale = static_cast<float>(1 / std::max(spread, 1 / largest_rate))});
+  const Index dimensions = std::min(options.dimensions, sets.dimension);
+  const Index spare = sets.dimension <= 400 ? sets.dimension : 24;
+  return {mean, fit_pca(centred, {dimensions, 4, spare}).axes.download()};
 }
 
 // Over all pairs of distinct rows; 0 if there are none.
@@ -185,12 +195,11 @@ void check_context(const FeatureSets& sets, const std::string& what) {
 Describer Describer::fit(const FeatureSets& sets, std::span<const Index> listed,
                          const Options& options, const Job& job) {
   const Choice sample = sampled(thinned(sets, listed, 1), options.sample, Random(options.seed, 1));
-  Pca pca = principal_axes(sets, sample, options, job.backend());
-  Describer describer{std::move(pca.mean), std::move(pca.axes)};
+  Describer describer = principal_axes(sets, sample, options, job.backend());
   if (options.parts == 0) return describer;
 
-  describer.prototypes = kmeans(describer.descriptors(sets, sample, job), options.prototypes,
-                                kmeans_rounds, Random(options.seed, 3), job.backend())
+  describer.prototypes = kmeans(upload(job.backend(), describer.descriptors(sets, sample, job)),
+                                options.prototypes, kmeans_rounds, Random(options.seed, 3))
                              .centres;
   describer.parts = options.parts;
   describer.lambda =

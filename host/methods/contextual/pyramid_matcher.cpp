@@ -22,9 +22,8 @@ void grow_trees(const Describer& describer, const FeatureSets& sets, const Choic
   });
   Stage stage(job, "Growing trees", describer.kinds());
   for (Matrix<float>& of_kind : points) {
-    // Every round of every node's k-means would be a trip to a GPU, for a few centres.
-    trees.push_back(grow_tree(std::move(of_kind), options.tree,
-                              Random(options.seed, 10 + trees.size()), job.cpu()));
+    trees.push_back(grow_tree(upload(job.backend(), std::move(of_kind)), options.tree,
+                              Random(options.seed, 10 + trees.size())));
     stage.advance();
   }
 }

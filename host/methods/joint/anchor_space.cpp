@@ -173,9 +173,10 @@ std::unique_ptr<Space> fit_anchor_space(const Material& material, const Selectio
     const Matrix<float> points = coder.selected(material.sample, coder.rows_of(material.sample));
     // Few enough that none stands for one example alone.
     const Index count = std::min<Index>(512, 4 * material.examples.size());
-    coder.typical = kmeans(points.view().column_range(0, selection.appearance()), count, 4,
-                           Random(random.bits()), material.job.cpu())
-                        .centres;
+    coder.typical =
+        kmeans(upload(material.job.cpu(), points.view().column_range(0, selection.appearance())),
+               count, 4, Random(random.bits()))
+            .centres;
   }
   const auto chances = [&](Index set) {
     return material.reader.dense_sift() ? anchor_chances(pool, set, options.first_grid)

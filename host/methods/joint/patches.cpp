@@ -2,7 +2,7 @@
 
 #include "base/frame.hpp"
 #include "base/vectorized.hpp"
-#include "host/learn/truncated_pca.hpp"
+#include "host/learn/pca.hpp"
 
 namespace relspace::joint {
 namespace {
@@ -169,9 +169,10 @@ PatchReader::PatchReader(const FeatureSets& pool, const Examples& examples, bool
 }
 
 void PatchReader::add_axes(const Matrix<float>& sample, Index count, const Job& job) {
-  const Projection projection = truncated_pca(sample, count, 3, *job.cpu().products);
-  for (Index k = 0; const float variance : leading_variances(projection.points)) {
-    const std::span<const float> axis = projection.axes.row(k++);
+  const Pca pca = fit_pca(upload(job.cpu(), sample), {.dimensions = count, .steps = 3});
+  const Matrix<float> axes = pca.axes.download();
+  for (Index k = 0; const float variance : leading_variances(pca.points.download())) {
+    const std::span<const float> axis = axes.row(k++);
     axes_.values.insert(axes_.values.end(), axis.begin(), axis.end());
     ++axes_.rows;
     variances_.push_back(variance);

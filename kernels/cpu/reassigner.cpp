@@ -1,4 +1,4 @@
-#include "kernels/cpu/context_reassign.hpp"
+#include "kernels/cpu/reassigner.hpp"
 
 #include <cmath>
 
@@ -16,7 +16,7 @@ struct Steps {
   std::vector<float> of_centre;
   Line longest{};
 
-  Steps(const Matrix<float>& before, const Matrix<float>& after) : of_centre(after.rows) {
+  Steps(const Matrix<float>& before, MatrixView<const float> after) : of_centre(after.rows) {
     for (Index k = 0; k < before.rows; ++k) {
       double square = 0;
 #pragma omp simd reduction(+ : square)
@@ -73,21 +73,11 @@ RELSPACE_VECTORIZED void set_margins(std::span<float> squares, std::int32_t near
 
 }  // namespace
 
-Reassigner::Reassigner(const ContextKernels& kernels, MatrixView<const float> points)
-    : kernels_(kernels),
-      isa_(isa_of(kernels)),
-      points_(points),
-      nearest_(points.rows),
-      margins_(isa_ ? points.rows : 0) {}
-
-const std::vector<std::int32_t>& Reassigner::assign(const Matrix<float>& centres) {
-  if (!isa_) {
-    kernels_.assign(points_, centres, {nearest_.data(), points_.rows, 1});
-    return nearest_;
-  }
+const std::vector<std::int32_t>& Reassigner::assign(MatrixView<const float> centres) {
   const Steps steps(last_centres_, centres);
-  last_centres_ = centres;
-  const Centres table(*isa_, centres);
+  last_centres_ = {centres.rows, centres.columns};
+  for (Index k = 0; k < centres.rows; ++k) std::ranges::copy(centres.row(k), &last_centres_(k, 0));
+  const Centres table(isa_, centres);
   const Index width = (centres.rows + Line::width - 1) / Line::width * Line::width;
   parallel_blocks(points_.rows, points_per_task, [&](Index first, Index count) {
     Index rows[points_per_task];

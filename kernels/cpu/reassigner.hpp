@@ -1,30 +1,24 @@
 // Assigns the same points again and again to centres that move, as k-means does.
 //
-// The result is always that of ContextKernels::assign. On a CPU, each point keeps its margins: how
+// The result is always that of ContextKernels::assign. Each point keeps its margins: how
 // much farther the other centres are than its own, at least. A centre's step lowers a margin by its
 // length at most (Elkan, 2003), and only points with a margin used up are searched again.
 #pragma once
 
-#include <optional>
-
-#include "kernels/context.hpp"
 #include "kernels/cpu/centres.hpp"
 
 namespace relspace::cpu {
 
-// Empty if these are not the CPU's kernels.
-std::optional<Isa> isa_of(const ContextKernels& kernels);
-
 class Reassigner {
  public:
-  Reassigner(const ContextKernels& kernels, MatrixView<const float> points);
+  Reassigner(Isa isa, MatrixView<const float> points)
+      : isa_(isa), points_(points), nearest_(points.rows), margins_(points.rows) {}
 
   // The number of centres stays the same.
-  const std::vector<std::int32_t>& assign(const Matrix<float>& centres);
+  const std::vector<std::int32_t>& assign(MatrixView<const float> centres);
 
  private:
-  const ContextKernels& kernels_;
-  std::optional<Isa> isa_;
+  Isa isa_;
   MatrixView<const float> points_;
   Matrix<float> last_centres_;
   std::vector<std::int32_t> nearest_;
