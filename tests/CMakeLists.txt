@@ -38,6 +38,13 @@ foreach(layer base runtime learn io features distances data methods workflow rep
   endforeach()
 endforeach()
 
+# In a folder of its own, where nothing that wants the real driver looks.
+add_library(fake_driver SHARED runtime/fake_driver.cpp)
+set_target_properties(fake_driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1
+                      LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/fake_driver)
+target_compile_definitions(runtime_devices_test PRIVATE FAKE_DRIVER="$<TARGET_FILE:fake_driver>")
+add_dependencies(runtime_devices_test fake_driver)
+
 if(TARGET relspace_images)
   find_library(opencv_features2d opencv_features2d ${needed})
 endif()

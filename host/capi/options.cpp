@@ -86,3 +86,15 @@ relspace_status relspace_options_set_callbacks(relspace_options* options,
     };
   });
 }
+
+relspace_status relspace_options_set_timings(relspace_options* options, relspace_timing timing,
+                                             void* user) {
+  return guarded([&] {
+    auto& timings = not_null(options, "options")->execution.timings;
+    timings = nullptr;
+    if (timing == nullptr) return;
+    timings = [=](const relspace::StageTime& time) {
+      timing(time.stage.c_str(), time.device.c_str(), time.seconds, time.cpu_seconds, user);
+    };
+  });
+}

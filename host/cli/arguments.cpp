@@ -112,6 +112,7 @@ class Command {
              option("--work-dir", execution.work_dir, "DIR", "Keep finished work, to resume from"),
              flag("--skip-unreadable", execution.skip_unreadable,
                   "Go on without files that cannot be read, and list them"),
+             option("--timings", arguments_.timings, "FILE.json", "Write how long each stage took"),
              flag("--json", arguments_.json, "JSON on standard output in place of text"),
          }) {
       added->group("Running");

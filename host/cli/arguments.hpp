@@ -22,6 +22,7 @@ struct Arguments {
   std::string report;
   std::string predictions;
   std::string sheet;
+  std::string timings;
 
   Settings settings;
   Execution execution;

@@ -32,6 +32,8 @@ Model load_model(const std::string& path, const Settings& asked);
 // --shard, made to depend on the model and on the options that change a result.
 Shard shard_of(const Arguments& arguments);
 
+// For calls that each take a part of `inputs`, so that --device auto decides from them all.
+Execution execution_for(std::span<const Dataset> inputs, const Arguments& arguments);
 // The items from `first` to before `end`, of those that there are.
 Dataset items_between(const Dataset& data, Index first, Index end);
 

@@ -38,8 +38,10 @@ int run_explain(const Arguments& arguments) {
   const Dataset training =
       arguments.data.empty() ? Dataset() : read_input(arguments.data, arguments.execution);
   std::vector<Explanation> explanations;
-  for (const Dataset& part : load_inputs(arguments, /*keep_going=*/true)) {
-    std::ranges::move(explain(model, part, arguments.execution), std::back_inserter(explanations));
+  const std::vector<Dataset> inputs = load_inputs(arguments, /*keep_going=*/true);
+  const Execution execution = execution_for(inputs, arguments);
+  for (const Dataset& part : inputs) {
+    std::ranges::move(explain(model, part, execution), std::back_inserter(explanations));
   }
   write_explanations(model, explanations, arguments.output, training, arguments.execution);
 

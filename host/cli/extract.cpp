@@ -7,18 +7,18 @@
 namespace relspace::cli {
 namespace {
 
-Dataset features_of(const Dataset& input, const Arguments& arguments) {
+Dataset features_of(const Dataset& input, const Arguments& arguments, const Execution& execution) {
   const auto context = arguments.settings.find("context");
   const bool contextual = context != arguments.settings.end() && context->second != "none";
   if (arguments.model.empty()) {
     require<UsageError>(!contextual, "--context needs --model: prototypes belong to a model");
-    return extract(input, arguments.settings, arguments.execution);
+    return extract(input, arguments.settings, execution);
   }
   Settings others = arguments.settings;
   others.erase("context");
   const Model model = load_model(arguments.model, others);
-  if (contextual) return contextual_descriptors(model, input, context->second, arguments.execution);
-  return extract(input, model, arguments.execution);
+  if (contextual) return contextual_descriptors(model, input, context->second, execution);
+  return extract(input, model, execution);
 }
 
 }  // namespace
@@ -29,7 +29,8 @@ int run_extract(const Arguments& arguments) {
   shard.depends_on(all);
   const Dataset input = items_between(all, shard.first(all.size()), shard.end(all.size()));
   const bool idle = shard && input.size() == 0;
-  const Dataset data = idle ? Dataset{.features = {.dimension = 1}} : features_of(input, arguments);
+  const Dataset data = idle ? Dataset{.features = {.dimension = 1}}
+                            : features_of(input, arguments, execution_for({&all, 1}, arguments));
   require(shard || data.size() > 0, all.source, ": no image can be read");
   write_features(data, arguments.output, shard);
   const FeatureSets& sets = data.features;

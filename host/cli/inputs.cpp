@@ -90,6 +90,14 @@ Shard shard_of(const Arguments& a) {
   return shard;
 }
 
+Execution execution_for(std::span<const Dataset> inputs, const Arguments& arguments) {
+  InputSize size;
+  for (const Dataset& input : inputs) size = size + input_size(input);
+  Execution execution = arguments.execution;
+  execution.whole_job = size;
+  return execution;
+}
+
 Dataset items_between(const Dataset& data, Index first, Index end) {
   std::vector<Index> items;
   for (Index item = std::max<Index>(first, 0); item < std::min(end, data.size()); ++item) {

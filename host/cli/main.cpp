@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "host/cli/arguments.hpp"
 #include "host/cli/terminal.hpp"
+#include "host/cli/timings.hpp"
 
 namespace relspace::cli {
 namespace {
@@ -23,7 +24,8 @@ void check_outputs(const Arguments& a) {
   std::vector<std::string> others = a.inputs;
   others.insert(others.end(), {a.model, a.test, a.against, a.data});
   std::erase(others, "");
-  for (const std::string& output : {a.output, a.indices, a.report, a.predictions, a.sheet}) {
+  for (const std::string& output :
+       {a.output, a.indices, a.report, a.predictions, a.sheet, a.timings}) {
     if (output.empty()) continue;
     for (const std::string& other : others) {
       require<UsageError>(!same_file(output, other), "writing ", output, " would replace ", other,
@@ -37,13 +39,18 @@ void check_outputs(const Arguments& a) {
 }
 
 int run(int count, char** words) {
+  Timesheet timesheet;
   Arguments arguments = parse_arguments(count, words);
   if (arguments.command == nullptr) return 0;
   arguments.execution.progress = show_progress;
   arguments.execution.warn = [](const std::string& message) { tell("warning: " + message); };
+  if (!arguments.timings.empty()) {
+    arguments.execution.timings = [&](const StageTime& time) { timesheet.add(time); };
+  }
   check_outputs(arguments);
   const int status = arguments.command(arguments);
   clear_progress();
+  if (!arguments.timings.empty()) timesheet.write(arguments.timings);
   return status;
 }
 

@@ -106,8 +106,10 @@ int run_predict(const Arguments& arguments) {
   }
   std::vector<Answer> answers;
   int status = 0;
-  for (const Dataset& part : share_of(load_inputs(arguments, /*keep_going=*/true), shard)) {
-    const Predictions predictions = model.predict(part, arguments.execution);
+  std::vector<Dataset> inputs = load_inputs(arguments, /*keep_going=*/true);
+  const Execution execution = execution_for(inputs, arguments);
+  for (const Dataset& part : share_of(std::move(inputs), shard)) {
+    const Predictions predictions = model.predict(part, execution);
     for (Index item = 0; item < part.size(); ++item) {
       Answer& answer = answers.emplace_back(Answer{part.names[item], predictions.errors[item]});
       if (answer.error.empty()) {

@@ -92,9 +92,10 @@ void Dataset::group_by(const std::string& pattern) {
 
 InputSize input_size(const Dataset& data) {
   if (!data.images.empty()) return {.items = data.size(), .images = data.size()};
-  data.features.check_shapes(data.source);
-  const Index rows = data.features.row_count();
-  return {.items = data.size(), .rows = rows, .values = rows * data.features.dimension};
+  const FeatureSets& sets = data.features;
+  const Index values = sets.descriptors.size() / size_of(sets.element);
+  return {
+      .items = data.size(), .rows = values / std::max<Index>(sets.dimension, 1), .values = values};
 }
 
 Dataset concatenate(std::span<const Dataset> parts) {

@@ -15,7 +15,7 @@ using Duplicates = std::vector<std::vector<Index>>;
 Duplicates identical_sets(const Items& items);
 
 // The identical sets and, for features made from images, those of one class that differ no more
-// than a picture does from itself after it is resized or saved again.
+// than a picture does from itself after it is resized or saved again. The items are usable.
 Duplicates duplicate_sets(const Items& items, const Fingerprints& fingerprints,
                           std::span<const int> labels, const Job& job);
 

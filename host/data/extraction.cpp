@@ -7,6 +7,7 @@
 namespace relspace {
 
 void check_dataset(const Dataset& data, const Job& job) {
+  const Timed timed(job, "check", On::host);
   job.watch(data.features);
   require(data.size() > 0, data.source, " holds no image and no set");
   const auto check_count = [&](const char* what, Index count, bool optional) {

@@ -57,6 +57,7 @@ Dataset without_unlabelled(Dataset data, const Job& job) {
 
 Dataset read_data(const fs::path& path, const Execution& execution) {
   return run_job(execution, [&](const Job& job) {
+    const Timed timed(job, "files", On::host);
     switch (content_of(path)) {
       case Content::folder:
         return without_unlabelled(read_class_folders(path, job), job);
@@ -74,6 +75,7 @@ Dataset read_data(const fs::path& path, const Execution& execution) {
 
 Dataset read_input(const fs::path& path, const Execution& execution) {
   return run_job(execution, [&](const Job& job) {
+    const Timed timed(job, "files", On::host);
     switch (content_of(path)) {
       case Content::folder:
         return read_image_folder(path, job);

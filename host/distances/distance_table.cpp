@@ -34,8 +34,6 @@ void copy_rows(const Memory& memory, const Matrix<T>& from, MatrixView<T> to) {
   }
 }
 
-bool two_way(Reduce reduce) { return reduce == Reduce::chamfer || reduce == Reduce::hausdorff; }
-
 Fold fold_of(Reduce reduce) {
   if (reduce == Reduce::maxsim) return Fold::sum;
   return reduce == Reduce::max || reduce == Reduce::hausdorff ? Fold::max : Fold::mean;
@@ -99,7 +97,8 @@ bool same_sets(const FeatureSets& a, const FeatureSets& b) {
 class DistanceTable::Filling {
  public:
   Filling(const DistanceTable& table, Span rows, const DistanceViews& out, Stage& stage)
-      : options_(table.options_),
+      : job_(table.job_),
+        options_(table.options_),
         b_(*table.b_),
         a_(table.queries_for(rows), b_.backend(), false),
         first_set_(table.sets_for(rows).first),
@@ -112,11 +111,12 @@ class DistanceTable::Filling {
         max_b_rows_(b_.keeps() ? b_.sets().row_count()
                                : table.job_.memory() / 8 / packed_row_bytes(b_.sets(), element_)),
         // A tile takes a fraction of a second, so that progress shows.
-        max_pairs_((Index{1} << (b_.backend().name.starts_with("cuda") ? 42 : 35)) /
+        max_pairs_((Index{1} << (b_.backend().memory->is_host() ? 35 : 42)) /
                    (a_.sets().dimension + 8)),
         best_(options_.top > 0 ? rows.count : 0, options_.top, options_.reduce == Reduce::maxsim) {}
 
   void run() && {
+    const Timed timed(job_, "distances", On::backend);
     for (const Span queries : query_runs()) {
       const auto packed = (mirrored_ ? b_ : a_).pack(queries, element_);
       if (options_.paired) {
@@ -127,6 +127,7 @@ class DistanceTable::Filling {
       }
       stage_.advance(table_rows(queries).count);
     }
+    const Timed sorting(job_, "reduce", On::host);
     std::move(best_).write(out_);
   }
 
@@ -188,6 +189,7 @@ class DistanceTable::Filling {
       task.backward = folded_into(options_.paired ? back.view() : back.view().transposed());
     }
     b_.backend().nearest->nearest(task);
+    const Timed timed(job_, "reduce", On::host);
     for (size_t i = 0; combined && i < there.values.size(); ++i) {
       float& value = there.values[i];
       value = options_.reduce == Reduce::chamfer ? value + back.values[i]
@@ -205,6 +207,7 @@ class DistanceTable::Filling {
     }
   }
 
+  const Job& job_;
   const DistanceOptions& options_;
   const SetPacker& b_;
   SetPacker a_;

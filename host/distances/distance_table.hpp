@@ -14,6 +14,10 @@ struct Span {
   Index end() const { return first + count; }
 };
 
+inline bool two_way(Reduce reduce) {
+  return reduce == Reduce::chamfer || reduce == Reduce::hausdorff;
+}
+
 // The same sets, copied if they lie on the device.
 FeatureSets on_host(FeatureSets sets, const Backend& backend);
 

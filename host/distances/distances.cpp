@@ -7,6 +7,7 @@
 #include "host/distances/quantize.hpp"
 #include "host/features/options.hpp"
 #include "host/io/npy.hpp"
+#include "host/runtime/cost.hpp"
 #include "host/runtime/devices.hpp"
 #include "host/runtime/work_dir.hpp"
 
@@ -35,6 +36,7 @@ void warn_of_empty_sets(const NamedSets& given, const std::string& source, const
 // With a source for messages, and nothing but the descriptors.
 NamedSets checked(const NamedSets& given, const char* argument, const Backend& backend,
                   const Job& job) {
+  const Timed timed(job, "check", On::host);
   NamedSets result(
       {given.sets.element, given.sets.dimension, given.sets.descriptors, given.sets.offsets},
       given.source.empty() ? argument : given.source);
@@ -55,16 +57,30 @@ void check_operands(const NamedSets& a, const NamedSets& b, const DistanceOption
           a.source, " has ", a.sets.size(), " and ", b.source, " has ", b.sets.size());
 }
 
+Cost cost_of(SetCounts a, const SetCounts& b, const DistanceOptions& options, bool same) {
+  const double rows = options.reduce == Reduce::none ? a.rows : a.sets;
+  const double table_bytes = rows * (options.paired ? 1 : b.sets) * sizeof(float);
+  const Cost transfers = Cost::transfer(a.bytes() + (same ? 0 : b.bytes()) + table_bytes);
+  a.element = options.quantize ? Element::uint8 : common_element(a.element, b.element);
+
+  return transfers + nearest_cost(a, b,
+                                  {options.paired, two_way(options.reduce), same,
+                                   options.reduce == Reduce::maxsim});
+}
+
 struct Comparison {
   DistanceTable table;
   double error_bound;
 };
 
 Comparison compare(const NamedSets& given_a, const NamedSets& given_b,
-                   const DistanceOptions& options, const Job& job) {
+                   const DistanceOptions& options, const Job& job, const DistanceViews& out = {}) {
   options.validate();
-  const Backend& backend = job.backend();
   const bool same = same_sets(given_a.sets, given_b.sets);
+  job.expect(cost_of(SetCounts::of(given_a.sets), SetCounts::of(given_b.sets), options, same),
+             {given_a.sets.descriptors.data(), given_b.sets.descriptors.data(), out.values.data,
+              out.indices.data});
+  const Backend& backend = job.backend();
   const NamedSets side_a = checked(given_a, "a", backend, job);
   const NamedSets side_b = same ? side_a : checked(given_b, "b", backend, job);
   check_operands(side_a, side_b, options);
@@ -179,7 +195,7 @@ Distances distances(const NamedSets& a, const NamedSets& b, const DistanceOption
 double distances_into(const DistanceViews& out, const NamedSets& a, const NamedSets& b,
                       const DistanceOptions& options, const Execution& execution) {
   return run_job(execution, [&](const Job& job) {
-    return fill_views(compare(a, b, options, job), out, options.indices, job);
+    return fill_views(compare(a, b, options, job, out), out, options.indices, job);
   });
 }
 
@@ -216,9 +232,11 @@ double write_distances(const DistanceFiles& files, const NamedSets& a, const Nam
                     {bytes(block.values), bytes(block.indices)},
                     [&] { table.fill({first, count}, {block.values, block.indices}, stage); });
       if (found) stage.advance(count);
+      const Timed timed(job, "files", On::host);
       values.write(block.values.values);
       if (indices) indices->write(block.indices.values);
     }
+    const Timed timed(job, "files", On::host);
     const auto mark = [&](const char* output) {
       Shard shard = files.shard;
       shard.depends_on(Settings{{output, whole.hex()}});
@@ -237,7 +255,13 @@ struct Gallery::State {
   double largest_error = 0;
   std::shared_ptr<const SetPacker> packer;
 
-  Comparison compare(const NamedSets& given, DistanceOptions options, const Job& job) const {
+  Comparison compare(const NamedSets& given, DistanceOptions options, const Job& job,
+                     const DistanceViews& out = {}) const {
+    require<UsageError>(!backend->memory->is_host() ||
+                            !gpu_holding(std::array<const void*, 3>{
+                                given.sets.descriptors.data(), out.values.data, out.indices.data}),
+                        "the gallery is on the CPU, but the queries or the table are on a GPU; "
+                        "make it with that device");
     options.quantize = levels.has_value();
     options.validate();
     const NamedSets queries = checked(given, "queries", *backend, job);
@@ -254,8 +278,12 @@ struct Gallery::State {
 
 Gallery::Gallery(const NamedSets& sets, const Execution& execution, bool quantize) {
   run_job(execution, [&](const Job& job) {
-    const auto backend = open_backend(execution.device, execution.stream,
-                                      [&](const std::string& message) { job.warn(message); });
+    // A gallery is made for many searches, and cannot move once it is packed.
+    constexpr double expected_queries = 1000;
+    const SetCounts counts = SetCounts::of(sets.sets);
+    job.expect(cost_of(counts.resized(expected_queries), counts, {.quantize = quantize}, false),
+               {sets.sets.descriptors.data()});
+    const std::shared_ptr<const Backend> backend = job.shared_backend();
     State state{backend, checked(sets, "gallery", *backend, job)};
     Quantized stored{state.side.sets};
     if (quantize && stored.sets.element != Element::uint8) {
@@ -265,6 +293,7 @@ Gallery::Gallery(const NamedSets& sets, const Execution& execution, bool quantiz
     }
     state.largest_error = stored.largest_error;
     state.packer = std::make_shared<SetPacker>(stored.sets, *backend, true);
+    const Timed timed(job, "pack", On::backend);
     state.packer->pack({}, stored.sets.element);
     state_ = std::make_shared<State>(std::move(state));
   });
@@ -274,16 +303,22 @@ const FeatureSets& Gallery::sets() const { return state_->side.sets; }
 
 Distances Gallery::search(const NamedSets& queries, const DistanceOptions& options,
                           const Execution& execution) const {
-  return run_job(execution, [&](const Job& job) {
-    return fill_matrices(state_->compare(queries, options, job), options.indices, job);
-  });
+  return run_job(
+      execution,
+      [&](const Job& job) {
+        return fill_matrices(state_->compare(queries, options, job), options.indices, job);
+      },
+      state_->backend);
 }
 
 double Gallery::search_into(const DistanceViews& out, const NamedSets& queries,
                             const DistanceOptions& options, const Execution& execution) const {
-  return run_job(execution, [&](const Job& job) {
-    return fill_views(state_->compare(queries, options, job), out, options.indices, job);
-  });
+  return run_job(
+      execution,
+      [&](const Job& job) {
+        return fill_views(state_->compare(queries, options, job, out), out, options.indices, job);
+      },
+      state_->backend);
 }
 
 }  // namespace relspace

@@ -70,6 +70,7 @@ Levels Levels::covering(std::span<const FeatureSets> parts) {
 }
 
 Quantized quantize(const FeatureSets& sets, const Levels& levels, const Job& job) {
+  const Timed timed(job, "quantize", On::host);
   Stage stage(job, "Rounding to 8 bits", sets.row_count());
   SpillBuffer buffer(job.array_budget(), sets.row_count() * sets.dimension);
   double moved = 0;

@@ -21,6 +21,7 @@ class Extraction {
   const Settings& settings() const { return settings_; }
   // The setting "features", or "external".
   std::string kind() const;
+  bool built_in() const { return options_.has_value(); }
   // To make more sets of the kind from images. If relspace cannot, the Error says what to do.
   const FeatureOptions& options() const;
   Extraction without_augmentation() const;

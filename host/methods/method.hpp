@@ -78,6 +78,7 @@ class Learner {
 //   declare(fields, options)          each setting's name, field and range
 //   resolve(options, extraction)      fills in the defaults that depend on the features
 //   make_method(options, extraction)
+//   fit_cost and scoring_cost         as in ResolvedOptions, after the options
 class Method {
  public:
   virtual ~Method() = default;

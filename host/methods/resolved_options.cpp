@@ -127,4 +127,14 @@ Settings ResolvedOptions::all_settings() const {
   return all;
 }
 
+Cost ResolvedOptions::fit_cost(const SetCounts& examples, double fits) const {
+  return std::visit([&](const auto& own) { return relspace::fit_cost(own, examples, fits); },
+                    options.choice);
+}
+
+Cost ResolvedOptions::scoring_cost(const SetCounts& sets, double examples) const {
+  return std::visit([&](const auto& own) { return relspace::scoring_cost(own, sets, examples); },
+                    options.choice);
+}
+
 }  // namespace relspace

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "host/methods/method.hpp"
+#include "host/runtime/cost.hpp"
 
 namespace relspace {
 
@@ -18,6 +19,11 @@ struct ResolvedOptions {
 
   std::uint64_t seed() const;
   Settings all_settings() const;  // The method's and the features'.
+
+  // Of so many fits, each on such examples from one pool.
+  Cost fit_cost(const SetCounts& examples, double fits) const;
+  // Of scoring these sets with a model of so many examples.
+  Cost scoring_cost(const SetCounts& sets, double examples) const;
 };
 
 }  // namespace relspace

@@ -1,5 +1,10 @@
 #include "host/runtime/devices.hpp"
 
+#include <dlfcn.h>
+#include <link.h>
+
+#include <cstring>
+
 #include "base/text.hpp"
 #include "host/runtime/module.hpp"
 #include "kernels/cpu/backend.hpp"
@@ -21,6 +26,25 @@ Gpus& gpus() {
   return *all;
 }
 
+// From cuda.h, which a build without CUDA lacks. The driver's interface never changes them.
+using PointerAttribute = int (*)(void* value, int attribute, std::uintptr_t address);
+constexpr int memory_type_attribute = 2;
+constexpr int device_ordinal_attribute = 9;
+constexpr unsigned device_memory_type = 2;
+
+// Null unless the driver is loaded. dlopen alone would search the disk to tell, in every call.
+PointerAttribute find_pointer_attribute() {
+  const auto is_driver = [](dl_phdr_info* library, size_t /*size*/, void* /*data*/) {
+    return std::strstr(library->dlpi_name, "/libcuda.so") != nullptr ? 1 : 0;
+  };
+  if (dl_iterate_phdr(is_driver, nullptr) == 0) return nullptr;
+  void* driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
+  if (driver == nullptr) return nullptr;
+  void* function = dlsym(driver, "cuPointerGetAttribute");
+  dlclose(driver);
+  return reinterpret_cast<PointerAttribute>(function);
+}
+
 }  // namespace
 
 std::shared_ptr<const Backend> open_backend(const std::string& device, void* stream,
@@ -37,5 +61,20 @@ std::shared_ptr<const Backend> open_backend(const std::string& device, void* str
 }
 
 std::vector<std::string> gpu_names() { return gpus().names(); }
+
+std::optional<int> gpu_holding(std::span<const void* const> addresses) {
+  const PointerAttribute get = find_pointer_attribute();
+  if (get == nullptr) return std::nullopt;
+  for (const void* address : addresses) {
+    const auto pointer = reinterpret_cast<std::uintptr_t>(address);
+    unsigned type = 0;
+    int number = 0;
+    if (address != nullptr && get(&type, memory_type_attribute, pointer) == 0 &&
+        type == device_memory_type && get(&number, device_ordinal_attribute, pointer) == 0) {
+      return number;
+    }
+  }
+  return std::nullopt;
+}
 
 }  // namespace relspace

@@ -1,6 +1,8 @@
 // From a device's name to its back end.
 #pragma once
 
+#include <optional>
+
 #include "kernels/backend.hpp"
 
 namespace relspace {
@@ -12,5 +14,9 @@ std::shared_ptr<const Backend> open_backend(
 
 // The names of the machine's GPUs, by number. With none, the Error says why.
 std::vector<std::string> gpu_names();
+
+// The number of the GPU whose memory holds the first such address. It opens and loads nothing: a
+// process that has such memory has NVIDIA's driver already.
+std::optional<int> gpu_holding(std::span<const void* const> addresses);
 
 }  // namespace relspace

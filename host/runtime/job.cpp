@@ -1,9 +1,12 @@
 #include "host/runtime/job.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <chrono>
 
 #include "base/text.hpp"
+#include "host/runtime/cost.hpp"
 #include "host/runtime/devices.hpp"
 #include "host/runtime/free_memory.hpp"
 
@@ -41,12 +44,35 @@ Job::Job(Execution execution, std::shared_ptr<const Backend> backend)
   const std::string& device = execution_.device;
   cpu_ = open_backend(device.starts_with("cpu") ? device : "cpu");
   // A device that was named is checked before any work; "auto" can wait until it is needed.
-  if (device != "auto") this->backend();
+  if (device != "auto" && !backend_) this->backend();
+}
+
+void Job::expect(const Cost& cost, std::initializer_list<const void*> arrays) const {
+  // The machine's, whatever this process may use: the shards of a job must choose alike.
+  static const int cores = static_cast<int>(std::max(sysconf(_SC_NPROCESSORS_ONLN), 1L));
+  if (device_ != "auto") return;
+  if (const std::optional<int> gpu = gpu_holding(arrays)) {
+    device_ = text("cuda:", *gpu);
+  } else if (execution_.stream == nullptr && !gpu_pays(cost, cores)) {
+    device_ = "cpu";
+  }
+}
+
+std::shared_ptr<const Backend> Job::shared_backend() const {
+  backend();
+  return backend_;
 }
 
 const Backend& Job::backend() const {
   std::call_once(backend_opened_, [&] {
     if (!backend_) {
+      // Opening a GPU is a part of starting up.
+      std::optional<Timed> timed;
+      if (std::this_thread::get_id() == caller_ &&
+          (device_ == "auto" || device_.starts_with("cuda"))) {
+        timed.emplace(*this, "files", On::host);
+      }
+
       backend_ = open_backend(device_, execution_.stream,
                               [&](const std::string& message) { warn(message); });
     }

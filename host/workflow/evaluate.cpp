@@ -6,6 +6,7 @@
 #include "base/picked.hpp"
 #include "host/learn/splits.hpp"
 #include "host/runtime/work_dir.hpp"
+#include "host/workflow/costs.hpp"
 #include "host/workflow/figures.hpp"
 #include "host/workflow/labelling.hpp"
 #include "host/workflow/train.hpp"
@@ -108,9 +109,23 @@ Fit scores_of_fit(Learner& learner, const Examples& examples, const std::vector<
   return scores;
 }
 
+Cost cost_of_splits(const Dataset& pool, const Protocol& protocol, const ResolvedOptions& options) {
+  const Workload work(pool, options.extraction);
+  const bool folds = protocol.train_per_class == 0;
+  const auto classes = static_cast<double>(std::set(pool.labels.begin(), pool.labels.end()).size());
+  const double share =
+      folds ? 1 - 1.0 / protocol.folds : classes * protocol.train_per_class / pool.size();
+  const SetCounts training = work.sets.resized(share * work.sets.sets);
+  const SetCounts test = work.sets.resized((1 - share) * pool.size());
+  const double fits = protocol.runs * (folds ? protocol.folds : 1.0);
+  return work.arrival + options.fit_cost(training, fits) +
+         options.scoring_cost(test, training.sets) * fits;
+}
+
 Evaluation evaluate_splits(const Dataset& data, const Protocol& protocol,
                            const ResolvedOptions& options, const Job& job) {
   const Dataset pool = drawn_pool(data, protocol, options.seed());
+  job.expect(cost_of_splits(pool, protocol, options));
   const Items items = usable_items(extract_items(pool, options.extraction, job), job);
   const Labelling labelling(items, pool, job);
   const std::vector<Split> splits = splits_of(items, labelling, protocol, options.seed());
@@ -127,6 +142,7 @@ Evaluation evaluate_splits(const Dataset& data, const Protocol& protocol,
     const auto& [training, test] = splits[run];
     const Examples examples = examples_of(items, labelling, training);
     const Fit fit = scores_of_fit(*learner, examples, test, kept, pool_key);
+    const Timed timed(job, "calibrate", On::host);
     const HeldOut held = held_out_of(items, examples, fit);
     const Calibration calibration = fit_calibration(held.scores, held.labels);
     calibrated = calibrated && calibration.fitted;
@@ -216,6 +232,7 @@ Evaluation evaluate(const Dataset& training, const Dataset& test, const MethodOp
     check_labels(training);
     check_test_labels(test, {training.labels.begin(), training.labels.end()});
     check_compatible(space_of(test), {training.source, resolved.extraction.settings()});
+    job.expect(training_cost(resolved, training) + testing_cost(resolved, training, test));
     return evaluate_model(train_on(training, resolved, job).model, training.groups, test, job);
   });
 }
@@ -233,6 +250,7 @@ Evaluation evaluate(const Dataset& training, const Dataset& test, const Settings
 Evaluation evaluate(const Model& model, const Dataset& test, const Execution& execution) {
   return run_job(execution, [&](const Job& job) {
     check_test_labels(test, {model.classes().begin(), model.classes().end()});
+    job.expect(prediction_cost(model.parts(), input_size(test)));
     return evaluate_model(model, {}, test, job);
   });
 }

@@ -2,6 +2,7 @@
 
 #include "base/random.hpp"
 #include "base/text.hpp"
+#include "host/workflow/costs.hpp"
 #include "host/workflow/heat_map.hpp"
 #include "host/workflow/model_parts.hpp"
 
@@ -61,6 +62,8 @@ std::vector<Explanation> explain(const Model& model, const Dataset& input,
                                  const Execution& execution) {
   return run_job(execution, [&](const Job& job) {
     check_dataset(input, job);
+    // Tracing the evidence takes about as long again as the scores.
+    job.expect(prediction_cost(model.parts(), whole_job(input, job)) * 2);
     std::vector<Explanation> explanations(input.size());
     const std::vector<Index> all = first_indices(input.size());
     for (Index first = 0; first < input.size(); first += largest_batch) {
@@ -69,6 +72,7 @@ std::vector<Explanation> explain(const Model& model, const Dataset& input,
       const Items items =
           model.parts().prepare(input.select(std::span(all).subspan(first, count)), job);
       const Predictions predictions = model.parts().predict(items, job);
+      const Timed timed(job, "evidence", On::host);
       Stage stage(job, "Tracing evidence", count);
       for (Index item = 0; item < count; ++item) {
         explanations[first + item] = explain_item(model.parts(), items, predictions, item, job);

@@ -1,4 +1,5 @@
 #include "host/data/extraction.hpp"
+#include "host/workflow/costs.hpp"
 #include "host/workflow/model_parts.hpp"
 
 namespace relspace {
@@ -6,6 +7,7 @@ namespace {
 
 Dataset extracted(const Dataset& images, const Extraction& extraction, const Job& job) {
   check_compatible(space_of(images), {"the model", extraction.settings()});
+  job.expect(Workload(whole_job(images, job), extraction, images.features.element).arrival);
   // The images may be one shard of many, so it is no failure if all are skipped.
   Dataset data =
       readable_items(extract_items(images, extraction, job), job, /*may_be_none=*/true).dataset();

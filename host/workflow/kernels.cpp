@@ -6,6 +6,7 @@
 
 #include "base/random.hpp"
 #include "base/text.hpp"
+#include "host/runtime/cost.hpp"
 #include "host/runtime/job.hpp"
 
 namespace relspace {
@@ -62,6 +63,15 @@ void check_rate(const char* name, float rate) {
                       ", but must be finite and not negative");
 }
 
+double count_of(const auto& matrix) { return static_cast<double>(matrix.rows) * matrix.columns; }
+
+// The work is so many multiply-adds, at the share of a core's peak that docs/performance.md gives.
+void expect(const Job& job, double products, double share_of_peak, const auto&... matrices) {
+  job.expect(Cost::products(products / share_of_peak) +
+                 Cost::transfer((count_of(matrices) + ...) * sizeof(float)),
+             {matrices.data...});
+}
+
 const PyramidKernels& pyramid_kernels(const Job& job) {
   require(job.backend().pyramid != nullptr, why_no_pyramid_match);
   return *job.backend().pyramid;
@@ -72,11 +82,13 @@ const PyramidKernels& pyramid_kernels(const Job& job) {
 void gibbs_distributions(MatrixView<const float> points, MatrixView<const float> prototypes,
                          float lambda, MatrixView<float> out, const Execution& execution) {
   run_job(execution, [&](const Job& job) {
+    expect(job, count_of(out) * points.columns, 0.44, points, prototypes, out);
     check_points(points, job);
     check_input("prototypes", prototypes, any, points.columns, job);
     require<UsageError>(prototypes.rows > 0, "there are no prototypes");
     check_rate("lambda", lambda);
     check_shape("out", out, points.rows, prototypes.rows);
+    const Timed timed(job, "gibbs", On::backend);
     job.backend().context->gibbs(points, prototypes, lambda, out);
   });
 }
@@ -85,6 +97,8 @@ void context_sums(MatrixView<const float> values, MatrixView<const float> positi
                   std::span<const Index> offsets, const ContextWeights& weights,
                   MatrixView<float> out, const Execution& execution) {
   run_job(execution, [&](const Job& job) {
+    const double rows_a_set = values.rows / std::max(std::ssize(offsets) - 1.0, 1.0);
+    expect(job, count_of(values) * rows_a_set, 0.63, values, positions, out);
     check_input("values", values, any, any, job);
     check_input("positions", positions, values.rows, 2, job);
     check_offsets(offsets, values.rows);
@@ -92,6 +106,7 @@ void context_sums(MatrixView<const float> values, MatrixView<const float> positi
     require<UsageError>(weights.parts == 1 || weights.parts == 3, "parts is ", weights.parts,
                         ", but must be 1 or 3");
     check_shape("out", out, weights.parts * values.rows, values.columns);
+    const Timed timed(job, "context", On::backend);
     job.backend().context->context_sums({values, positions, offsets, first_indices(values.rows),
                                          weights.alpha, weights.squared, weights.parts, out});
   });
@@ -101,6 +116,9 @@ void pyramid_histograms(MatrixView<const float> points, std::span<const Index> o
                         MatrixView<const float> centres, std::span<const std::int32_t> children,
                         MatrixView<std::int32_t> counts, const Execution& execution) {
   run_job(execution, [&](const Job& job) {
+    // A point meets the children of one node on each level: about the root of all nodes.
+    expect(job, count_of(points) * std::sqrt(std::max<Index>(centres.rows, 0)), 0.26, points,
+           centres, counts);
     check_points(points, job);
     check_offsets(offsets, points.rows);
     check_input("centres", centres, any, points.columns, job);
@@ -108,6 +126,7 @@ void pyramid_histograms(MatrixView<const float> points, std::span<const Index> o
     require<UsageError>(tree.is_sound(), "children does not describe a tree of ", centres.rows,
                         " nodes in breadth-first order");
     check_shape("counts", counts, std::ssize(offsets) - 1, centres.rows);
+    const Timed timed(job, "histograms", On::backend);
     pyramid_kernels(job).bin(points, offsets, tree, counts);
   });
 }
@@ -118,9 +137,11 @@ void histogram_intersection(MatrixView<const std::int32_t> a, MatrixView<const s
   run_job(execution, [&](const Job& job) {
     require<UsageError>(sound_gains(gains),
                         "gains must not be empty or negative, and their sum must be below 2^32");
+    expect(job, count_of(out) * a.columns, 0.28, a, b, out);
     check_input("a", a, any, std::ssize(gains), job);
     check_input("b", b, any, std::ssize(gains), job);
     check_shape("out", out, a.rows, b.rows);
+    const Timed timed(job, "intersection", On::backend);
     pyramid_kernels(job).intersect(a, b, gains, out);
   });
 }

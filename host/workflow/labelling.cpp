@@ -65,9 +65,10 @@ void check_labels(const Dataset& data) {
 }
 
 Labelling::Labelling(const Items& items, const Dataset& data, const Job& job)
-    : labels(numbered(items.labels, classes)),
-      fingerprints(fingerprints_of(items.features)),
-      duplicates(duplicate_sets(items, fingerprints, labels, job)) {
+    : labels(numbered(items.labels, classes)) {
+  const Timed timed(job, "duplicates", On::host);
+  fingerprints = fingerprints_of(items.features);
+  duplicates = duplicate_sets(items, fingerprints, labels, job);
   for (const std::string& name : std::set(data.labels.begin(), data.labels.end())) {
     if (std::ranges::binary_search(classes, name)) continue;
     job.warn(text("the class ", name, " has nothing that can be used, and is left out"));

@@ -81,6 +81,7 @@ void merge_json_lists(const Shards& shards, OutputFile& output, Stage& stage) {
 
 void merge(std::span<const fs::path> paths, const fs::path& path, const Execution& execution) {
   run_job(execution, [&](const Job& job) {
+    const Timed timed(job, "files", On::host);
     const Shards shards = read_shard_files(paths);
     Stage stage(job, "Merging", std::ssize(shards));
     const Shard::Format format = shards[0].format;

@@ -3,6 +3,7 @@
 #include "base/random.hpp"
 #include "host/io/model_file.hpp"
 #include "host/runtime/sets_builder.hpp"
+#include "host/workflow/costs.hpp"
 #include "host/workflow/model_parts.hpp"
 
 namespace relspace {
@@ -83,6 +84,7 @@ Settings Model::all_settings() const { return parts_->options.all_settings(); }
 Predictions Model::predict(const Dataset& input, const Execution& execution) const {
   return run_job(execution, [&](const Job& job) {
     check_dataset(input, job);
+    job.expect(prediction_cost(*parts_, whole_job(input, job)));
     Predictions all;
     const std::vector<Index> items = first_indices(input.size());
     for (Index first = 0; first < input.size(); first += largest_batch) {

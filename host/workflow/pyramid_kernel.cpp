@@ -7,6 +7,7 @@
 #include "host/io/npy.hpp"
 #include "host/methods/contextual/pyramid_scorer.hpp"
 #include "host/runtime/sets_builder.hpp"
+#include "host/workflow/costs.hpp"
 #include "host/workflow/model_parts.hpp"
 #include "host/workflow/pyramid_table.hpp"
 
@@ -86,6 +87,8 @@ Operands fitted_operands(const KernelTask& task, const Job& job) {
   const auto& options = std::get<ContextualOptions>(resolved.options.choice);
   if (test) check_compatible(space_of(*test), {training.source, resolved.extraction.settings()});
 
+  job.expect(training_cost(resolved, training) +
+             (test ? testing_cost(resolved, training, *test) : Cost()));
   const Items columns = sets_of(training, resolved.extraction, options.parts, job);
   const Index fitted = task.fit_first == 0 ? columns.size() : task.fit_first;
   require<UsageError>(fitted <= columns.size(), "cannot fit on the first ", fitted,
@@ -104,6 +107,9 @@ Operands operands_of(const KernelTask& task, const Job& job) {
   require<UsageError>(task.fit_first == 0 || (task.fit_first > 0 && !task.model),
                       "fit_first must be positive, and cannot go with a model");
   if (!task.model) return fitted_operands(task, job);
+  const ResolvedOptions& options = task.model->parts().options;
+  job.expect(testing_cost(options, task.data, task.data) +
+             (task.test ? testing_cost(options, task.data, *task.test) : Cost()));
   Operands operands{matcher_of(*task.model), sets_of(task.data, *task.model, job)};
   if (task.test) operands.test = sets_of(*task.test, *task.model, job);
   return operands;
@@ -208,12 +214,14 @@ KernelMatrix write_kernel(const KernelTask& task, const std::filesystem::path& p
     OutputFile file(path);
     if (npy) file.write(npy_header('f', sizeof(float), {end - first, columns.size()}));
     const auto write = [&](Index row, const Matrix<float>& block) {
+      const Timed timed(job, "files", On::host);
       if (npy) return file.write(std::as_bytes(std::span(block.values)));
       for (Index i = 0; i < block.rows; ++i) {
         file.write(libsvm_line(kernel.row_labels[row + i], row + i, block.row(i)));
       }
     };
     for_kernel_blocks(operands.matcher, rows, columns, first, end, job, write);
+    const Timed timed(job, "files", On::host);
     file.write(shard.mark(npy ? Shard::Format::npy : Shard::Format::lines));
     file.commit();
     return kernel;
@@ -228,6 +236,7 @@ Dataset contextual_descriptors(const Model& model, const Dataset& input, const s
     if (!context.empty()) describer.parts = contextual::parts_of(context);
     require<UsageError>(describer.parts > 0, "contextual descriptors need the context cd or pcd");
 
+    job.expect(prediction_cost(model.parts(), whole_job(input, job)));
     Dataset data = sets_of(input, model, job, /*may_be_none=*/true).dataset();
     FeatureSets& sets = data.features;
     const Index dimension = describer.kinds() * describer.width();

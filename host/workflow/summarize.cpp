@@ -9,6 +9,7 @@
 #include "host/methods/boosted/boosted.hpp"
 #include "host/methods/resolved_options.hpp"
 #include "host/runtime/sets_builder.hpp"
+#include "host/workflow/costs.hpp"
 
 namespace relspace {
 namespace {
@@ -80,6 +81,9 @@ std::vector<Index> summarize(const Dataset& input, Index count, const MethodOpti
     const ResolvedOptions resolved = summary_options(options, input, count);
     require<UsageError>(!std::get<BoostedOptions>(options.choice).paper,
                         "the paper's summary tells images from others: name those with --against");
+    const Workload work(input, resolved.extraction.without_augmentation());
+    job.expect(work.arrival +
+               nearest_cost(work.sets, work.sets, {.both_ways = true, .same = true}));
     const Items candidates = candidates_of(input, resolved.extraction, job);
     const std::vector<Index> chosen =
         greedy_medoids(chamfer_table(candidates.features, job), count);
@@ -99,6 +103,8 @@ std::vector<Index> summarize_against(const Dataset& input, const Dataset& agains
     require(!extraction.empty() || (input.images.empty() && against.images.empty()), input.source,
             " and ", against.source,
             " cannot be compared: one holds images, the other descriptors from elsewhere");
+    // The items of `input` have spaces, in which those of both are placed.
+    job.expect(training_cost(resolved, input) + testing_cost(resolved, input, against));
     const Items positives = distinct_items(candidates_of(input, resolved.extraction, job), job);
     const Items negatives = candidates_of(against, resolved.extraction, job);
     check_compatible(positives.space(), negatives.space());

@@ -4,6 +4,7 @@
 
 #include "base/picked.hpp"
 #include "host/learn/metrics.hpp"
+#include "host/workflow/costs.hpp"
 #include "host/workflow/labelling.hpp"
 
 namespace relspace {
@@ -64,6 +65,7 @@ Training train_on(const Dataset& data, const ResolvedOptions& options, const Job
   const std::vector<Index> originals = items.originals();
   const Examples examples = examples_of(items, labelling, originals);
   Fit fit = options.method->learner(items.features, 1, job)->fit(examples, {});
+  const Timed timed(job, "calibrate", On::host);
   const HeldOut held = held_out_of(items, examples, fit);
   const Calibration calibration = fit_calibration(held.scores, held.labels);
 
@@ -92,6 +94,7 @@ Training train(const Dataset& data, const MethodOptions& options, const Executio
   return run_job(execution, [&](const Job& job) {
     const auto resolved = ResolvedOptions::of(options, data);
     check_labels(data);
+    job.expect(training_cost(resolved, data));
     return train_on(data, resolved, job);
   });
 }

@@ -42,6 +42,12 @@ relspace_status relspace_options_set_stream(relspace_options* options, void* cud
 relspace_status relspace_options_set_callbacks(relspace_options* options,
                                                relspace_progress progress, relspace_warning warning,
                                                void* user);
+/* Hears of each stage of a call when that call ends. `device` is the back end's name or "host";
+ * `cpu_seconds` are those of the whole process. NULL turns it off. */
+typedef void (*relspace_timing)(const char* stage, const char* device, double seconds,
+                                double cpu_seconds, void* user);
+relspace_status relspace_options_set_timings(relspace_options* options, relspace_timing timing,
+                                             void* user);
 
 /* Data: sets of descriptors, or image files. */
 

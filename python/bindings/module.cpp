@@ -52,6 +52,13 @@ void make_execution(Execution* place, std::string device, std::uintptr_t stream,
   };
 }
 
+void send_timings(Execution& execution, const nb::callable& add) {
+  execution.timings = [add = nb::handle(add)](const StageTime& time) {
+    const nb::gil_scoped_acquire gil;
+    add(time.stage, time.device, time.seconds, time.cpu_seconds);
+  };
+}
+
 }  // namespace
 }  // namespace relspace::python
 
@@ -60,7 +67,8 @@ NB_MODULE(_core, module) {
   nb::register_exception_translator(translate);
   module.def("version", relspace::version);
   nb::class_<relspace::Execution>(module, "Execution")
-      .def("__init__", make_execution, nb::keep_alive<1, 7>());
+      .def("__init__", make_execution, nb::keep_alive<1, 7>())
+      .def("send_timings", send_timings, nb::keep_alive<1, 2>());
   bind_data(module);
   bind_distances(module);
   bind_models(module);

@@ -9,6 +9,7 @@ from ._distances import Gallery, distances
 from ._embed import embed
 from ._errors import Error, InputWarning, UsageError
 from ._features import Features, FeatureSet, extract, read_features, write_features
+from ._timings import timings
 
 if TYPE_CHECKING:
     from ._classifier import Classifier, load
@@ -40,5 +41,6 @@ __all__ = [
     "load",
     "pyramid_kernel",
     "read_features",
+    "timings",
     "write_features",
 ]

@@ -5,12 +5,14 @@ import json
 import os
 import signal
 import sys
+import time
 import warnings
 from pathlib import Path
 
 from . import _core, _embed
 from ._errors import Error, UsageError
 from ._execution import execution
+from ._timings import timings
 
 
 def embed_arguments(words: list[str]) -> argparse.Namespace:
@@ -37,6 +39,7 @@ def embed_arguments(words: list[str]) -> argparse.Namespace:
     add("--memory", metavar="SIZE", help="has no effect: tokens always go through a scratch file")
     add("--seed", help=argparse.SUPPRESS)
     add("--skip-unreadable", action="store_true", help="go on without files that cannot be read")
+    add("--timings", metavar="FILE.json", help="write how long each stage took")
     add("--json", action="store_true", help="JSON on standard output in place of text")
     return parser.parse_args(words)
 
@@ -71,6 +74,21 @@ def run_embed(arguments: argparse.Namespace) -> None:
         print(f"{sets} sets, with {rows} descriptors of dimension {dimension} in all.")
 
 
+def run_timed(arguments: argparse.Namespace) -> None:
+    path = Path(arguments.timings)
+    if any(path.resolve() == Path(o).resolve() for o in [*arguments.inputs, arguments.output]):
+        raise UsageError(f"writing {path} would replace a file that this call also uses")
+    _core.check_writable(arguments.timings)
+    start = time.perf_counter()
+    with timings() as stages:
+        run_embed(arguments)
+    # The rest went to starting up, loading the network and writing the tokens.
+    seconds = time.perf_counter() - start - sum(stage["seconds"] for stage in stages)
+    cpu_seconds = time.process_time() - sum(stage["cpu_seconds"] for stage in stages)
+    stages.add("files", "host", seconds, cpu_seconds)
+    path.write_text(json.dumps(stages, indent=2) + "\n")
+
+
 def main() -> int:
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     if sys.argv[1:2] != ["embed"]:
@@ -79,7 +97,8 @@ def main() -> int:
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     warnings.formatwarning = lambda message, *_: f"relspace: warning: {message}\n"
     try:
-        run_embed(embed_arguments(sys.argv[2:]))
+        arguments = embed_arguments(sys.argv[2:])
+        (run_timed if arguments.timings else run_embed)(arguments)
     except Error as error:
         print(f"relspace: {error}", file=sys.stderr)
         return 2 if isinstance(error, UsageError) else 1

@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ class Execution:
         warnings: list[str],
         /,
     ) -> None: ...
+    def send_timings(self, add: Callable[[str, str, float, float], None], /) -> None: ...
 
 class Dataset:
     source: str

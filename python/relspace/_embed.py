@@ -17,6 +17,7 @@ from ._arrays import Ragged, offsets_of
 from ._errors import Error, InputWarning, UsageError
 from ._execution import execution
 from ._features import Features, FeatureSet, Items, Path, copy_texts, dataset, described_dataset
+from ._timings import timed
 
 DEFAULT_NETWORK = "facebook/dinov2-small"
 DEFAULT_PIXELS = 224 * 224
@@ -126,12 +127,14 @@ class Network:
             raise Error(f"{images.source} holds features, not images")
         sets, kept, failures = [], [], []
         width = self.model.config.hidden_size
+        device = "host" if self.model.device.type == "cpu" else str(self.model.device)
         # Tokens go through a scratch file, so memory does not grow with the images.
         with tempfile.TemporaryFile(dir=os.environ.get("TMPDIR", "/var/tmp")) as scratch:
             for item, path in enumerate(paths := images.images):
                 if progress:
                     progress(item + 1, len(paths))
-                pixels = _core.read_pixels(path, int(self.extraction["pixels"]))
+                with timed("decode"):
+                    pixels = _core.read_pixels(path, int(self.extraction["pixels"]))
                 if pixels.unreadable:
                     failures.append(f"{path}: {pixels.error}")
                     continue
@@ -140,7 +143,8 @@ class Network:
                     warnings.warn(f"{path}: {pixels.error}", InputWarning, stacklevel=3)
                     sets.append(FeatureSet(range(0)))
                 elif skip_unreadable or not failures:
-                    tokens = self.tokens(pixels.rgb)
+                    with timed("network", device):
+                        tokens = self.tokens(pixels.rgb)
                     scratch.write(tokens.descriptors.tobytes())
                     sets.append(replace(tokens, descriptors=range(len(tokens))))
             if failures and not (skip_unreadable and kept):

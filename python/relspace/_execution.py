@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
-from . import _core
+from . import _core, _timings
 from ._errors import InputWarning
 
 
@@ -21,7 +21,10 @@ def execution(
         if not isinstance(value, numbers.Integral):
             raise TypeError(f"{name} is {value!r}, but must be an integer")
     messages: list[str] = []
-    yield _core.Execution(device, stream, threads, memory, skip_unreadable, messages)
+    run = _core.Execution(device, stream, threads, memory, skip_unreadable, messages)
+    if (sheet := _timings.current.get()) is not None:
+        run.send_timings(sheet.add)
+    yield run
     for message in messages:
         warnings.warn(message, InputWarning, stacklevel=4)
 

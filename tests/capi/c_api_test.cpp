@@ -93,6 +93,21 @@ TEST_F(CApi, ProgressCanCancel) {
   EXPECT_EQ(relspace_train(sets, options, &model), RELSPACE_CANCELLED);
 }
 
+TEST_F(CApi, TellsTheTimeOfEachStage) {
+  std::vector<std::string> stages;
+  const auto note = [](const char* stage, const char* device, double, double, void* all) {
+    static_cast<std::vector<std::string>*>(all)->push_back(std::string(stage) + " " + device);
+  };
+  ASSERT_EQ(relspace_options_set(options, "device", "reference"), RELSPACE_OK);
+  std::array<float, 16> values{};
+  const relspace_table table{.rows = 4, .columns = 4, .values = values.data()};
+  for (const relspace_timing timing : {relspace_timing{note}, relspace_timing{}}) {
+    ASSERT_EQ(relspace_options_set_timings(options, timing, &stages), RELSPACE_OK);
+    ASSERT_EQ(relspace_distances(sets, sets, {}, options, table), RELSPACE_OK);
+    EXPECT_THAT(stages, testing::Contains("distances reference").Times(1));
+  }
+}
+
 TEST_F(CApi, RunsTheContextKernels) {
   std::array<float, 2> shares{};
   ASSERT_EQ(relspace_gibbs_distributions(points.data(), 1, points.data(), 2, 1, std::log(3.0F),

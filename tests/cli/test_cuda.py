@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 import os
 import shutil
 
@@ -22,7 +23,11 @@ def on_shim(relspace, tmp_path_factory):
         shutil.copy(library, folder)
     shutil.copy(built / "libcuda_shim_module.so", folder / "librelspace-cuda.so")
     environment = {**os.environ, "LD_LIBRARY_PATH": str(folder)}
-    return lambda *words, **options: relspace(*words, env=environment, **options)
+
+    def run(*words, variables=None, **options):
+        return relspace(*words, env=environment | (variables or {}), **options)
+
+    return run
 
 
 @pytest.fixture
@@ -40,6 +45,42 @@ def test_auto_takes_the_gpu_and_an_absent_one_is_an_error(on_shim, data, tmp_pat
     assert "cuda:0" in info and "Shim 0" in info
     refused = on_shim("distances", data, "-o", tmp_path / "d.npy", "--device", "cuda:1", status=1)
     assert "there is no device cuda:1" in refused.stderr
+
+
+def test_auto_does_not_even_load_the_module_for_a_small_job(on_shim, data, tmp_path):
+    def loads_module(*words):
+        return "librelspace-cuda" in on_shim(*words, variables={"LD_DEBUG": "files"}).stderr
+
+    assert loads_module("info")
+    assert not loads_module("train", data, "-o", tmp_path / "model")
+    assert not loads_module("predict", tmp_path / "model", data, "--threads", 1)
+    assert not loads_module("explain", tmp_path / "model", data, "-o", tmp_path / "why.html")
+    assert not loads_module("evaluate", data, "--method", "boosted")
+    assert not loads_module("summarize", data)
+    assert not loads_module("distances", data, "-o", tmp_path / "d.npy")
+
+
+def test_auto_decides_from_the_whole_job_and_not_from_a_shard(on_shim, tmp_path):
+    if os.cpu_count() > 32:
+        pytest.skip("so many cores come too near to a GPU")
+
+    def write(name, count):
+        rows = np.random.default_rng(0).integers(256, size=(32 * count, 4), dtype=np.uint8)
+        offsets, labels = 32 * np.arange(count + 1), np.arange(count) % 2
+        np.savez(tmp_path / name, descriptors=rows, offsets=offsets, labels=labels)
+
+    def devices(*words):
+        on_shim("predict", "model", *words, "--timings", "times.json", cwd=tmp_path)
+        stages = json.loads((tmp_path / "times.json").read_text())
+        return {stage["device"].split(":")[0] for stage in stages} - {"host"}
+
+    count = 12_000 * os.cpu_count()  # Some seconds of every core.
+    write("few.npz", 8)
+    write("many.npz", count)
+    on_shim("train", "few.npz", "-o", "model", "--device", "cpu", cwd=tmp_path)
+    assert devices("few.npz") == {"cpu"}
+    assert devices("many.npz", "--shard", f"0/{count // 2}") == {"cuda"}
+    assert devices("few.npz", "many.npz", "--shard", f"0/{count // 2}") == {"cuda"}
 
 
 @pytest.mark.parametrize("reduce", ["none", "chamfer", "maxsim"])

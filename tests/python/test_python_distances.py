@@ -154,3 +154,16 @@ def test_tensors():
     assert relspace.Gallery(a).search(a, k=1)[1].tolist() == [[0], [1], [2]]
     with pytest.raises(relspace.Error, match="a, set 1 needs gradients"):
         relspace.distances([a[0], a[1].requires_grad_()])
+
+
+def test_timings_collect_the_calls_within_their_block():
+    sets = [np.ones((2, 3), np.float32)]
+    gallery = relspace.Gallery(sets, device="reference")
+    with relspace.timings() as stages:
+        relspace.distances(sets, device="reference")
+        gallery.search(sets)
+    kept = [dict(stage) for stage in stages]
+    assert [s["device"] for s in kept if s["stage"] == "distances"] == ["reference"]
+    assert all(stage["cpu_seconds"] >= 0 for stage in kept)
+    relspace.distances(sets)
+    assert stages == kept

@@ -24,4 +24,17 @@ void resolve(BoostedOptions& options, const Extraction& extraction) {
   options.position = options.position.value_or(placed ? default_position : 0);
 }
 
+Cost scoring_cost(const BoostedOptions& options, const SetCounts& sets, double examples) {
+  constexpr double channels = 2;  // Of the default features. A row meets the anchors of its own.
+  const double anchors = examples * std::min<double>(sets.rows_a_set() / channels, options.anchors);
+  return Cost::products(sets.rows * anchors * sets.dimension, sets.element);
+}
+
+// All fits share one table of distances, of which half is computed.
+Cost fit_cost(const BoostedOptions& options, const SetCounts& examples, double fits) {
+  constexpr double seconds_a_pair = 8e-6;  // Of examples, for the PCA; timed on one Zen 5 core.
+  return scoring_cost(options, examples, examples.sets) * 0.5 +
+         (Cost::timed(examples.sets * examples.sets * seconds_a_pair) + Cost::fit_latency()) * fits;
+}
+
 }  // namespace relspace

@@ -4,11 +4,14 @@
 #include "host/learn/adaboost.hpp"
 #include "host/methods/boosted/reduced_space.hpp"
 #include "host/methods/method.hpp"
+#include "host/runtime/cost.hpp"
 
 namespace relspace {
 
 void declare(Fields& fields, BoostedOptions& options);
 void resolve(BoostedOptions& options, const Extraction& extraction);
 std::unique_ptr<Method> make_method(const BoostedOptions& options, const Extraction& extraction);
+Cost fit_cost(const BoostedOptions& options, const SetCounts& examples, double fits);
+Cost scoring_cost(const BoostedOptions& options, const SetCounts& sets, double examples);
 
 }  // namespace relspace

@@ -80,4 +80,18 @@ int contextual::parts_of(const std::string& context) {
   return parts;
 }
 
+// The times are those of one Zen 5 core, on photos of Caltech 101 with the default options.
+Cost scoring_cost(const ContextualOptions& /*options*/, const SetCounts& sets, double examples) {
+  constexpr double seconds_a_row = 1.2e-6;
+  constexpr double seconds_a_pair = 0.2e-6;  // Of sets, for their histograms' intersections.
+  return Cost::timed(sets.rows * seconds_a_row + sets.sets * examples * seconds_a_pair);
+}
+
+Cost fit_cost(const ContextualOptions& options, const SetCounts& examples, double fits) {
+  constexpr double seconds_a_sampled_row = 8e-6;  // For the PCA, the prototypes and the trees.
+  const Cost vocabulary =
+      Cost::timed(std::min<double>(examples.rows, options.sample) * seconds_a_sampled_row);
+  return (vocabulary + scoring_cost(options, examples, examples.sets) + Cost::fit_latency()) * fits;
+}
+
 }  // namespace relspace

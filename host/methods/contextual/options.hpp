@@ -4,12 +4,15 @@
 #include "host/learn/pyramid_tree.hpp"
 #include "host/learn/svm.hpp"
 #include "host/methods/method.hpp"
+#include "host/runtime/cost.hpp"
 
 namespace relspace {
 
 void declare(Fields& fields, ContextualOptions& options);
 void resolve(ContextualOptions& options, const Extraction& extraction);
 std::unique_ptr<Method> make_method(const ContextualOptions& options, const Extraction& extraction);
+Cost fit_cost(const ContextualOptions& options, const SetCounts& examples, double fits);
+Cost scoring_cost(const ContextualOptions& options, const SetCounts& sets, double examples);
 
 namespace contextual {
 

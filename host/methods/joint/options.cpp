@@ -46,4 +46,25 @@ std::unique_ptr<Method> make_method(const JointOptions& options, const Extractio
   return std::make_unique<Joint>(joint::Options{options, extraction.kind() == "dense-sift"});
 }
 
+// The times are those of one Zen 5 core, on photos of Caltech 101 with the default options.
+Cost scoring_cost(const JointOptions& options, const SetCounts& sets, double examples) {
+  constexpr double products_a_row_and_anchor = 100;      // In all the spaces together.
+  constexpr double seconds_a_row_and_component = 19e-9;  // All that is not the anchors.
+  // Both are drawn from the examples' rows.
+  const double drawn_from = examples * sets.rows_a_set();
+  const double anchors = std::min<double>(options.anchors, drawn_from);
+  const double components = std::min<double>(options.components, drawn_from);
+  return Cost::products(sets.rows * anchors * products_a_row_and_anchor, Element::uint8) +
+         Cost::timed(sets.rows * components * seconds_a_row_and_component);
+}
+
+Cost fit_cost(const JointOptions& options, const SetCounts& examples, double fits) {
+  constexpr double columns_an_anchor = 6;  // Of the table, with the Fisher vectors' share.
+  const double columns = columns_an_anchor * std::min<double>(options.anchors, examples.rows);
+  const double gram = examples.sets * std::min<double>(examples.sets, options.landmarks) * columns;
+  return (scoring_cost(options, examples, examples.sets) + Cost::products(gram) +
+          Cost::fit_latency()) *
+         fits;
+}
+
 }  // namespace relspace

@@ -2,12 +2,15 @@
 #pragma once
 
 #include "host/methods/method.hpp"
+#include "host/runtime/cost.hpp"
 
 namespace relspace {
 
 void declare(Fields& fields, JointOptions& options);
 inline void resolve(JointOptions& /*options*/, const Extraction& /*extraction*/) {}
 std::unique_ptr<Method> make_method(const JointOptions& options, const Extraction& extraction);
+Cost fit_cost(const JointOptions& options, const SetCounts& examples, double fits);
+Cost scoring_cost(const JointOptions& options, const SetCounts& sets, double examples);
 
 namespace joint {
 

@@ -1,0 +1,26 @@
+// What whole jobs cost, for Job::expect. See host/runtime/cost.hpp.
+#pragma once
+
+#include "host/workflow/model_parts.hpp"
+
+namespace relspace {
+
+// The input of a job, as far as can be told before any work.
+struct Workload {
+  SetCounts sets;  // Once they are extracted.
+  Cost arrival;    // Of extracting them, or of copying them to the GPU.
+
+  Workload(const InputSize& input, const Extraction& extraction, Element element);
+  Workload(const Dataset& data, const Extraction& extraction)
+      : Workload(input_size(data), extraction, data.features.element) {}
+};
+
+// The size of the job that a call on `input` is a part of.
+InputSize whole_job(const Dataset& input, const Job& job);
+
+Cost training_cost(const ResolvedOptions& options, const Dataset& data);
+// Of labelling `test` with a model that is yet to be trained on `training`.
+Cost testing_cost(const ResolvedOptions& options, const Dataset& training, const Dataset& test);
+Cost prediction_cost(const Model::Parts& model, const InputSize& input);
+
+}  // namespace relspace
