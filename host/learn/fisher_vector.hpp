@@ -10,8 +10,8 @@
 
 namespace relspace {
 
-// Of the points that `shares` lists. `out` has 2 K D values, which are 0 if there are none.
-void fisher_vector(const Mixture& mixture, MatrixView<const float> points,
-                   std::span<const Share> shares, std::span<float> out);
+// `out` is (sets, parts * 2 K D), without gaps: a vector for each part of each set, which is 0 if
+// the part has no points.
+void fisher_vectors(const DeviceMixture& mixture, const PointSets& sets, MatrixView<float> out);
 
 }  // namespace relspace

@@ -1,44 +1,54 @@
 // A mixture of Gaussians with diagonal covariances, fitted by expectation maximisation:
 //   p(x) = sum_k w_k N(x; m_k, diag(v_k)),    g_k(x) = w_k N(x; m_k, diag(v_k)) / p(x).
+// g_k(x) is the posterior of component k at the point x.
 #pragma once
 
 #include "base/random.hpp"
-#include "kernels/products.hpp"
+#include "kernels/device_matrix.hpp"
+#include "kernels/operations/mixtures.hpp"
 
 namespace relspace {
 
-// A point's posterior g_k(x). Those under 1 / 200 of its largest are left out.
-struct Share {
-  Index point = 0;
-  Index component = 0;
-  float value = 0;
+// Weights and variances are above 0.
+struct Mixture {
+  std::vector<float> weights;  // (K)
+  Matrix<float> means;         // (K, D)
+  Matrix<float> variances;     // (K, D)
 };
 
-class Mixture {
+// Points in a back end's memory, in sets. The fields are as in MomentsTask.
+struct PointSets {
+  MatrixView<const float> points;
+  std::span<const Index> offsets;
+  Index parts = 1;
+  const std::int32_t* part_of = nullptr;
+};
+
+// A mixture in a back end's memory.
+class DeviceMixture {
  public:
-  // (K), (K, D) and (K, D). Weights and variances are above 0.
-  Mixture(std::vector<float> weights, Matrix<float> means, Matrix<float> variances);
+  DeviceMixture(const Backend& backend, const Mixture& mixture);
 
-  const std::vector<float>& weights() const { return weights_; }
-  const Matrix<float>& means() const { return means_; }
-  const Matrix<float>& variances() const { return variances_; }
+  const Backend& backend() const { return *weights_.backend; }
+  MixtureView view() const { return {weights_.data, means_, variances_}; }
+  Mixture download() const;
 
-  // In the order of the points.
-  std::vector<Share> shares(MatrixView<const float> points, const ProductKernels& products) const;
+  // MomentsTask::sums. `posteriors` (N, K), if it has data, gets the posteriors.
+  DeviceMatrix<float> moments(const PointSets& sets, MatrixView<float> posteriors = {}) const;
+
+  // One round of expectation maximisation. No variance falls below `least_variances` (D).
+  void improve(MatrixView<const float> points, const float* least_variances);
 
  private:
-  std::vector<float> weights_;
-  Matrix<float> means_;
-  Matrix<float> variances_;
-  Matrix<float> terms_;  // (2 D + 1, K): log(w_k N(x)) is (x, x^2, 1) times column k.
+  DeviceMatrix<float> weights_;
+  DeviceMatrix<float> means_;
+  DeviceMatrix<float> variances_;
+  DeviceMatrix<float> terms_;
 };
 
-// Row k holds the sums of g_k (x - m_k), then of g_k (x - m_k)^2, then of g_k: (K, 2 D + 1).
-Matrix<float> moments(const Mixture& mixture, MatrixView<const float> points,
-                      std::span<const Share> shares);
-
-// Starts from points drawn at random. There are at most as many components as points (n >= 1).
-Mixture fit_mixture(MatrixView<const float> points, Index components, int rounds, Random random,
-                    const ProductKernels& products);
+// Starts from points drawn at random. There are at most as many components as points (n >= 1),
+// which lie in the back end's memory.
+Mixture fit_mixture(const Backend& backend, MatrixView<const float> points, Index components,
+                    int rounds, Random random);
 
 }  // namespace relspace

@@ -6,13 +6,17 @@
 
 #include "host/learn/cholesky.hpp"
 #include "host/learn/folds.hpp"
+#include "host/learn/normal_equations.hpp"
+#include "kernels/operations/arrays.hpp"
 
 namespace relspace {
 namespace {
 
-constexpr Index most_folds = 16;
+constexpr Index most_folds = 16;  // Each costs a solve, and more add little.
 // Added to the diagonal as a share of it, to outweigh the rounding of a kernel held in floats.
 constexpr double jitter = 1e-5;
+// A class that is never held out is taken to score so many standard deviations above the others.
+constexpr double assumed_separation = 2.5;
 
 std::vector<int> without_gaps(std::span<const int> numbers) {
   const std::set<int> present(numbers.begin(), numbers.end());
@@ -29,19 +33,22 @@ std::vector<std::set<int>> by_class(std::span<const int> labels, std::span<const
   return sets;
 }
 
+// Numbers of examples, in the back end's memory.
+using Rows = MatrixView<const Index>;
+
+// The listed rows, or with an empty list all of them.
 template <class T>
-Matrix<double> rows_of(const Matrix<T>& all, std::span<const Index> rows, double plus = 0) {
-  Matrix<double> some(std::ssize(rows), all.columns);
-  for (Index i = 0; i < some.rows; ++i) {
-    for (Index j = 0; j < all.columns; ++j) some(i, j) = all(rows[i], j) + plus;
-  }
+DeviceMatrix<double> rows_of(const DeviceMatrix<T>& all, Rows rows, double plus = 0) {
+  const DeviceMatrix<double> some(*all.backend, rows.data ? rows.columns : all.rows, all.columns);
+  all.backend->run(Gather<std::remove_const_t<T>, double>{
+      .from = all, .to = some, .rows = rows.data, .plus = plus});
   return some;
 }
 
-Matrix<double> product(MatrixView<const double> a, MatrixView<const double> b,
-                       const ProductKernels& products) {
-  Matrix<double> result(a.rows, b.columns);
-  products.multiply(a, b, result);
+DeviceMatrix<double> product(const Backend& backend, MatrixView<const double> a,
+                             MatrixView<const double> b) {
+  const DeviceMatrix<double> result(backend, a.rows, b.columns);
+  backend.products->multiply(a, b, result);
   return result;
 }
 
@@ -57,8 +64,7 @@ double relative_size(const RidgeProblem& problem, Index example) {
   return size * std::ssize(problem.class_sizes) / problem.size();
 }
 
-// The mean over classes of their examples' mean held-out score for class c. If c itself has none,
-// its examples are taken to score 2.5 standard deviations above the others.
+// The mean over classes of their examples' mean held-out score for class c.
 double offset_of(Index c, const Matrix<float>& held_out, const RidgeProblem& problem) {
   const Index classes = held_out.columns;
   std::vector<double> sums(classes);
@@ -79,34 +85,40 @@ double offset_of(Index c, const Matrix<float>& held_out, const RidgeProblem& pro
     mean += sums[k] / (counts[k] * others);
     square += squares[k] / (counts[k] * others);
   }
-  const double spread = 2.5 * std::sqrt(std::max(square - mean * mean, 0.0));
+  const double spread = assumed_separation * std::sqrt(std::max(square - mean * mean, 0.0));
   if (counts[c] == 0) return mean + spread / classes;
   const double own = sums[c] / counts[c];
   if (others > 0) return mean + (own - mean) / classes;
   const double deviation = std::sqrt(std::max(squares[c] / counts[c] - own * own, 0.0));
-  return own - 2.5 * deviation * (classes - 1) / classes;
+  return own - assumed_separation * deviation * (classes - 1) / classes;
 }
 
 // `without(fold)` gives the coefficients that are fitted without the fold.
 template <class Refit>
-RidgeFit completed(Matrix<double> coefficients, const Kernel& kernel, const RidgeProblem& problem,
-                   const ProductKernels& products, Refit without) {
+RidgeFit completed(const DeviceMatrix<double>& coefficients, const Kernel& kernel,
+                   const RidgeProblem& problem, Refit without) {
+  const Backend& backend = *coefficients.backend;
   const Index classes = coefficients.columns;
-  Matrix<float> held_out(problem.size(), classes, std::numeric_limits<float>::quiet_NaN());
+  // The held-out scores, and below them the sums of the coefficients: one download has both.
+  const DeviceMatrix<double> results(backend, problem.size() + 1, classes);
+  backend.run(Fill<double>{results, std::numeric_limits<double>::quiet_NaN()});
   for (const std::vector<Index>& fold : problem.folds) {
-    const Matrix<double> scores = product(rows_of(kernel.unseen, fold, 1), without(fold), products);
-    for (Index i = 0; i < scores.rows; ++i) {
-      std::ranges::copy(scores.row(i), held_out.row(fold[i]).begin());
-    }
+    const DeviceMatrix<const Index> rows = upload(backend, fold);
+    backend.run(Add<double>{product(backend, rows_of(kernel.unseen, rows, 1), without(rows)),
+                            results, 1, 0, rows.data});
   }
+  backend.run(SumRows<double>{coefficients, results.row_range(problem.size(), 1)});
+  const Matrix<double> found = results.download();
+
+  Matrix<float> held_out(problem.size(), classes);
+  std::copy_n(found.values.begin(), held_out.values.size(), held_out.values.begin());
   std::vector<double> biases(classes);
   for (Index c = 0; c < classes; ++c) {
     const double offset = offset_of(c, held_out, problem);
     for (Index i = 0; i < held_out.rows; ++i) held_out(i, c) -= offset;
-    for (Index j = 0; j < coefficients.rows; ++j) biases[c] += coefficients(j, c);
-    biases[c] -= offset;
+    biases[c] = found(problem.size(), c) - offset;
   }
-  return {std::move(coefficients), std::move(biases), std::move(held_out)};
+  return {coefficients, std::move(biases), std::move(held_out)};
 }
 
 }  // namespace
@@ -139,71 +151,63 @@ RidgeProblem::RidgeProblem(std::span<const int> given_labels, std::span<const in
 
 // With G = (K + 1 + ridge diag(s))^-1 the coefficients are A = G Y. Without the fold f they are
 // A - G(:, f) G(f, f)^-1 A(f, :), which is 0 in the rows of f: one inverse serves every fold.
-RidgeFit fit_ridge(const Kernel& kernel, const RidgeProblem& problem, double ridge,
-                   const ProductKernels& products) {
-  Matrix<double> system = rows_of(kernel.fitted, first_indices(problem.size()), 1);
-  for (Index i = 0; i < system.rows; ++i) {
-    system(i, i) += ridge * relative_size(problem, i) + jitter * system(i, i);
-  }
-  system = inverse(system, products);
-  const Matrix<double> all = product(system, targets_of(problem), products);
-  return completed(all, kernel, problem, products, [&](std::span<const Index> fold) {
-    const Matrix<double> band = rows_of(system, fold);
-    Matrix<double> block(band.rows, band.rows);
-    for (Index i = 0; i < band.rows; ++i) {
-      for (Index j = 0; j < band.rows; ++j) block(i, j) = band(i, fold[j]);
-    }
-    const Matrix<double> errors = product(inverse(block, products), rows_of(all, fold), products);
-    Matrix<double> rest = all;
-    products.multiply(band.view().transposed(), errors, rest, -1, 1);
+RidgeFit fit_ridge(const Kernel& kernel, const RidgeProblem& problem, double ridge) {
+  const Backend& backend = *kernel.fitted.backend;
+  DeviceMatrix<double> system = rows_of(kernel.fitted, {}, 1);
+  std::vector<double> sizes(problem.size());
+  for (Index i = 0; i < problem.size(); ++i) sizes[i] = relative_size(problem, i);
+  backend.run(Add<double>{upload(backend, sizes).transposed(), diagonal_of<double>(system), ridge,
+                          1 + jitter});
+  system = inverse(system);
+  const DeviceMatrix<double> all = product(backend, system, upload(backend, targets_of(problem)));
+
+  return completed(all, kernel, problem, [&](Rows fold) {
+    const DeviceMatrix<double> band = rows_of(system, fold);
+    const DeviceMatrix<double> block(backend, band.rows, band.rows);
+    backend.run(Gather<double>{.from = band, .to = block, .columns = fold.data});
+    const DeviceMatrix<double> errors = product(backend, inverse(block), rows_of(all, fold));
+    const DeviceMatrix<double> rest = rows_of(all, {});
+    backend.products->multiply(band.transposed(), errors, rest, -1, 1);
     return rest;
   });
 }
 
-// With W the inverse factor of the landmarks' own kernel, W k(landmarks, x) are plain features,
-// and the normal equations are sums over examples, from which a fold's terms can be taken away.
+// With W the inverse factor of the landmarks' own kernel, W k(landmarks, x) are explicit features.
 RidgeFit fit_ridge(const Kernel& kernel, std::span<const Index> landmarks,
-                   const RidgeProblem& problem, double ridge, const ProductKernels& products) {
-  Matrix<double> whitening = rows_of(kernel.fitted, landmarks, 1);
-  const Index size = whitening.rows;
-  for (Index i = 0; i < size; ++i) whitening(i, i) *= 1 + 10 * jitter;
-  whitening = inverse_factor(whitening, products);
-  const Matrix<double> targets = targets_of(problem);
+                   const RidgeProblem& problem, double ridge) {
+  const Backend& backend = *kernel.fitted.backend;
+  const DeviceMatrix<double> whitening = rows_of(kernel.fitted, upload(backend, landmarks), 1);
+  const MatrixView<double> diagonal = diagonal_of<double>(whitening);
+  backend.run(Gather<double>{.from = diagonal, .to = diagonal, .scale = 1 + 10 * jitter});
+  backend.solvers->inverse_factor(whitening);
 
-  struct Equations {
-    Matrix<double> left;
-    Matrix<double> right;
-  };
-  const auto add = [&](std::span<const Index> examples, double sign, Equations& to) {
-    constexpr size_t block = 1024;
-    for (size_t first = 0; first < examples.size(); first += block) {
-      const auto some = examples.subspan(first, std::min(block, examples.size() - first));
-      Matrix<double> features =
-          product(rows_of(kernel.fitted, some, 1), whitening.view().transposed(), products);
-      Matrix<double> wanted = rows_of(targets, some);
-      for (Index i = 0; i < features.rows; ++i) {
-        const double weight = 1 / std::sqrt(relative_size(problem, some[i]));
-        for (double& value : features.row(i)) value *= weight;
-        for (double& value : wanted.row(i)) value *= weight;
+  Matrix<double> roots(problem.size(), 1);  // Of the examples' weights.
+  for (Index i = 0; i < roots.rows; ++i) roots(i, 0) = 1 / std::sqrt(relative_size(problem, i));
+  const auto weights = upload(backend, roots);
+  const auto targets = upload(backend, targets_of(problem));
+  const auto add = [&](Rows examples, double sign, NormalEquations& equations) {
+    constexpr Index block = 1024;  // Examples that are held in double at a time.
+    for (Index first = 0; first < examples.columns; first += block) {
+      const Rows some = examples.column_range(first, std::min(block, examples.columns - first));
+      const auto features =
+          product(backend, rows_of(kernel.fitted, some, 1), whitening.transposed());
+      const auto wanted = rows_of(targets, some);
+      const auto factors = rows_of(weights, some);
+      for (const MatrixView<double> rows : {features.view(), wanted.view()}) {
+        backend.run(Gather<double>{.from = rows, .to = rows, .row_factors = factors.data});
       }
-      add_lower_gram<double>(features.view().transposed(), sign, to.left, products);
-      products.multiply(features.view().transposed(), wanted, to.right, sign, 1);
+      equations.add(features, wanted, sign);
     }
   };
-  const auto solve = [&](const Equations& equations) {
-    const Matrix<double> factor = inverse_factor(equations.left, products);
-    const Matrix<double> half = product(factor, equations.right, products);
-    return product(whitening.view().transposed(),
-                   product(factor.view().transposed(), half, products), products);
-  };
-  Equations all{Matrix<double>(size, size), Matrix<double>(size, targets.columns)};
-  for (Index i = 0; i < size; ++i) all.left(i, i) = ridge;
-  add(first_indices(problem.size()), 1, all);
-  return completed(solve(all), kernel, problem, products, [&](std::span<const Index> fold) {
-    Equations rest = all;
+
+  NormalEquations all(backend, whitening.rows, targets.columns, ridge);
+  add(upload(backend, first_indices(problem.size())), 1, all);
+  const auto without = [&](Rows fold) {
+    NormalEquations rest = all.copy();
     add(fold, -1, rest);
-    return solve(rest);
-  });
+    return product(backend, whitening.transposed(), std::move(rest).solve());
+  };
+  return completed(without({}), kernel, problem, without);
 }
 
 }  // namespace relspace

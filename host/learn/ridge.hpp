@@ -8,7 +8,7 @@
 #pragma once
 
 #include "base/random.hpp"
-#include "kernels/products.hpp"
+#include "kernels/device_matrix.hpp"
 
 namespace relspace {
 
@@ -30,25 +30,24 @@ struct RidgeProblem {
 
 // Each matrix is (examples, basis): the basis is all examples, or some of them as landmarks.
 struct Kernel {
-  Matrix<float> fitted;
+  DeviceMatrix<const float> fitted;
   // Row i as it would be for a new item. It differs from `fitted` where the features themselves
   // were made from example i.
-  Matrix<float> unseen;
+  DeviceMatrix<const float> unseen;
 };
 
 // f(x) = sum_j k(x, basis_j) coefficients(j, :) + biases.
 struct RidgeFit {
-  Matrix<double> coefficients;  // (basis, classes)
+  DeviceMatrix<double> coefficients;  // (basis, classes)
   std::vector<double> biases;
   Matrix<float> held_out;  // (examples, classes); NaN for an example that is in no fold.
 };
 
 // Exact, in memory n^2 and time n^3.
-RidgeFit fit_ridge(const Kernel& kernel, const RidgeProblem& problem, double ridge,
-                   const ProductKernels& products);
+RidgeFit fit_ridge(const Kernel& kernel, const RidgeProblem& problem, double ridge);
 
 // Within the span of m landmarks (the Nystrom method), in memory n m and time n m^2.
 RidgeFit fit_ridge(const Kernel& kernel, std::span<const Index> landmarks,
-                   const RidgeProblem& problem, double ridge, const ProductKernels& products);
+                   const RidgeProblem& problem, double ridge);
 
 }  // namespace relspace

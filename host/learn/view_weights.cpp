@@ -7,14 +7,16 @@
 
 #include "base/picked.hpp"
 #include "host/learn/calibration.hpp"
+#include "kernels/operations/arrays.hpp"
 
 namespace relspace {
 namespace {
 
-constexpr double prior_doublings = 2;  // The prior's standard deviation.
-constexpr int most_doublings = 8;
+constexpr double prior_doublings = 2;       // The prior's standard deviation.
+constexpr int most_doublings = 8;           // Beyond this, a view is all or nothing.
+constexpr double least_probability = 1e-4;  // Keeps one wrong label from deciding.
 
-// How often each view's usual weight is doubled, and last the ridge.
+// How often each view's default weight is doubled, and last the ridge.
 using Doublings = std::vector<int>;
 
 Blend blend_at(const Doublings& doublings, Blend blend) {
@@ -28,28 +30,26 @@ Blend blend_at(const Doublings& doublings, Blend blend) {
 }
 
 Kernel weighted_sum(std::span<const Kernel> views, std::span<const double> weights) {
-  const Index size = views[0].fitted.rows;
-  Kernel sum{Matrix<float>(size, size), Matrix<float>(size, size)};
-  for (size_t v = 0; v < views.size(); ++v) {
-    const float weight = weights[v];
-    for (Index i = 0; i < size * size; ++i) {
-      sum.fitted.values[i] += weight * views[v].fitted.values[i];
-      sum.unseen.values[i] += weight * views[v].unseen.values[i];
+  const Backend& backend = *views[0].fitted.backend;
+  const auto sum_of = [&](const DeviceMatrix<const float> Kernel::* part) {
+    const DeviceMatrix<float> sum(backend, views[0].fitted.rows, views[0].fitted.rows);
+    for (size_t v = 0; v < views.size(); ++v) {
+      backend.run(
+          Add<float>{views[v].*part, sum, static_cast<float>(weights[v]), v > 0 ? 1.0F : 0});
     }
-  }
-  return sum;
+    return sum;
+  };
+  return {sum_of(&Kernel::fitted), sum_of(&Kernel::unseen)};
 }
 
-Matrix<float> among(const Matrix<float>& square, std::span<const Index> some) {
-  Matrix<float> part(std::ssize(some), std::ssize(some));
-  for (Index i = 0; i < part.rows; ++i) {
-    for (Index j = 0; j < part.rows; ++j) part(i, j) = square(some[i], some[j]);
-  }
+DeviceMatrix<float> among(const DeviceMatrix<const float>& square, MatrixView<const Index> some) {
+  const DeviceMatrix<float> part(*square.backend, some.columns, some.columns);
+  square.backend->run(Gather<float>{square, part, some.data, some.data});
   return part;
 }
 
 // The mean negative log-likelihood; 0 if the scores cannot be calibrated.
-double surprise(const Matrix<float>& held_out, const RidgeProblem& problem) {
+double log_loss(const Matrix<float>& held_out, const RidgeProblem& problem) {
   Matrix<float> scores(0, held_out.columns);
   std::vector<int> labels;
   for (const std::vector<Index>& fold : problem.folds) {
@@ -65,8 +65,8 @@ double surprise(const Matrix<float>& held_out, const RidgeProblem& problem) {
   double total = 0;
   for (Index i = 0; i < scores.rows; ++i) {
     const double weight = 1.0 / problem.class_sizes[labels[i]];
-    // The floor keeps one wrong label from deciding.
-    sum -= weight * std::log(1e-4 + calibration.probabilities(scores.row(i))[labels[i]]);
+    sum -=
+        weight * std::log(least_probability + calibration.probabilities(scores.row(i))[labels[i]]);
     total += weight;
   }
   return sum / total;
@@ -74,17 +74,18 @@ double surprise(const Matrix<float>& held_out, const RidgeProblem& problem) {
 
 }  // namespace
 
-Blend choose_blend(std::span<const Kernel> views, const Blend& usual, const RidgeProblem& problem,
-                   const ProductKernels& products, const std::function<void()>& tick) {
+Blend choose_blend(std::span<const Kernel> views, const Blend& defaults,
+                   const RidgeProblem& problem, const Job& job) {
+  Stage stage(job, "Weighing views", 1);
   std::map<Doublings, double> known;
   const auto cost = [&](const Doublings& doublings) {
     const auto [entry, added] = known.emplace(doublings, 0);
     if (!added) return entry->second;
-    tick();
-    const Blend blend = blend_at(doublings, usual);
-    const RidgeFit fit =
-        fit_ridge(weighted_sum(views, blend.weights), problem, blend.ridge, products);
-    entry->second = problem.held_groups * surprise(fit.held_out, problem);
+    stage.advance(0);
+    const Blend blend = blend_at(doublings, defaults);
+    const RidgeFit fit = fit_ridge(weighted_sum(views, blend.weights), problem, blend.ridge);
+    const Timed timed(job, "calibration", On::host);
+    entry->second = problem.held_groups * log_loss(fit.held_out, problem);
     for (const int steps : doublings) entry->second += std::pow(steps / prior_doublings, 2) / 2;
     return entry->second;
   };
@@ -98,12 +99,12 @@ Blend choose_blend(std::span<const Kernel> views, const Blend& usual, const Ridg
       }
     }
   }
-  return blend_at(best, usual);
+  stage.advance();
+  return blend_at(best, defaults);
 }
 
-Matrix<float> nested_held_out(std::span<const Kernel> views, const Blend& usual,
-                              const RidgeProblem& problem, const ProductKernels& products,
-                              const std::function<void()>& tick) {
+Matrix<float> nested_held_out(std::span<const Kernel> views, const Blend& defaults,
+                              const RidgeProblem& problem, const Job& job) {
   constexpr size_t parts = 4;
   Matrix<float> held_out(problem.size(), std::ssize(problem.class_sizes),
                          std::numeric_limits<float>::quiet_NaN());
@@ -114,15 +115,15 @@ Matrix<float> nested_held_out(std::span<const Kernel> views, const Blend& usual,
     }
     std::vector<Index> rest = first_indices(problem.size());
     std::erase_if(rest, [&](Index i) { return out.contains(i); });
+    const DeviceMatrix<const Index> kept = upload(job.backend(), rest);
     std::vector<Kernel> smaller(views.size());
     std::ranges::transform(views, smaller.begin(), [&](const Kernel& view) {
-      return Kernel{among(view.fitted, rest), among(view.unseen, rest)};
+      return Kernel{among(view.fitted, kept), among(view.unseen, kept)};
     });
     const RidgeProblem inner(picked(problem.labels, rest), picked(problem.groups, rest),
                              Random(part));
-    const Blend blend = choose_blend(smaller, usual, inner, products, tick);
-    const RidgeFit fit =
-        fit_ridge(weighted_sum(views, blend.weights), problem, blend.ridge, products);
+    const Blend blend = choose_blend(smaller, defaults, inner, job);
+    const RidgeFit fit = fit_ridge(weighted_sum(views, blend.weights), problem, blend.ridge);
     for (const Index i : out) std::ranges::copy(fit.held_out.row(i), held_out.row(i).begin());
   }
   return held_out;

@@ -2,12 +2,11 @@
 //
 // The choice is the most probable one: it minimises the held-out examples' negative log-likelihood,
 // at the best temperature and with every class weighing the same, plus a Gaussian prior on the
-// logarithms that is centred on the usual values. So small sets stay near those.
+// logarithms that is centred on the default values. So small sets stay near those.
 #pragma once
 
-#include <functional>
-
 #include "host/learn/ridge.hpp"
+#include "host/runtime/job.hpp"
 
 namespace relspace {
 
@@ -16,16 +15,14 @@ struct Blend {
   double ridge = 0;
 };
 
-// Each view is (n, n), with a mean diagonal of about 1. The usual weights are above 0, and are
-// kept if fewer than two classes can be held out. `tick` is called between trials.
-Blend choose_blend(
-    std::span<const Kernel> views, const Blend& usual, const RidgeProblem& problem,
-    const ProductKernels& products, const std::function<void()>& tick = [] {});
+// Each view is (n, n), with a mean diagonal of about 1. The default weights are above 0, and are
+// kept if fewer than two classes can be held out.
+Blend choose_blend(std::span<const Kernel> views, const Blend& defaults,
+                   const RidgeProblem& problem, const Job& job);
 
 // Held-out scores flatter the blend that they chose: by 13 points on 20 groups of noise. These come
 // from blends that were chosen without the example, a quarter of the folds at a time.
-Matrix<float> nested_held_out(
-    std::span<const Kernel> views, const Blend& usual, const RidgeProblem& problem,
-    const ProductKernels& products, const std::function<void()>& tick = [] {});
+Matrix<float> nested_held_out(std::span<const Kernel> views, const Blend& defaults,
+                              const RidgeProblem& problem, const Job& job);
 
 }  // namespace relspace

@@ -4,6 +4,7 @@
 #include "base/named_arrays.hpp"
 #include "host/features/options.hpp"
 #include "host/runtime/job.hpp"
+#include "kernels/device_sets.hpp"
 
 namespace relspace {
 
@@ -39,6 +40,13 @@ struct ScorerShape {
   Index example_count = 0;
 };
 
+// Scores batches that already lie on the back end, without waiting for it.
+struct BatchScorer {
+  // (sets, classes). It advances the stage for each set.
+  std::function<DeviceMatrix<float>(const DeviceSets&, Stage&)> scores;
+  Index bytes_per_set = 0;  // What it holds for each set of a batch.
+};
+
 // A fitted classifier. It is given sets of the element type and dimension that it was fitted on,
 // none of them empty. If they lack an optional array that it needs, it throws an Error.
 class Scorer {
@@ -47,6 +55,9 @@ class Scorer {
 
   // (sets, classes); the largest wins. A set's scores do not depend on the other sets.
   virtual Matrix<float> scores(const FeatureSets& sets, const Job& job) const = 0;
+  // Nothing if the method must see the sets on the host. The scorer and the job outlive the result.
+  virtual std::optional<BatchScorer> on_backend(const Job& /*job*/) const { return std::nullopt; }
+
   // For `set`, which holds one set. Nothing if the method cannot tell.
   virtual std::optional<Evidence> evidence(const FeatureSets& /*set*/, int /*label*/,
                                            const Job& /*job*/) const {

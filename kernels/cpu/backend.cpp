@@ -7,7 +7,7 @@ namespace relspace::cpu {
 std::shared_ptr<const Backend> make_backend(Isa isa) {
   auto backend = std::make_shared<Backend>();
   backend->name = "cpu:" + name_of(isa);
-  backend->memory = std::make_unique<Memory>();
+  backend->memory = make_memory();
 
   backend->operations = make_operations();
   backend->nearest = make_nearest(isa);

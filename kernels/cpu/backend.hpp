@@ -8,6 +8,7 @@ namespace relspace::cpu {
 
 std::shared_ptr<const Backend> make_backend(Isa isa);
 
+std::unique_ptr<Memory> make_memory();
 std::unique_ptr<OperationRunner> make_operations();
 std::unique_ptr<NearestKernels> make_nearest(Isa isa);
 std::unique_ptr<ProductKernels> make_products(Isa isa);

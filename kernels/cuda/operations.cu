@@ -37,7 +37,7 @@ struct WarpTeam {
 namespace {
 
 template <class Operation>
-__global__ void __launch_bounds__(default_threads)
+__global__ void __launch_bounds__(default_threads, 2)
     run_tasks(const __grid_constant__ Operation operation, Index tasks) {
   const Index task = thread_number() / warp_size;
   if (task < tasks) operation(task, WarpTeam());

@@ -4,9 +4,13 @@
 
 #include "kernels/operations/arrays.hpp"
 #include "kernels/operations/learning.hpp"
+#include "kernels/operations/mixtures.hpp"
+#include "kernels/operations/points.hpp"
+#include "kernels/operations/vectors.hpp"
 
 namespace relspace {
 
-inline constexpr auto all_operations = array_operations + learning_operations;
+inline constexpr auto all_operations = array_operations + learning_operations + point_operations +
+                                       mixture_operations + vector_operations;
 
 }  // namespace relspace

@@ -13,7 +13,8 @@
 //   team.max(n, term)    The largest term(i); n >= 1.
 //   team.once(body)      body(), on one member.
 //   team.sync()          Lets each member read what the others have written.
-// So a task writes to memory only within those bodies, and makes no such call within one.
+// `term` may write too. So a task writes to memory only within those bodies, and makes no such call
+// within one.
 #pragma once
 
 #include <relspace/arrays.hpp>

@@ -13,6 +13,8 @@ std::vector<Problem> all_problems() {
   add(array_problems());
   add(algebra_problems());
   add(learning_problems());
+  add(point_problems());
+  add(vector_problems());
   return all;
 }
 

@@ -56,6 +56,8 @@ struct Problem {
 std::vector<Problem> array_problems();
 std::vector<Problem> algebra_problems();
 std::vector<Problem> learning_problems();
+std::vector<Problem> point_problems();
+std::vector<Problem> vector_problems();
 std::vector<Problem> all_problems();
 
 // How the back end's answer differs from the reference's; empty if it does not.

@@ -9,6 +9,9 @@ OperationTable<> all_naive_forms() {
   OperationTable<> table;
   table.merge(naive_arrays());
   table.merge(naive_learning());
+  table.merge(naive_points());
+  table.merge(naive_mixtures());
+  table.merge(naive_vectors());
   return table;
 }
 

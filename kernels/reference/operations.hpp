@@ -7,5 +7,8 @@ namespace relspace::reference {
 
 OperationTable<> naive_arrays();
 OperationTable<> naive_learning();
+OperationTable<> naive_points();
+OperationTable<> naive_mixtures();
+OperationTable<> naive_vectors();
 
 }  // namespace relspace::reference

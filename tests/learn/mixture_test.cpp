@@ -6,9 +6,15 @@
 namespace relspace {
 namespace {
 
-const ProductKernels& products() {
+const Backend& cpu() {
   static const auto backend = open_backend("cpu");
-  return *backend->products;
+  return *backend;
+}
+
+std::vector<float> fisher_vector(const Mixture& mixture, MatrixView<const float> points) {
+  Matrix<float> vector(1, 2 * std::ssize(mixture.means.values), NAN);
+  fisher_vectors({cpu(), mixture}, {points, std::vector<Index>{0, points.rows}}, vector);
+  return vector.values;
 }
 
 Matrix<float> column(const std::vector<float>& values) {
@@ -18,16 +24,14 @@ Matrix<float> column(const std::vector<float>& values) {
 }
 
 TEST(Mixture, PosteriorsFollowBayesRule) {
-  const Mixture mixture({0.25, 0.75}, column({0, 2}), column({1, 4}));
-  const std::vector<Share> shares = mixture.shares(column({1, 30}), products());
+  const Mixture mixture{{0.25, 0.75}, column({0, 2}), column({1, 4})};
+  Matrix<float> posteriors(2, 2);
+  DeviceMixture(cpu(), mixture).moments({column({1, 30}), std::vector<Index>{0, 2}}, posteriors);
   const double first = 0.25 * std::exp(-0.5);
   const double second = 0.75 / 2 * std::exp(-0.125);
-  using testing::FieldsAre;
-  using testing::FloatNear;
-  EXPECT_THAT(shares,
-              testing::ElementsAre(FieldsAre(0, 0, FloatNear(first / (first + second), 1e-6)),
-                                   FieldsAre(0, 1, FloatNear(second / (first + second), 1e-6)),
-                                   FieldsAre(1, 1, 1)));
+  EXPECT_THAT(posteriors.values,
+              testing::Pointwise(testing::FloatNear(1e-6),
+                                 {first / (first + second), second / (first + second), 0.0, 1.0}));
 }
 
 TEST(Mixture, RecoversTwoGaussians) {
@@ -36,27 +40,26 @@ TEST(Mixture, RecoversTwoGaussians) {
   for (Index i = 0; i < 4000; ++i) {
     points(i, 0) = i % 4 == 0 ? -4 + 0.5 * random.normal() : 3 + random.normal();
   }
-  const Mixture mixture = fit_mixture(points, 2, 60, Random(1), products());
-  const Index left = mixture.means()(0, 0) < 0 ? 0 : 1;
-  EXPECT_NEAR(mixture.weights()[left], 0.25, 0.01);
-  EXPECT_NEAR(mixture.means()(left, 0), -4, 0.06);
-  EXPECT_NEAR(mixture.means()(1 - left, 0), 3, 0.06);
-  EXPECT_NEAR(mixture.variances()(left, 0), 0.25, 0.04);
-  EXPECT_NEAR(mixture.variances()(1 - left, 0), 1, 0.1);
+  const Mixture mixture = fit_mixture(cpu(), points, 2, 60, Random(1));
+  const Index left = mixture.means(0, 0) < 0 ? 0 : 1;
+  EXPECT_NEAR(mixture.weights[left], 0.25, 0.01);
+  EXPECT_NEAR(mixture.means(left, 0), -4, 0.06);
+  EXPECT_NEAR(mixture.means(1 - left, 0), 3, 0.06);
+  EXPECT_NEAR(mixture.variances(left, 0), 0.25, 0.04);
+  EXPECT_NEAR(mixture.variances(1 - left, 0), 1, 0.1);
 }
 
 TEST(Mixture, StaysFiniteOnRepeatedPoints) {
   const Matrix<float> points(3, 2, 7);
-  const Mixture mixture = fit_mixture(points, 8, 5, Random(1), products());
-  ASSERT_EQ(mixture.weights().size(), 3);
-  std::vector<float> vector(12);
-  fisher_vector(mixture, points, mixture.shares(points, products()), vector);
+  const Mixture mixture = fit_mixture(cpu(), points, 8, 5, Random(1));
+  ASSERT_EQ(mixture.weights.size(), 3);
+  const std::vector<float> vector = fisher_vector(mixture, points);
   for (const float value : vector) EXPECT_TRUE(std::isfinite(value));
 }
 
 // The components lie far apart, so each point belongs to one: z is -2, and then 0.5 and 0.5.
 TEST(FisherVector, EqualsTheFormulaWorkedByHand) {
-  const Mixture mixture({0.25, 0.75}, column({0, 100}), column({1, 4}));
+  const Mixture mixture{{0.25, 0.75}, column({0, 100}), column({1, 4})};
   const Matrix<float> points = column({-2, 101, 101});
   std::vector<double> expected{-std::sqrt(2 / std::sqrt(0.25)), std::sqrt(3 / std::sqrt(0.5)),
                                std::sqrt(1 / std::sqrt(0.75)), -std::sqrt(1.5 / std::sqrt(1.5))};
@@ -64,11 +67,9 @@ TEST(FisherVector, EqualsTheFormulaWorkedByHand) {
                             std::hypot(expected[2], expected[3])};
   for (Index d = 0; d < 4; ++d)
     expected[d] /= std::sqrt(lengths[d / 2] * (lengths[0] + lengths[1]));
-  std::vector<float> vector(4);
-  fisher_vector(mixture, points, mixture.shares(points, products()), vector);
+  const std::vector<float> vector = fisher_vector(mixture, points);
   EXPECT_THAT(vector, testing::Pointwise(testing::FloatNear(1e-6), expected));
-  fisher_vector(mixture, points, {}, vector);
-  EXPECT_THAT(vector, testing::Each(0));
+  EXPECT_THAT(fisher_vector(mixture, points.view().row_range(0, 0)), testing::Each(0));
 }
 
 }  // namespace

@@ -9,10 +9,12 @@
 namespace relspace {
 namespace {
 
-const ProductKernels& products() {
+const Backend& cpu() {
   static const auto backend = open_backend("cpu");
-  return *backend->products;
+  return *backend;
 }
+
+const ProductKernels& products() { return *cpu().products; }
 
 // Column c is raised by `signal` for the examples of class c.
 Matrix<double> points_of(const std::vector<int>& labels, Index width, double signal,
@@ -30,7 +32,8 @@ Kernel kernel_of(const Matrix<double>& points, std::span<const Index> basis) {
   for (Index i = 0; i < kernel.rows; ++i) {
     for (Index j = 0; j < kernel.columns; ++j) kernel(i, j) = dots(i, basis[j]);
   }
-  return {kernel, kernel};
+  const auto uploaded = upload(cpu(), std::move(kernel));
+  return {uploaded, uploaded};
 }
 
 Kernel kernel_of(const Matrix<double>& points) {
@@ -85,7 +88,7 @@ TEST(Cholesky, InvertsAtSizesAroundItsBlocks) {
     products().multiply(points, points.view().transposed(), matrix);
     Matrix<double> errors(size, size);
     for (Index i = 0; i < size; ++i) errors(i, i) = 1;
-    products().multiply(inverse(matrix, products()), matrix, errors, 1, -1);
+    products().multiply(inverse(copy_to(cpu(), matrix.view())), matrix, errors, 1, -1);
     const auto [least, most] = std::ranges::minmax(errors.values);
     EXPECT_LT(std::max(-least, most), 1e-8) << size;
   }
@@ -113,8 +116,8 @@ TEST(Ridge, BothSolversEqualRefittingWithoutEachFold) {
   const std::vector<Index> few{0, 3, 9, 12, 21, 24, 30, 33, 34, 35};
   for (const std::vector<Index>& basis : {all, few}) {
     const Kernel kernel = kernel_of(points, basis);
-    const RidgeFit fit = basis == all ? fit_ridge(kernel, problem, 0.3, products())
-                                      : fit_ridge(kernel, basis, problem, 0.3, products());
+    const RidgeFit fit =
+        basis == all ? fit_ridge(kernel, problem, 0.3) : fit_ridge(kernel, basis, problem, 0.3);
     for (int c = 0; c < 3; ++c) {
       std::vector<double> held(36);
       double offset = 0;
@@ -144,7 +147,7 @@ TEST(Ridge, HeldOutScoresOfNoiseAreAtChance) {
   Index right = 0;
   for (int seed = 0; seed < 40; ++seed) {
     const Kernel kernel = kernel_of(points_of(labels, 500, 0, Random(seed)));
-    const Matrix<float> held = fit_ridge(kernel, problem_of(labels), 0.05, products()).held_out;
+    const Matrix<float> held = fit_ridge(kernel, problem_of(labels), 0.05).held_out;
     for (Index i = 0; i < 10; ++i) right += held(i, labels[i]) > held(i, 1 - labels[i]);
   }
   EXPECT_NEAR(right / 400.0, 0.5, 0.1);
@@ -152,8 +155,8 @@ TEST(Ridge, HeldOutScoresOfNoiseAreAtChance) {
 
 TEST(Ridge, NeverLeavesOutTheOnlyGroupOfAClass) {
   const std::vector<int> labels = labels_of({4, 2, 4});
-  const RidgeFit fit = fit_ridge(kernel_of(points_of(labels, 9, 1, Random(2))),
-                                 problem_of(labels, 2), 0.1, products());
+  const RidgeFit fit =
+      fit_ridge(kernel_of(points_of(labels, 9, 1, Random(2))), problem_of(labels, 2), 0.1);
   for (Index i = 0; i < 10; ++i) EXPECT_EQ(std::isnan(fit.held_out(i, 0)), labels[i] == 1);
   for (const double bias : fit.biases) EXPECT_TRUE(std::isfinite(bias));
 }
@@ -161,14 +164,14 @@ TEST(Ridge, NeverLeavesOutTheOnlyGroupOfAClass) {
 Blend blend_for(const std::vector<int>& labels) {
   const std::vector<Kernel> views{kernel_of(points_of(labels, 60, 0, Random(3))),
                                   kernel_of(points_of(labels, 60, 0.3, Random(4)))};
-  return choose_blend(views, {{0.8, 0.2}, 0.1}, problem_of(labels), products());
+  return choose_blend(views, {{0.8, 0.2}, 0.1}, problem_of(labels), Job({.device = "cpu"}));
 }
 
 TEST(ViewWeights, FavourTheViewThatTellsTheClassesApart) {
   EXPECT_GT(blend_for(labels_of({30, 30, 30})).weights[1], 0.6);
 }
 
-TEST(ViewWeights, StayAsUsualWithOneExampleAClass) {
+TEST(ViewWeights, KeepTheirDefaultsWithOneExampleAClass) {
   const Blend blend = blend_for(labels_of({1, 1, 1}));
   EXPECT_THAT(blend.weights, testing::ElementsAre(0.8, 0.2));
   EXPECT_EQ(blend.ridge, 0.1);

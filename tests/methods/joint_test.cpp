@@ -331,18 +331,22 @@ TEST(Joint, MirroredPatchesAreThoseOfTheReflectedImage) {
   const auto tinted = [](int x, int y) { return Rgb{ripples(x, y)[0], 2 * x, 2 * y}; };
   const FeatureSets image = described(tinted);
   const FeatureSets reflected = described([&](int x, int y) { return tinted(96 - x, y); });
-  const Job job;
-  const joint::PatchReader reader(image, {{0}, {0}, {0}, 1}, true, Random(0), job);
+  const Job job({.device = "cpu"});
+  const joint::PatchReader reader({image, {{0}, {0}, {0}, 1}, job}, true, Random(0));
+  const auto values_of = [&](const FeatureSets& set, Index side) {
+    const DeviceSets uploaded = upload(job.backend(), set, first_indices(1));
+    return reader.on(job.backend(), 2)(uploaded).only(side).values.download();
+  };
+  const Matrix<float> mirrored = values_of(image, 1);
+  const Matrix<float> plain = values_of(reflected, 0);
   for (const Index row : {100, 777, 1500}) {
     Index twin = 0;
     while (reflected.positions[2 * twin] != 96 - image.positions[2 * row] ||
            reflected.positions[2 * twin + 1] != image.positions[2 * row + 1]) {
       ASSERT_LT(++twin, reflected.row_count());
     }
-    EXPECT_THAT(
-        reader.read(image, 0, {&row, 1}, true, job).values.values,
-        testing::Pointwise(testing::FloatNear(0.03),
-                           reader.read(reflected, 0, {&twin, 1}, false, job).values.values));
+    EXPECT_THAT(std::vector(mirrored.row(row).begin(), mirrored.row(row).end()),
+                testing::Pointwise(testing::FloatNear(0.03), plain.row(twin)));
   }
 }
 

@@ -4,7 +4,7 @@
 // never see. It needs no distance that the votes do not need.
 #pragma once
 
-#include "host/learn/least_squares.hpp"
+#include "host/learn/normal_equations.hpp"
 #include "host/methods/boosted/options.hpp"
 
 namespace relspace {

@@ -1,95 +1,28 @@
-#include "base/frame.hpp"
+// The relative space: each anchor's distance to the nearest point of a set.
+#include <cmath>
+
 #include "base/picked.hpp"
 #include "base/vectorized.hpp"
 #include "host/learn/kmeans.hpp"
+#include "host/methods/joint/anchor_points.hpp"
 #include "host/methods/joint/space.hpp"
 
 namespace relspace::joint {
 namespace {
 
-constexpr float byte_unit = 100;  // A length of 1, in the steps of a byte.
+// Typical appearances are few enough that none stands for one example alone. They need not be
+// exact.
+constexpr Index most_typical = 512;
+constexpr Index typical_per_example = 4;
+constexpr int kmeans_rounds = 4;
 
-RELSPACE_VECTORIZED void normalise(MatrixView<float> rows) {
-  for (Index i = 0; i < rows.rows; ++i) {
-    float* row = rows.row(i).data();
-    float squares = 1e-12F;
-#pragma omp simd reduction(+ : squares)
-    for (Index d = 0; d < rows.columns; ++d) squares += row[d] * row[d];
-    const float gain = 1 / std::sqrt(squares);
-#pragma omp simd
-    for (Index d = 0; d < rows.columns; ++d) row[d] *= gain;
-  }
-}
-
-RELSPACE_VECTORIZED void quantise(MatrixView<const float> rows, MatrixView<std::uint8_t> bytes) {
-  for (Index i = 0; i < rows.rows; ++i) {
-    const float* from = rows.row(i).data();
-    std::uint8_t* to = bytes.row(i).data();
-    const Index width = rows.columns;
-#pragma omp simd
-    for (Index d = 0; d < width; ++d) {
-      to[d] = static_cast<int>(std::min(255.0F, std::max(0.0F, from[d] * byte_unit + 128.5F)));
-    }
-  }
-}
-
-RELSPACE_VECTORIZED float squared_distance(std::span<const float> a, std::span<const float> b) {
-  float sum = 0;
-#pragma omp simd reduction(+ : sum)
-  for (size_t d = 0; d < a.size(); ++d) sum += (a[d] - b[d]) * (a[d] - b[d]);
-  return sum;
-}
+constexpr float sift_length = 512;      // Of a dense SIFT descriptor of full contrast.
+constexpr float central_spread = 0.3F;  // Of the anchors around an image's middle, in its sides.
 
 template <class T>
 FeatureSets one_set(Matrix<T> rows) {
   return FeatureSets::of<T>(std::move(rows.values), rows.columns, std::vector<Index>{0, rows.rows});
 }
-
-// How patches become the points that anchors are matched with.
-struct PointCoder {
-  Selection selection;
-  bool unit = true;
-  std::int32_t first_grid = 0;
-  float crowding = 0;
-  Matrix<float> typical;  // Appearances; none without crowding.
-
-  Index dimension() const { return selection.size() + (typical.empty() ? 0 : 1); }
-
-  std::vector<Index> rows_of(const Patches& patches) const {
-    std::vector<Index> rows = first_indices(patches.values.rows);
-    const auto fine = [&](Index row) {
-      return Tail::of(patches.values.row(row))[Tail::grid] < first_grid;
-    };
-    if (!std::ranges::all_of(rows, fine)) std::erase_if(rows, fine);
-    return rows;
-  }
-
-  Matrix<float> selected(const Patches& patches, std::span<const Index> rows) const {
-    Matrix<float> points = selection.of(patches, rows);
-    if (unit) normalise(points.view().column_range(0, selection.appearance()));
-    return points;
-  }
-
-  // The handicap of a crowded point is a last coordinate, which is 0 for anchors.
-  FeatureSets points(const Patches& patches, bool handicapped, const Job& job) const {
-    Matrix<float> points = selected(patches, rows_of(patches));
-    if (!unit) return one_set(std::move(points));
-    Matrix<std::uint8_t> bytes(points.rows, dimension(), 128);
-    quantise(points, bytes);
-    if (handicapped && !typical.empty()) {
-      const MatrixView<const float> looks = points.view().column_range(0, typical.columns);
-      Matrix<std::int32_t> nearest(points.rows, 1);
-      job.cpu().context->assign(looks, typical, nearest);
-      Matrix<float> handicaps(points.rows, 1);
-      for (Index i = 0; i < points.rows; ++i) {
-        const float rarity = squared_distance(looks.row(i), typical.row(nearest(i, 0)));
-        handicaps(i, 0) = std::sqrt(std::max(0.0F, crowding * (1 - rarity)));
-      }
-      quantise(handicaps, bytes.view().column_range(points.columns, 1));
-    }
-    return one_set(std::move(bytes));
-  }
-};
 
 class AnchorSpace : public Space {
  public:
@@ -99,29 +32,25 @@ class AnchorSpace : public Space {
   Index width() const override { return anchors_.row_count(); }
   std::span<const std::int32_t> owners() const override { return owners_; }
 
-  Encoder encoder(const Job& job) const override {
-    const std::shared_ptr<const PackedSets> anchors = job.backend().nearest->pack(anchors_);
-    return [this, anchors, &job](std::span<const Patches> sets, MatrixView<float> vectors) {
-      std::vector<FeatureSets> points(sets.size());
-      parallel_for(std::ssize(sets),
-                   [&](Index i) { points[i] = coder_.points(sets[i], true, job); });
-      const NearestKernels& kernels = *job.backend().nearest;
-      const auto packed = kernels.pack(concatenate(points));
-      kernels.nearest(
-          {.a = {anchors.get()}, .b = {packed.get()}, .forward = {.values = vectors.transposed()}});
+  Encoder encoder(const Backend& backend) const override {
+    return [&backend, points_of = coder_.on(backend, true),
+            anchors = std::shared_ptr(backend.nearest->pack(anchors_))](const Patches& sets,
+                                                                        MatrixView<float> vectors) {
+      const auto points = backend.nearest->pack_once(points_of(sets));
+      backend.nearest->nearest(
+          {.a = {anchors.get()}, .b = {points.get()}, .forward = {.values = vectors.transposed()}});
     };
   }
 
   // An anchor's term goes to the patch that it matched.
   void attribute(const Patches& patches, std::span<const float> /*slopes*/,
-                 std::span<const float> terms, std::span<float> by_patch,
-                 const Job& job) const override {
-    const NearestKernels& kernels = *job.backend().nearest;
-    const auto anchors = kernels.pack(anchors_);
-    const auto points = kernels.pack(coder_.points(patches, true, job));
+                 std::span<const float> terms, std::span<float> by_patch) const override {
+    const NearestKernels& kernels = *patches.backend().nearest;
+    const auto anchors = kernels.pack_once(anchors_);
+    const auto points = kernels.pack_once(coder_.on(patches.backend(), true)(patches));
     Matrix<std::int32_t> matches(width(), 1);
     kernels.nearest({.a = {anchors.get()}, .b = {points.get()}, .forward = {.indices = matches}});
-    const std::vector<Index> rows = coder_.rows_of(patches);
+    const std::vector<Index> rows = CoarseRows(patches, coder_.first_grid).on_host();
     for (Index a = 0; a < width(); ++a) by_patch[rows[matches(a, 0)]] += terms[a];
   }
 
@@ -145,7 +74,8 @@ class AnchorSpace : public Space {
 
 // Faint patches are all alike, and what a photo is of lies more often in its middle than at its
 // rim.
-std::vector<float> anchor_chances(const FeatureSets& pool, Index set, int first_grid) {
+RELSPACE_VECTORIZED std::vector<float> anchor_chances(const FeatureSets& pool, Index set,
+                                                      int first_grid) {
   const Frame frame = frame_of(pool, set);
   std::vector<float> chances(pool.row_count(set));
   for (Index i = 0; i < std::ssize(chances); ++i) {
@@ -153,10 +83,10 @@ std::vector<float> anchor_chances(const FeatureSets& pool, Index set, int first_
     if (pool.channels[row] < first_grid) continue;
     int squares = 0;
     for (const int value : pool.rows<std::uint8_t>().row(row)) squares += value * value;
-    const float strength = squares / (512.0F * 512);
+    const float strength = squares / (sift_length * sift_length);
     const float x = (pool.positions[2 * row] - frame.left) / frame.width - 0.5F;
     const float y = (pool.positions[2 * row + 1] - frame.top) / frame.height - 0.5F;
-    const float central = std::exp(-(x * x + y * y) / (2 * 0.3F * 0.3F));
+    const float central = std::exp(-(x * x + y * y) / (2 * central_spread * central_spread));
     chances[i] = strength * strength * strength * strength * (central > 0 ? central : 0);
   }
   return chances;
@@ -164,32 +94,37 @@ std::vector<float> anchor_chances(const FeatureSets& pool, Index set, int first_
 
 }  // namespace
 
-std::unique_ptr<Space> fit_anchor_space(const Material& material, const Selection& selection,
+std::unique_ptr<Space> fit_anchor_space(const FitInputs& inputs, const Selection& selection,
                                         const AnchorOptions& options, Random random) {
-  const FeatureSets& pool = material.pool;
+  const auto& [pool, examples, job] = inputs.population;
+  const Backend& backend = job.backend();
   PointCoder coder{selection, options.unit, options.first_grid, options.crowding,
                    Matrix<float>(0, selection.appearance())};
   if (options.crowding > 0) {
-    const Matrix<float> points = coder.selected(material.sample, coder.rows_of(material.sample));
-    // Few enough that none stands for one example alone.
-    const Index count = std::min<Index>(512, 4 * material.examples.size());
-    coder.typical =
-        kmeans(upload(material.job.cpu(), points.view().column_range(0, selection.appearance())),
-               count, 4, Random(random.bits()))
-            .centres;
+    const DeviceMatrix<float> points = selection.on(backend, options.unit)(
+        inputs.sample.values, CoarseRows(inputs.sample, options.first_grid).on(backend));
+    coder.typical = kmeans({backend, points.column_range(0, selection.appearance())},
+                           std::min(most_typical, typical_per_example * examples.size()),
+                           kmeans_rounds, Random(random.bits()))
+                        .centres;
   }
-  const auto chances = [&](Index set) {
-    return material.reader.dense_sift() ? anchor_chances(pool, set, options.first_grid)
-                                        : std::vector<float>(pool.row_count(set), 1);
+
+  const Chances chances = [&](Index set) {
+    return anchor_chances(inputs.population.pool, set, options.first_grid);
   };
-  const Draw draw = draw_rows(pool, material.examples, options.anchors, random, chances);
-  const Patches drawn = material.reader.read(pool, material.examples, draw, material.job);
-  std::vector<std::int32_t> all_owners;
-  for (std::int32_t i = 0; i < std::ssize(draw); ++i) {
-    all_owners.insert(all_owners.end(), draw[i].size(), i);
-  }
-  return std::make_unique<AnchorSpace>(coder, coder.points(drawn, false, material.job),
-                                       picked(all_owners, coder.rows_of(drawn)));
+  const Draw draw = inputs.population.draw(options.anchors, random,
+                                           inputs.reader.dense_sift() ? chances : nullptr);
+  const Patches drawn = inputs.reader.on(backend)(inputs.population.upload(draw)).as_one_set();
+  FeatureSets anchors = coder.on(backend, false)(drawn);
+  const MatrixView<const std::byte> bytes{anchors.descriptors.data(), 1,
+                                          anchors.descriptors.size()};
+  anchors.descriptors = DeviceMatrix(backend, bytes).download().values;
+
+  std::vector<std::int32_t> owners;
+  for (std::int32_t i = 0; i < std::ssize(draw); ++i)
+    owners.insert(owners.end(), draw[i].size(), i);
+  return std::make_unique<AnchorSpace>(
+      coder, std::move(anchors), picked(owners, CoarseRows(drawn, options.first_grid).on_host()));
 }
 
 std::unique_ptr<Space> load_anchor_space(const NamedArrays& arrays, const std::string& prefix,

@@ -1,21 +1,16 @@
 #include "host/methods/joint/embedding.hpp"
 
-#include "host/runtime/work_dir.hpp"
+#include "kernels/for_each_batch.hpp"
+#include "kernels/operations/arrays.hpp"
 
 namespace relspace::joint {
 namespace {
 
 std::string prefix_of(Index space) { return text("space", space, "_"); }
 
-// A few sets for each thread, and fewer if they are large.
-Index batch_size(const FeatureSets& sets, std::span<const Index> waiting, Index row_values) {
-  const Index most = std::min<Index>(std::ssize(waiting), 16 * thread_count());
-  Index count = 0;
-  for (Index values = 0; count < most && values < thread_count() * (Index{1} << 21); ++count) {
-    values += sets.row_count(waiting[count]) * row_values;
-  }
-  return count;
-}
+// Floats that a space holds for a point, beside its patch: the point, its powers and its
+// posteriors.
+constexpr Index scratch_per_point = 448;
 
 }  // namespace
 
@@ -57,52 +52,50 @@ void Embedding::add(std::shared_ptr<const Space> space, bool with_odd, bool need
   spaces_.push_back(std::move(space));
 }
 
-Patches Embedding::patches(const FeatureSets& sets, Index set, Index side, const Job& job) const {
-  Patches all = reader_.read(sets, set, first_indices(sets.row_count(set)), side == 1, job);
-  all.ends_with_whole = has_whole_row(sets, set);
-  return all;
-}
-
-void Embedding::embed(const FeatureSets& sets, std::span<const Index> which, const Job& job,
-                      const std::function<void(Index, const Matrix<float>&)>& use) const {
-  if (which.empty()) return;
-  reader_.check(sets);
+Embedding::Encoder Embedding::encoder(const Job& job) const {
+  const Backend& backend = job.backend();
   std::vector<Space::Encoder> encoders(spaces_.size());
   std::ranges::transform(spaces_, encoders.begin(),
-                         [&](const auto& space) { return space->encoder(job); });
-  const auto encode = [&](std::span<const Index> some, Matrix<float>& vectors) {
-    const Index count = std::ssize(some);
-    std::vector<Patches> batch(count * sides());
-    parallel_for(std::ssize(batch),
-                 [&](Index i) { batch[i] = patches(sets, some[i / sides()], i % sides(), job); });
-    Matrix<float> by_side;
+                         [&](const auto& space) { return space->encoder(backend); });
+  const auto encode = [this, &backend, encoders = std::move(encoders)](const Patches& patches,
+                                                                       MatrixView<float> vectors) {
+    DeviceMatrix<float> by_side;
     for (const View& view : views_) {
       if (!view.odd) {
-        by_side = Matrix<float>(std::ssize(batch), view.width);
-        encoders[view.space](batch, by_side);
+        by_side = {backend, patches.size(), view.width};
+        encoders[view.space](patches, by_side);
       }
-      const float sign = !mirrored_ ? 0 : view.odd ? -1 : 1;
-      parallel_for(count, [&](Index i) {
-        std::ranges::transform(by_side.row(i * sides()), by_side.row((i + 1) * sides() - 1),
-                               &vectors(i, view.first),
-                               [sign](float u, float reflected) { return u + sign * reflected; });
-      });
+      const MatrixView<float> own = vectors.column_range(view.first, view.width);
+      backend.run(Gather<float>{by_side, own});
+      if (mirrored_)
+        backend.run(
+            Add<float>{by_side.row_range(own.rows, own.rows), own, view.odd ? -1.0F : 1.0F});
     }
   };
-  const WorkDir kept(job, "vectors");
-  NamedArrays arrays;
-  if (kept) save(arrays);
-  const Digest own_key = Digest::of(arrays, job.backend().name);
-  Stage stage(job, "Matching anchors", std::ssize(which));
-  for (Index first = 0; first < std::ssize(which);) {
-    const Index count = batch_size(sets, which.subspan(first), reader_.width() + sets.dimension);
-    const auto some = which.subspan(first, count);
-    Matrix<float> vectors(count, width());
-    kept.fill(kept ? Digest::of(own_key, sets.select(some)) : Digest{},
-              {std::as_writable_bytes(std::span(vectors.values))}, [&] { encode(some, vectors); });
-    use(first, vectors);
-    stage.advance(count);
-    first += count;
+
+  return [this, &backend, encode, read = reader_.on(backend, sides())](const DeviceSets& batch,
+                                                                       Stage& stage) {
+    reader_.check(batch.sets);
+    const DeviceMatrix<float> vectors(backend, batch.size(), width());
+    const auto bytes_of = [&](Index set) {
+      const Index floats = reader_.dimension() + sides() * (reader_.width() + scratch_per_point);
+      return batch.sets.row_count(set) * floats * Index{sizeof(float)};
+    };
+    for_each_batch(backend, batch.size(), bytes_of, [&](Index first, Index count) {
+      encode(read(batch.slice(first, count)), vectors.row_range(first, count));
+      stage.advance(count);
+    });
+    return vectors;
+  };
+}
+
+void Embedding::in_batches(const FeatureSets& sets, std::span<const Index> listed, const Job& job,
+                           const std::function<void(Index, std::span<const Index>)>& use) const {
+  const std::vector<Index> starts = batch_starts(
+      std::ssize(listed), job.batch_bytes(),
+      [&](Index i) { return sets.row_count(listed[i]) * sets.row_bytes() + vector_bytes(); });
+  for (size_t b = 0; b + 1 < starts.size(); ++b) {
+    use(starts[b], listed.subspan(starts[b], starts[b + 1] - starts[b]));
   }
 }
 

@@ -33,13 +33,17 @@ class Embedding {
   const Space& space(const View& view) const { return *spaces_[view.space]; }
   Index width() const { return views_.empty() ? 0 : views_.back().first + views_.back().width; }
 
-  // Side 1 is the reflection.
-  Patches patches(const FeatureSets& sets, Index set, Index side, const Job& job) const;
+  // Gives a row for each set, and advances the stage for each. It does not wait.
+  using Encoder = std::function<DeviceMatrix<float>(const DeviceSets&, Stage&)>;
+  // The embedding and the job outlive the result.
+  Encoder encoder(const Job& job) const;
 
-  // Gives `use` the vectors of sets[which[first]], sets[which[first + 1]] and so on, a few at a
-  // time and in order.
-  void embed(const FeatureSets& sets, std::span<const Index> which, const Job& job,
-             const std::function<void(Index first, const Matrix<float>& vectors)>& use) const;
+  // What a set's vector takes while its batch is worked on.
+  Index vector_bytes() const { return width() * Index{sizeof(float)}; }
+
+  // Calls use(first, some) for consecutive parts of `listed` that fit a batch with their vectors.
+  void in_batches(const FeatureSets& sets, std::span<const Index> listed, const Job& job,
+                  const std::function<void(Index first, std::span<const Index> some)>& use) const;
 
  private:
   PatchReader reader_;

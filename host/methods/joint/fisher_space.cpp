@@ -4,6 +4,10 @@
 namespace relspace::joint {
 namespace {
 
+constexpr Index points_per_component = 100;  // Fewer cannot fix a component's means and variances.
+constexpr int mixture_rounds = 10;           // A Fisher vector needs no converged mixture.
+constexpr std::int32_t most_bands = 64;      // That a model file may have.
+
 class FisherSpace : public Space {
  public:
   FisherSpace(Selection selection, Mixture mixture, std::int32_t bands)
@@ -11,58 +15,56 @@ class FisherSpace : public Space {
 
   Index width() const override { return bands_ * band_width(); }
 
-  Encoder encoder(const Job& job) const override {
-    return [this, &job](std::span<const Patches> sets, MatrixView<float> vectors) {
-      parallel_for(std::ssize(sets), [&](Index i) {
-        const Matrix<float> points = selection_.of(sets[i]);
-        const auto shares = shares_by_band(sets[i], points, job);
-        for (Index band = 0; band < bands_; ++band) {
-          fisher_vector(mixture_, points, shares[band],
-                        vectors.row(i).subspan(band * band_width(), band_width()));
-        }
-      });
+  Encoder encoder(const Backend& backend) const override {
+    return [this, select = selection_.on(backend), mixture = DeviceMixture(backend, mixture_)](
+               const Patches& sets, MatrixView<float> vectors) {
+      fisher_vectors(mixture, {select(sets.values, {}), sets.offsets, bands_, bands_of(sets).data},
+                     vectors);
     };
   }
 
   // A component's terms are split between the patches in proportion to their posteriors.
   void attribute(const Patches& patches, std::span<const float> /*slopes*/,
-                 std::span<const float> terms, std::span<float> by_patch,
-                 const Job& job) const override {
-    const Index length = 2 * selection_.size();
-    for (const std::vector<Share>& shares : shares_by_band(patches, selection_.of(patches), job)) {
-      std::vector<float> counts(mixture_.weights().size());
-      for (const Share& share : shares) counts[share.component] += share.value;
-      std::vector<float> sums(counts.size());
-      for (float& sum : sums) {
-        sum = std::accumulate(terms.begin(), terms.begin() + length, 0.0);
-        terms = terms.subspan(length);
-      }
-      for (const auto& [patch, component, value] : shares) {
-        by_patch[patch] += sums[component] * value / counts[component];
-      }
+                 std::span<const float> terms, std::span<float> by_patch) const override {
+    const Backend& backend = patches.backend();
+    const Index components = mixture_.means.rows;
+    const DeviceMatrix<std::int32_t> bands = bands_of(patches);
+    const DeviceMatrix<float> found(backend, patches.values.rows, components);
+    const Matrix<float> moments = DeviceMixture(backend, mixture_)
+                                      .moments({selection_.on(backend)(patches.values, {}),
+                                                patches.offsets, bands_, bands.data},
+                                               found)
+                                      .download();
+    std::vector<float> shares(moments.rows);  // Of each band and component, for a posterior of 1.
+    for (Index row = 0; row < moments.rows; ++row) {
+      const auto own = terms.subspan(row * (moments.columns - 1), moments.columns - 1);
+      const float count = moments.row(row).back();
+      if (count > 0) shares[row] = std::accumulate(own.begin(), own.end(), 0.0) / count;
+    }
+    const Matrix<float> posteriors = found.download();
+    const Matrix<std::int32_t> band_of = bands.download();
+    for (Index i = 0; i < posteriors.rows; ++i) {
+      const float* own = &shares[band_of(i, 0) * components];
+      by_patch[i] += std::inner_product(own, own + components, &posteriors(i, 0), 0.0F);
     }
   }
 
   void save(const std::string& prefix, NamedArrays& arrays) const override {
     arrays.put(prefix + "factors", selection_.factors());
     arrays.put(prefix + "bands", std::vector{bands_});
-    arrays.put(prefix + "weights", mixture_.weights());
-    arrays.put(prefix + "means", mixture_.means());
-    arrays.put(prefix + "variances", mixture_.variances());
+    arrays.put(prefix + "weights", mixture_.weights);
+    arrays.put(prefix + "means", mixture_.means);
+    arrays.put(prefix + "variances", mixture_.variances);
   }
 
  private:
-  Index band_width() const { return 2 * std::ssize(mixture_.means().values); }
+  Index band_width() const { return 2 * std::ssize(mixture_.means.values); }
 
-  std::vector<std::vector<Share>> shares_by_band(const Patches& patches,
-                                                 const Matrix<float>& points,
-                                                 const Job& job) const {
-    std::vector<std::vector<Share>> shares(bands_);
-    for (const Share& share : mixture_.shares(points, *job.cpu().products)) {
-      const float down = Tail::of(patches.values.row(share.point))[Tail::y] + 0.5F;
-      shares[std::min(static_cast<int>(down * bands_), bands_ - 1)].push_back(share);
-    }
-    return shares;
+  DeviceMatrix<std::int32_t> bands_of(const Patches& sets) const {
+    const DeviceMatrix<std::int32_t> bands(sets.backend(), sets.values.rows, 1);
+    const Index y = sets.values.columns - ExtraColumns::size + ExtraColumns::y;
+    sets.backend().run(AssignBands{sets.values.column_range(y, 1), bands_, bands.data});
+    return bands;
   }
 
   Selection selection_;
@@ -72,12 +74,13 @@ class FisherSpace : public Space {
 
 }  // namespace
 
-std::unique_ptr<Space> fit_fisher_space(const Material& material, const Selection& selection,
+std::unique_ptr<Space> fit_fisher_space(const FitInputs& inputs, const Selection& selection,
                                         Index components, int bands, Random random) {
-  const Matrix<float> points = selection.of(material.sample);
-  const Index supported = std::clamp<Index>(points.rows / 100, 1, components);
+  const Backend& backend = inputs.sample.backend();
+  const DeviceMatrix<float> points = selection.on(backend)(inputs.sample.values, {});
+  const Index supported = std::clamp<Index>(points.rows / points_per_component, 1, components);
   return std::make_unique<FisherSpace>(
-      selection, fit_mixture(points, supported, 10, random, *material.job.cpu().products), bands);
+      selection, fit_mixture(backend, points, supported, mixture_rounds, random), bands);
 }
 
 std::unique_ptr<Space> load_fisher_space(const NamedArrays& arrays, const std::string& prefix,
@@ -88,11 +91,11 @@ std::unique_ptr<Space> load_fisher_space(const NamedArrays& arrays, const std::s
   const Index count = std::ssize(weights);
   Matrix<float> means = arrays.matrix<float>(prefix + "means", count, selection.size());
   Matrix<float> variances = arrays.matrix<float>(prefix + "variances", count, selection.size());
-  require(bands >= 1 && bands <= 64 && count > 0 && std::ranges::min(weights) > 0 &&
+  require(bands >= 1 && bands <= most_bands && count > 0 && std::ranges::min(weights) > 0 &&
               std::ranges::min(variances.values) > 0,
           "the arrays ", prefix, "* hold no mixture of Gaussians");
   return std::make_unique<FisherSpace>(
-      std::move(selection), Mixture(std::move(weights), std::move(means), std::move(variances)),
+      std::move(selection), Mixture{std::move(weights), std::move(means), std::move(variances)},
       bands);
 }
 

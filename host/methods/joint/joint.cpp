@@ -5,15 +5,18 @@
 #include "host/learn/view_weights.hpp"
 #include "host/methods/joint/plan.hpp"
 #include "host/methods/joint/scorer.hpp"
+#include "host/methods/joint/table.hpp"
 
 namespace relspace {
 namespace joint {
 namespace {
 
+// Beside a kernel whose mean diagonal is 1. The held-out scores may halve or double it.
 constexpr double default_ridge = 0.05;
 // The views are weighed on so many examples, of so many classes: each trial costs their cube.
-constexpr Index most_judges = 1024;
-constexpr Index most_judged_classes = 128;
+constexpr Index most_validation_examples = 1024;
+constexpr Index most_validation_classes = 128;
+// With more groups than this, choosing the weights hardly flatters the held-out scores.
 constexpr Index few_groups = 500;
 
 // Up to `count` examples, ascending, as evenly as can be from up to `class_limit` classes, and
@@ -52,8 +55,10 @@ class JointLearner : public Learner {
       : pool_(pool), options_(std::move(options)), job_(job) {}
 
   Fit fit(const Examples& examples, std::span<const Index> test_sets) override {
-    const Plan plan = fit_plan(pool_, examples, options_, job_);
-    const Table table(plan.embedding, pool_, examples, job_);
+    const Population population{pool_, examples, job_};
+    const Plan plan = fit_plan(population, options_);
+    const Table table(plan.embedding, population);
+    const Timed timed(job_, "ridge regression", On::backend);
     auto [blend, held_out] = weigh_views(plan, table, examples);
 
     const RidgeProblem problem(examples.labels, examples.groups, Random(options_.seed, 1));
@@ -61,8 +66,8 @@ class JointLearner : public Learner {
         even_sample(examples, options_.landmarks, examples.class_count, Random(options_.seed, 2));
     RidgeFit ridge = solve(table, blend, basis, problem);
     const auto scorer = std::make_shared<const JointScorer>(
-        plan.embedding, table.standard(), table.slopes(blend.weights, basis, ridge.coefficients),
-        ridge.biases, examples.size());
+        plan.embedding, table.standardiser(),
+        table.slopes(blend.weights, basis, ridge.coefficients), ridge.biases, examples.size());
 
     std::vector<std::string> notes{in_words(plan, blend, !problem.folds.empty())};
     if (std::ssize(basis) < examples.size()) {
@@ -82,36 +87,30 @@ class JointLearner : public Learner {
 
   Weighing weigh_views(const Plan& plan, const Table& table, const Examples& examples) const {
     const Random random(options_.seed, 3);
-    const std::vector<Index> judges =
-        even_sample(examples, most_judges, most_judged_classes, random);
+    const std::vector<Index> validation =
+        even_sample(examples, most_validation_examples, most_validation_classes, random);
     std::vector<Kernel> views;
     for (size_t v = 0; v < plan.names.size(); ++v) {
       std::vector<double> alone(plan.names.size());
       alone[v] = 1;
-      views.push_back(table.kernel(alone, judges, judges));
+      views.push_back(table.kernel(alone, validation, validation));
     }
-    const RidgeProblem problem(picked(examples.labels, judges), picked(examples.groups, judges),
-                               random);
-    Stage stage(job_, "Weighing views", 1);
-    const auto tick = [&] { stage.advance(0); };
-    const Blend usual{plan.default_weights, default_ridge};
-    const ProductKernels& products = *job_.cpu().products;
-    Weighing weighing{choose_blend(views, usual, problem, products, tick)};
+    const RidgeProblem problem(picked(examples.labels, validation),
+                               picked(examples.groups, validation), random);
+    const Blend defaults{plan.default_weights, default_ridge};
+    Weighing weighing{choose_blend(views, defaults, problem, job_)};
     if (problem.size() == examples.size() && examples.size() <= options_.landmarks &&
         problem.held_groups <= few_groups) {
-      weighing.held_out = nested_held_out(views, usual, problem, products, tick);
+      weighing.held_out = nested_held_out(views, defaults, problem, job_);
     }
-    stage.advance();
     return weighing;
   }
 
   RidgeFit solve(const Table& table, const Blend& blend, std::span<const Index> basis,
                  const RidgeProblem& problem) const {
     const Kernel kernel = table.kernel(blend.weights, first_indices(problem.size()), basis);
-    const ProductKernels& products = *job_.cpu().products;
-    return std::ssize(basis) == problem.size()
-               ? fit_ridge(kernel, problem, blend.ridge, products)
-               : fit_ridge(kernel, basis, problem, blend.ridge, products);
+    return std::ssize(basis) == problem.size() ? fit_ridge(kernel, problem, blend.ridge)
+                                               : fit_ridge(kernel, basis, problem, blend.ridge);
   }
 
   const FeatureSets& pool_;

@@ -1,7 +1,12 @@
+#include "host/learn/pca.hpp"
 #include "host/methods/joint/space.hpp"
+#include "kernels/operations/arrays.hpp"
 
 namespace relspace::joint {
 namespace {
+
+constexpr Index sample_size = 8192;     // Gives each spread to about 1%.
+constexpr double least_square = 1e-24;  // A coordinate with less does not vary.
 
 class MeanSpace : public Space {
  public:
@@ -9,21 +14,27 @@ class MeanSpace : public Space {
 
   Index width() const override { return std::ssize(gains_); }
 
-  Encoder encoder(const Job& /*job*/) const override {
-    return [this](std::span<const Patches> sets, MatrixView<float> vectors) {
-      parallel_for(std::ssize(sets), [&](Index i) {
-        const std::vector<double> means = column_means(sets[i].descriptors);
-        for (Index d = 0; d < width(); ++d) vectors(i, d) = means[d] * gains_[d];
-      });
+  Encoder encoder(const Backend& backend) const override {
+    return [&backend, gains = upload(backend, std::vector<double>(gains_.begin(), gains_.end()))](
+               const Patches& sets, MatrixView<float> vectors) {
+      std::vector<double> shares(sets.size());
+      for (Index i = 0; i < sets.size(); ++i)
+        shares[i] = 1.0 / (sets.offsets[i + 1] - sets.offsets[i]);
+      const DeviceMatrix<double> sums(backend, vectors.rows, vectors.columns);
+      backend.run(SumRows<float>{sets.descriptors, sums, {}, upload(backend, sets.offsets).data});
+      backend.run(Gather<double>{.from = sums,
+                                 .to = sums,
+                                 .factors = gains.data,
+                                 .row_factors = upload(backend, shares).data});
+      backend.run(Gather<double, float>{sums, vectors});
     };
   }
 
   // The score is the mean of what each descriptor would score alone.
   void attribute(const Patches& patches, std::span<const float> slopes,
-                 std::span<const float> terms, std::span<float> by_patch,
-                 const Job& /*job*/) const override {
-    const Matrix<float>& rows = patches.descriptors;
-    const std::vector<double> means = column_means(rows);
+                 std::span<const float> terms, std::span<float> by_patch) const override {
+    const Matrix<float> rows = patches.descriptors.download();
+    const std::vector<double> means = column_moments(patches.descriptors).means;
     const double total = std::accumulate(terms.begin(), terms.end(), 0.0);
     for (Index i = 0; i < rows.rows; ++i) {
       double alone = total;
@@ -42,22 +53,16 @@ class MeanSpace : public Space {
 
 }  // namespace
 
-std::unique_ptr<Space> fit_mean_space(const Material& material, Random random) {
-  const Draw draw = draw_rows(material.pool, material.examples, 8192, random);
-  std::vector<double> squares(material.pool.dimension);
-  Index count = 0;
-  for (Index i = 0; i < std::ssize(draw); ++i) {
-    if (draw[i].empty()) continue;
-    const Matrix<float> rows =
-        material.reader.read(material.pool, material.examples.sets[i], draw[i], false, material.job)
-            .descriptors;
-    for (Index row = 0; row < rows.rows; ++row, ++count) {
-      for (Index d = 0; d < rows.columns; ++d) squares[d] += rows(row, d) * rows(row, d);
-    }
+std::unique_ptr<Space> fit_mean_space(const FitInputs& inputs, Random random) {
+  const Population& population = inputs.population;
+  const DeviceSets drawn = population.upload(population.draw(sample_size, random));
+  const auto [means, variances] =
+      column_moments(inputs.reader.on(*drawn.backend)(drawn).descriptors);
+  std::vector<float> gains(means.size());
+  for (size_t d = 0; d < gains.size(); ++d) {
+    const double square = variances[d] + means[d] * means[d];
+    if (square > least_square) gains[d] = 1 / std::sqrt(square);
   }
-  std::vector<float> gains(squares.size());
-  std::ranges::transform(squares, gains.begin(),
-                         [&](double sum) { return sum > 1e-20 ? std::sqrt(count / sum) : 0; });
   return std::make_unique<MeanSpace>(std::move(gains));
 }
 

@@ -7,8 +7,20 @@ namespace {
 // are.
 constexpr Index longest_coordinates = 32;
 
-// The factors of a Selection.
-struct Ingredients {
+// Mixtures and typical patches are fitted on so many: about 200 for each component.
+constexpr Index sample_size = 49'152;
+// Keeps whitening from raising noise, where a few axes hold all the variance.
+constexpr float whitening_floor = 1e-5F;
+// Lightness changes with the light, so it counts for less than hue.
+constexpr float lightness_weight = 0.3F;
+// Where one file in so many is grey, hue would mostly tell how a class's files were saved.
+constexpr Index grey_share_without_hue = 5;
+// Where one in so many is, the examples show what grey means.
+constexpr Index grey_share_that_is_learnt = 50;
+
+// The factors of a Selection. Those of the spaces below, and the views' default weights, were
+// chosen by leave-one-out accuracy: see docs/joint.md.
+struct ColumnWeights {
   bool outline = false;  // Whether the axes are those of the outline.
   Index axes = 0;        // Of the appearance, at most.
   float whitening = 0;   // An axis is divided by its variance to this power.
@@ -19,15 +31,18 @@ struct Ingredients {
 
 class Planner {
  public:
-  Planner(const FeatureSets& pool, const Examples& examples, const Options& options, const Job& job)
+  Planner(const Population& population, const Options& options)
       : options_(options),
-        stage_(job, "Drawing anchors", 1),
+        stage_(population.job, "Drawing anchors", 1),
         random_(options.seed),
-        reader_(pool, examples, options.dense_sift, next_random(), job),
-        sample_(
-            reader_.read(pool, examples, draw_rows(pool, examples, 49'152, next_random()), job)),
-        material_{pool, examples, reader_, sample_, job},
-        greys_(std::ranges::count_if(examples.sets, [&](Index set) { return is_grey(pool, set); })),
+        reader_(population, options.dense_sift, next_random()),
+        sample_(reader_
+                    .on(population.job.backend())(
+                        population.upload(population.draw(sample_size, next_random())))
+                    .as_one_set()),
+        inputs_{population, reader_, sample_},
+        greys_(std::ranges::count_if(population.examples.sets,
+                                     [&](Index set) { return is_grey(population.pool, set); })),
         plan_{Embedding(reader_, options.mirror && reader_.dense_sift())} {}
 
   Plan plan() && {
@@ -50,7 +65,7 @@ class Planner {
   // The numbers of axes fill points of 64 or 32 bytes.
   void add_sift_spaces() {
     if (wants("shape")) {
-      Ingredients placed{.axes = 60, .whitening = 0.25, .position = 1.75, .grid = 0.2};
+      ColumnWeights placed{.axes = 60, .whitening = 0.25, .position = 1.75, .grid = 0.2};
       AnchorOptions large{.anchors = options_.anchors, .first_grid = coarsest(2), .crowding = 0.6};
       add("shape", 0.2, anchors(placed, large), 0.035);
       placed.outline = true;
@@ -59,7 +74,7 @@ class Planner {
       add("outline", 0.2, anchors(placed, large), 0.035);
     }
     if (wants("colour") && reader_.coloured()) {
-      const Ingredients loose{
+      const ColumnWeights loose{
           .axes = 49, .whitening = 0.25, .position = 0.6, .grid = 0.1, .colour = 2};
       const AnchorOptions fewer{.anchors = (options_.anchors + 3) / 4, .first_grid = coarsest(3)};
       add("colour", 0.1, anchors(loose, fewer), 0, has_hues());
@@ -68,7 +83,7 @@ class Planner {
       const Index components = options_.components;
       add("texture", 0.12, fisher({.axes = 64}, components));
       add("banded texture", 0.09, fisher({.axes = 64}, components / 4, 3));
-      Ingredients placed{.axes = 61, .position = 1, .grid = 1};
+      ColumnWeights placed{.axes = 61, .position = 1, .grid = 1};
       add("placed texture", 0.09, fisher(placed, components / 2));
       placed.outline = true;
       add("outline texture", 0.09, fisher(placed, components / 2));
@@ -77,7 +92,7 @@ class Planner {
 
   void add_other_spaces() {
     const bool unit = reader_.dimension() > longest_coordinates;
-    Ingredients points{.axes = reader_.appearance(), .whitening = unit ? 0.25F : 0};
+    ColumnWeights points{.axes = reader_.appearance(), .whitening = unit ? 0.25F : 0};
     const AnchorOptions plain{.anchors = options_.anchors, .unit = unit};
     if (wants("shape")) {
       add("parts", 0.3, anchors(points, plain));
@@ -85,59 +100,63 @@ class Planner {
       if (reader_.placed()) add("shape", 0.2, anchors(points, plain));
     }
     if (wants("texture")) add("texture", 0.2, fisher({.axes = 64}, options_.components / 4));
-    if (wants("mean")) add("mean", 0.2, fit_mean_space(material_, next_random()));
-    const auto has_whole = [&](Index set) { return has_whole_row(material_.pool, set); };
-    if (wants("whole") && std::ranges::all_of(material_.examples.sets, has_whole)) {
+    if (wants("mean")) add("mean", 0.2, fit_mean_space(inputs_, next_random()));
+    const auto has_whole = [&](Index set) {
+      return has_whole_row(layout_of(inputs_.population.pool, set).runs);
+    };
+    if (wants("whole") && std::ranges::all_of(inputs_.population.examples.sets, has_whole)) {
       add("whole", 2, make_whole_space(reader_));
     }
   }
 
   // The first of the last `count` grids. Large patches match objects best, and are few.
   int coarsest(int count) const {
-    float last = 0;
-    for (Index i = 0; i < sample_.values.rows; ++i) {
-      last = std::max(last, Tail::of(sample_.values.row(i))[Tail::grid]);
-    }
-    return std::max(static_cast<int>(last) + 1 - count, 0);
+    std::int32_t last = 0;
+    for (const ChannelRun& run : sample_.runs[0])
+      last = std::max(last, ExtraColumns::grid_of(run.channel));
+    return std::max(last + 1 - count, 0);
   }
 
   bool wants(const std::string& view) const { return std::ranges::count(options_.views, view) > 0; }
-  // Where many files are grey, hue would mostly tell how a class's files were saved.
-  bool has_hues() const { return reader_.coloured() && 5 * greys_ < material_.examples.size(); }
+  bool has_hues() const {
+    return reader_.coloured() &&
+           grey_share_without_hue * greys_ < inputs_.population.examples.size();
+  }
   Random next_random() { return Random(random_.bits()); }
 
-  Selection selection(const Ingredients& wanted) const {
+  Selection selection(const ColumnWeights& wanted) const {
     std::vector<float> factors(reader_.width());
     const Index first = wanted.outline ? reader_.first_outline_axis() : 0;
     const Index end = wanted.outline ? reader_.appearance() : reader_.first_outline_axis();
     for (Index k = first; k < std::min(first + wanted.axes, end); ++k) {
-      // The floor keeps whitening from raising noise, where a few axes hold all the variance.
-      factors[k] = std::pow(reader_.variances()[k] + 1e-5F, -wanted.whitening);
+      factors[k] = std::pow(reader_.variances()[k] + whitening_floor, -wanted.whitening);
     }
-    float* tail = &factors[reader_.appearance()];
-    tail[Tail::x] = tail[Tail::y] = reader_.placed() ? wanted.position : 0;
-    tail[Tail::grid] = wanted.grid;
+    float* extra = &factors[reader_.appearance()];
+    extra[ExtraColumns::x] = extra[ExtraColumns::y] = reader_.placed() ? wanted.position : 0;
+    extra[ExtraColumns::grid] = wanted.grid;
     for (Index c = 0; c < FeatureSets::colour_dimension; ++c) {
-      // Lightness changes with the light, so it counts for less than hue.
-      tail[Tail::colours + c] = wanted.colour * (c % 3 == 0 ? 0.3F : has_hues() ? 1 : 0);
+      extra[ExtraColumns::colours + c] = wanted.colour * (c % 3 == 0   ? lightness_weight
+                                                          : has_hues() ? 1
+                                                                       : 0);
     }
     return Selection(std::move(factors));
   }
 
-  std::unique_ptr<Space> anchors(const Ingredients& wanted, const AnchorOptions& options) {
-    return fit_anchor_space(material_, selection(wanted), options, next_random());
+  std::unique_ptr<Space> anchors(const ColumnWeights& wanted, const AnchorOptions& options) {
+    return fit_anchor_space(inputs_, selection(wanted), options, next_random());
   }
 
-  std::unique_ptr<Space> fisher(const Ingredients& wanted, Index components, int bands = 1) {
-    return fit_fisher_space(material_, selection(wanted), components, bands, next_random());
+  std::unique_ptr<Space> fisher(const ColumnWeights& wanted, Index components, int bands = 1) {
+    return fit_fisher_space(inputs_, selection(wanted), components, bands, next_random());
   }
 
   // With `hues`, the space says nothing of a grey image, unless the examples show what grey means.
   void add(const std::string& name, double weight, std::unique_ptr<Space> space,
            double odd_weight = 0, bool hues = false) {
     const bool with_odd = odd_weight > 0 && plan_.embedding.sides() == 2;
-    plan_.embedding.add(std::move(space), with_odd,
-                        hues && 50 * greys_ < material_.examples.size());
+    plan_.embedding.add(
+        std::move(space), with_odd,
+        hues && grey_share_that_is_learnt * greys_ < inputs_.population.examples.size());
     plan_.names.push_back(name);
     plan_.default_weights.push_back(weight);
     if (with_odd) {
@@ -152,16 +171,16 @@ class Planner {
   Random random_;
   PatchReader reader_;
   Patches sample_;
-  Material material_;
+  FitInputs inputs_;
   Index greys_;  // How many examples are grey.
   Plan plan_;
 };
 
 }  // namespace
 
-Plan fit_plan(const FeatureSets& pool, const Examples& examples, const Options& options,
-              const Job& job) {
-  return Planner(pool, examples, options, job).plan();
+Plan fit_plan(const Population& population, const Options& options) {
+  const Timed timed(population.job, "fitting spaces", On::backend);
+  return Planner(population, options).plan();
 }
 
 }  // namespace relspace::joint

@@ -12,7 +12,6 @@ struct Plan {
   std::vector<double> default_weights;  // For when the examples cannot tell.
 };
 
-Plan fit_plan(const FeatureSets& pool, const Examples& examples, const Options& options,
-              const Job& job);
+Plan fit_plan(const Population& population, const Options& options);
 
 }  // namespace relspace::joint

@@ -1,14 +1,14 @@
 // The fitted joint classifier: one linear score a class, of the standardised vector.
 #pragma once
 
-#include "host/methods/joint/table.hpp"
+#include "host/methods/joint/standardiser.hpp"
 
 namespace relspace::joint {
 
 class JointScorer : public Scorer {
  public:
   // `slopes` is (classes, width).
-  JointScorer(Embedding embedding, Standard standard, const Matrix<float>& slopes,
+  JointScorer(Embedding embedding, Standardiser standardiser, const DeviceMatrix<float>& slopes,
               std::span<const double> biases, Index example_count);
   JointScorer(const NamedArrays& arrays, const ScorerShape& shape);
 
@@ -16,13 +16,14 @@ class JointScorer : public Scorer {
   Matrix<float> scores(const FeatureSets& sets, const Job& job) const override {
     return scores(sets, first_indices(sets.size()), job);
   }
+  std::optional<BatchScorer> on_backend(const Job& job) const override;
   std::optional<Evidence> evidence(const FeatureSets& set, int label,
                                    const Job& job) const override;
   NamedArrays arrays() const override;
 
  private:
   Embedding embedding_;
-  Standard standard_;
+  Standardiser standardiser_;
   Matrix<std::int16_t> steps_;  // The slopes, each class's in its own unit.
   std::vector<float> units_;
   std::vector<float> biases_;

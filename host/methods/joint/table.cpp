@@ -1,151 +1,131 @@
 #include "host/methods/joint/table.hpp"
 
 #include <limits>
-#include <map>
 
-#include "base/half.hpp"
-#include "base/vectorized.hpp"
-#include "host/learn/cholesky.hpp"
-#include "host/runtime/spill_buffer.hpp"
+#include "base/picked.hpp"
+#include "host/runtime/work_dir.hpp"
+#include "kernels/for_each_batch.hpp"
+#include "kernels/operations/arrays.hpp"
+#include "kernels/operations/vectors.hpp"
 
 namespace relspace::joint {
 namespace {
 
-// Rows of this many floats do not all fall on the same lines of the cache, as 1,024 would.
+// Products take this many columns at a time, whatever the memory, so that their sums repeat. Rows
+// of this many floats do not all fall on the same lines of a cache, as 1,024 would.
 constexpr Index panel_width = 1008;
-// An anchor's variance is drawn towards the mean one, as by this many more examples.
-constexpr double imagined_examples = 8;
 
-// To the nearest bfloat16. The error is a few hundredths of a distance's spread.
-std::uint16_t narrowed(float value) { return (std::bit_cast<std::uint32_t>(value) + 0x8000) >> 16; }
+std::vector<std::int32_t> owner_groups_of(const Embedding& embedding, const Examples& examples) {
+  std::vector<std::int32_t> groups(embedding.width(), -1);
+  if (std::ranges::max(examples.groups) == 0) return groups;  // No other group can stand in.
+  for (const View& view : embedding.views()) {
+    std::ranges::transform(embedding.space(view).owners(), &groups[view.first],
+                           [&](std::int32_t owner) { return examples.groups[owner]; });
+  }
+  return groups;
+}
 
-// Of some columns, over the examples that are outside each column's own group.
-struct Sums {
-  std::vector<double> counts;
-  std::vector<double> values;
-  std::vector<double> squares;
-  std::vector<float> least;
+// The embedding's vectors, each kept in the job's work folder if it has one.
+class KeptVectors {
+ public:
+  KeptVectors(const Embedding& embedding, const Job& job)
+      : width_(embedding.width()),
+        job_(job),
+        encode_(embedding.encoder(job)),
+        kept_(job, "vectors") {
+    NamedArrays arrays;
+    if (kept_) embedding.save(arrays);
+    key_ = Digest::of(arrays, job.backend().name);
+  }
 
-  explicit Sums(Index width)
-      : counts(width),
-        values(width),
-        squares(width),
-        least(width, std::numeric_limits<float>::max()) {}
+  DeviceMatrix<const float> of(const FeatureSets& pool, std::span<const Index> sets,
+                               Stage& stage) const {
+    const auto encode = [&] { return encode_(upload(job_.backend(), pool, sets), stage); };
+    if (!kept_) return encode();
+    Matrix<float> vectors(std::ssize(sets), width_);
+    Matrix<float> made;
+    for (Index i = 0; i < vectors.rows; ++i) {
+      kept_.fill(Digest::of(key_, pool.slice(sets[i], 1)), {std::as_writable_bytes(vectors.row(i))},
+                 [&] {
+                   if (made.empty()) made = encode().download();
+                   std::ranges::copy(made.row(i), vectors.row(i).begin());
+                 });
+    }
+    if (made.empty()) stage.advance(vectors.rows);
+    return upload(job_.backend(), std::move(vectors));
+  }
 
-  double mean(Index d) const { return values[d] / counts[d]; }
-  double scatter(Index d) const { return std::max(squares[d] - values[d] * mean(d), 0.0); }
+ private:
+  Index width_;
+  const Job& job_;
+  Embedding::Encoder encode_;
+  WorkDir kept_;
+  Digest key_;
 };
-
-RELSPACE_VECTORIZED void add_row(const std::uint16_t* row, int group, const int* owners,
-                                 Index first, Index count, Sums& sums) {
-#pragma omp simd
-  for (Index d = first; d < first + count; ++d) {
-    const float value = from_bfloat16(row[d]);
-    const double other = owners[d] != group ? 1 : 0;
-    sums.counts[d] += other;
-    sums.values[d] += other * value;
-    sums.squares[d] += other * value * value;
-    sums.least[d] = owners[d] != group && value < sums.least[d] ? value : sums.least[d];
-  }
-}
-
-RELSPACE_VECTORIZED void standardise(const std::uint16_t* row, int group, const int* owners,
-                                     const float* own_values, const float* centres,
-                                     const float* scales, std::span<float> out) {
-#pragma omp simd
-  for (size_t d = 0; d < out.size(); ++d) {
-    const float value = from_bfloat16(row[d]);
-    const float own = own_values[d];
-    out[d] = ((owners[d] == group ? own : value) - centres[d]) * scales[d];
-  }
-}
-
-// The spread of a typical column. Two examples show none; it is then a tenth of a typical value.
-double typical_spread(const Sums& sums) {
-  double scatter = 0;
-  double freedom = 0;
-  double size = 0;
-  for (Index d = 0; d < std::ssize(sums.counts); ++d) {
-    scatter += sums.scatter(d);
-    freedom += sums.counts[d] - 1;
-    size += sums.mean(d) * sums.mean(d) / std::ssize(sums.counts);
-  }
-  return std::sqrt(
-      std::max(scatter / std::max(freedom, 1.0), freedom > 0 ? 1e-6 * size : size / 100));
-}
 
 }  // namespace
 
-Table::Table(const Embedding& embedding, const FeatureSets& pool, const Examples& examples,
-             const Job& job)
+// Reads z of some examples, a panel of columns at a time.
+class Table::PanelReader {
+ public:
+  PanelReader(const Table& table, std::span<const Index> rows)
+      : table_(table),
+        rows_(rows),
+        listed_(upload(table.job_.backend(), rows)),
+        groups_(upload(table.job_.backend(), picked(table.examples_.groups, rows))),
+        panel_(table.job_.backend(), std::ssize(rows), panel_width) {}
+
+  // The result lasts until the next call.
+  MatrixView<const float> read(Index first, Index count) const {
+    const VectorStore::Block block = table_.vectors_.block(rows_, listed_.data, first, count);
+    const MatrixView<float> z = panel_.column_range(0, count);
+    panel_.backend->run(
+        StandardiseStored{block.values, block.rows, groups_.data, table_.owners_.data + first,
+                          table_.own_values_.data + first, table_.centres_.data + first,
+                          table_.scales_.data + first, z});
+    return z;
+  }
+
+ private:
+  const Table& table_;
+  std::span<const Index> rows_;
+  DeviceMatrix<const Index> listed_;
+  DeviceMatrix<const std::int32_t> groups_;
+  DeviceMatrix<float> panel_;
+};
+
+Table::Table(const Embedding& embedding, const Population& population)
     : embedding_(embedding),
-      examples_(examples),
-      job_(job),
-      owner_groups_(embedding.width(), -1),
-      own_values_(embedding.width()),
-      standard_{own_values_, own_values_} {
-  SpillBuffer buffer(job.array_budget(), examples.size() * embedding.width() * 2);
-  std::vector<std::uint16_t> narrow;
-  embedding.embed(pool, examples.sets, job, [&](Index /*first*/, const Matrix<float>& vectors) {
-    narrow.resize(vectors.values.size());
-    std::ranges::transform(vectors.values, narrow.begin(), [](float v) { return narrowed(v); });
-    buffer.append(std::as_bytes(std::span(narrow)));
-  });
-  values_ = std::move(buffer).finish().as<std::uint16_t>();
-  const bool several_groups = std::ranges::max(examples.groups) > 0;
-  for (const View& view : embedding.views()) {
-    const std::span<const std::int32_t> owners = embedding.space(view).owners();
-    for (Index d = 0; several_groups && d < std::ssize(owners); ++d) {
-      owner_groups_[view.first + d] = examples.groups[owners[d]];
-    }
-    measure(view);
-  }
-}
+      examples_(population.examples),
+      job_(population.job),
+      vectors_(examples_.size(), embedding.width(), job_),
+      owner_groups_(owner_groups_of(embedding, examples_)),
+      owners_(upload(job_.backend(), owner_groups_)) {
+  const Timed timed(job_, "vectors", On::backend);
+  const Backend& backend = job_.backend();
+  const DeviceMatrix<double> sums(backend, 3, embedding.width());
+  const DeviceMatrix<float> least(backend, 1, embedding.width());
+  backend.run(Fill<double>{sums});
+  backend.run(Fill<float>{least, std::numeric_limits<float>::max()});
 
-MatrixView<const std::uint16_t> Table::stored() const {
-  return {values_.data(), examples_.size(), embedding_.width()};
-}
+  const KeptVectors vectors(embedding, job_);
+  const DeviceMatrix<const std::int32_t> groups = upload(backend, examples_.groups);
+  Stage stage(job_, "Matching anchors", examples_.size());
+  embedding.in_batches(
+      population.pool, examples_.sets, job_, [&](Index first, std::span<const Index> sets) {
+        vectors_.append(std::ssize(sets), [&](MatrixView<std::uint16_t> stored) {
+          backend.run(StoreVectors{vectors.of(population.pool, sets, stage), stored,
+                                   groups.data + first, owners_.data, sums, least.data});
+        });
+      });
 
-void Table::measure(const View& view) {
-  const Index size = examples_.size();
-  Sums sums(view.width);
-  for (Index start = 0; start < size; start += 64) {
-    parallel_blocks(view.width, panel_width, [&](Index first, Index count) {
-      for (Index i = start; i < std::min(start + 64, size); ++i) {
-        add_row(&stored()(i, view.first), examples_.groups[i], &owner_groups_[view.first], first,
-                count, sums);
-      }
-    });
-  }
-  const double spread = typical_spread(sums);
-  const bool anchors = !embedding_.space(view).owners().empty();
-  std::vector<double> scales(view.width, 1);
-  double length = 0;
-  for (Index d = 0; d < view.width; ++d) {
-    const double own = std::min<double>(sums.least[d], sums.mean(d) - spread);
-    const double own_share = 1 - sums.counts[d] / size;
-    const double gap = own - sums.mean(d);
-    const double variance = sums.scatter(d) / size + own_share * (1 - own_share) * gap * gap;
-    own_values_[view.first + d] = own;
-    standard_.centres[view.first + d] = sums.mean(d) + own_share * gap;
-    if (anchors && spread > 0) {
-      scales[d] = 1 / std::sqrt(size * variance + imagined_examples * spread * spread);
-    }
-    length += variance * scales[d] * scales[d];
-  }
-  for (Index d = 0; d < view.width; ++d) {
-    standard_.scales[view.first + d] = length > 1e-20 ? scales[d] / std::sqrt(length) : 0;
-  }
-}
-
-void Table::read(std::span<const Index> rows, Index first, MatrixView<float> panel) const {
-  parallel_blocks(std::ssize(rows), 128, [&](Index start, Index count) {
-    for (Index i = start; i < start + count; ++i) {
-      standardise(&stored()(rows[i], first), examples_.groups[rows[i]], &owner_groups_[first],
-                  &own_values_[first], &standard_.centres[first], &standard_.scales[first],
-                  panel.row(i));
-    }
-  });
+  const ColumnSums columns{sums.download(), least.download().values};
+  const Timed on_host(job_, "standardiser", On::host);
+  std::vector<float> own_values(embedding.width());
+  standardiser_ = fit_standardiser(embedding, columns, examples_.size(), own_values);
+  own_values_ = upload(backend, std::move(own_values));
+  centres_ = upload(backend, standardiser_.centres);
+  scales_ = upload(backend, standardiser_.scales);
 }
 
 void Table::for_panels(std::span<const double> weights, const std::string& name,
@@ -163,56 +143,73 @@ void Table::for_panels(std::span<const double> weights, const std::string& name,
 
 Kernel Table::kernel(std::span<const double> weights, std::span<const Index> rows,
                      std::span<const Index> basis) const {
-  const ProductKernels& products = *job_.backend().products;
+  const Timed timed(job_, "Gram matrices", On::backend);
+  const Backend& backend = job_.backend();
   const bool square = std::ranges::equal(rows, basis);
-  Matrix<float> left(std::ssize(rows), panel_width);
-  Matrix<float> right(square ? 0 : std::ssize(basis), panel_width);
-  std::map<int, Index> first_row;  // Of each group. Its rows are all alike in its own columns.
-  for (Index i = 0; i < left.rows; ++i) first_row.emplace(examples_.groups[rows[i]], i);
+  const PanelReader left(*this, rows);
+  const PanelReader right(*this, square ? basis.first(0) : basis);
 
-  Matrix<float> all(std::ssize(rows), std::ssize(basis));
-  Matrix<float> own(all.rows, all.columns);
-  for_panels(weights, "Comparing examples", [&](float weight, Index first, Index count) {
-    const MatrixView<float> a = left.view().column_range(0, count);
-    const MatrixView<float> b = square ? a : right.view().column_range(0, count);
-    read(rows, first, a);
-    if (square) {
-      add_lower_gram<float>(a, weight, all, products);
-    } else {
-      read(basis, first, b);
-      products.multiply(a, b.transposed(), all, weight, 1);
-    }
-    for (Index start = 0, end = 0; start < count; start = end) {
-      const int group = owner_groups_[first + start];
-      while (end < count && owner_groups_[first + end] == group) ++end;
-      const auto row = first_row.find(group);
-      if (row == first_row.end()) continue;
-      job_.cpu().products->multiply(
-          b.column_range(start, end - start),
-          a.row_range(row->second, 1).column_range(start, end - start).transposed(),
-          own.view().row_range(row->second, 1).transposed(), weight, 1);
-    }
-  });
-  if (square) copy_lower_to_upper(all);
-  // Backwards, so that a group's first row is the last to be overwritten.
-  for (Index i = all.rows - 1; i >= 0; --i) {
-    std::ranges::transform(all.row(i), own.row(first_row[examples_.groups[rows[i]]]),
-                           own.row(i).begin(), std::minus());
+  // In the columns that a group owns, all its rows have the same values. So the part of the kernel
+  // that comes from those columns is computed for the group's first row alone.
+  std::vector<Index> first_in_group(examples_.size(), -1);
+  std::vector<Index> leaders(rows.size());
+  for (Index i = 0; i < std::ssize(rows); ++i) {
+    Index& first = first_in_group[examples_.groups[rows[i]]];
+    leaders[i] = first = first < 0 ? i : first;
   }
-  return {std::move(all), std::move(own)};
+  const auto own_runs = [&](Index first, Index count) {
+    std::vector<AddRunProducts::Run> runs;
+    for (std::int32_t start = 0, end = 0; start < count; start = end) {
+      const std::int32_t group = owner_groups_[first + start];
+      while (end < count && owner_groups_[first + end] == group) ++end;
+      if (group < 0 || first_in_group[group] < 0) continue;
+      runs.push_back({static_cast<std::int32_t>(first_in_group[group]), start, end - start});
+    }
+    return upload(backend, std::move(runs));
+  };
+
+  const DeviceMatrix<float> all(backend, std::ssize(rows), std::ssize(basis));
+  const DeviceMatrix<float> own(backend, all.rows, all.columns);
+  backend.run(Fill<float>{all});
+  backend.run(Fill<float>{own});
+  for_panels(weights, "Comparing examples", [&](float weight, Index first, Index count) {
+    const MatrixView<const float> a = left.read(first, count);
+    const MatrixView<const float> b = square ? a : right.read(first, count);
+    if (square) {
+      backend.products->add_lower_gram(a, weight, all);
+    } else {
+      backend.products->multiply(a, b.transposed(), all, weight, 1);
+    }
+    const auto runs = own_runs(first, count);
+    backend.run(AddRunProducts{a, b, runs.data, runs.size(), weight, own});
+  });
+  if (square) backend.run(Symmetrise<float>{all});
+
+  std::vector<Index> followers = first_indices(all.rows);
+  std::erase_if(followers, [&](Index i) { return leaders[i] == i; });
+  for_each_batch(
+      backend, std::ssize(followers), all.columns * Index{sizeof(float)},
+      [&](Index first, Index count) {
+        const auto some = std::span(followers).subspan(first, count);
+        const DeviceMatrix<float> copies(backend, count, own.columns);
+        backend.run(Gather<float>{own, copies, upload(backend, picked(leaders, some)).data});
+        backend.run(Add<float>{copies, own, 1, 0, upload(backend, some).data});
+      });
+  backend.run(Add<float>{.from = all, .to = own, .keep = -1});
+  return {all, own};
 }
 
-Matrix<float> Table::slopes(std::span<const double> weights, std::span<const Index> basis,
-                            const Matrix<double>& coefficients) const {
-  Matrix<float> narrow(coefficients.rows, coefficients.columns);
-  std::ranges::copy(coefficients.values, narrow.values.begin());
-  Matrix<float> panel(std::ssize(basis), panel_width);
-  Matrix<float> slopes(coefficients.columns, embedding_.width());
+DeviceMatrix<float> Table::slopes(std::span<const double> weights, std::span<const Index> basis,
+                                  const DeviceMatrix<double>& coefficients) const {
+  const Backend& backend = job_.backend();
+  const DeviceMatrix<float> by_class(backend, coefficients.columns, coefficients.rows);
+  backend.run(Gather<double, float>{coefficients.transposed(), by_class});
+  const DeviceMatrix<float> slopes(backend, by_class.rows, embedding_.width());
+  backend.run(Fill<float>{slopes});
+  const PanelReader reader(*this, basis);
   for_panels(weights, "Weighing anchors", [&](float weight, Index first, Index count) {
-    read(basis, first, panel.view().column_range(0, count));
-    job_.backend().products->multiply(narrow.view().transposed(),
-                                      panel.view().column_range(0, count),
-                                      slopes.view().column_range(first, count), weight);
+    backend.products->multiply(by_class, reader.read(first, count),
+                               slopes.column_range(first, count), weight);
   });
   return slopes;
 }

@@ -8,48 +8,44 @@
 
 #include "host/learn/ridge.hpp"
 #include "host/methods/joint/embedding.hpp"
+#include "host/methods/joint/standardiser.hpp"
+#include "host/methods/joint/vector_store.hpp"
 
 namespace relspace::joint {
 
-// z = (vector - centres) * scales. Over the examples, each view of z has a mean squared length of
-// 1, and each anchor has about the same spread.
-struct Standard {
-  std::vector<float> centres;
-  std::vector<float> scales;
-};
-
 class Table {
  public:
-  // The arguments outlive the table. It goes to disk if it is large for the job's memory.
-  Table(const Embedding& embedding, const FeatureSets& pool, const Examples& examples,
-        const Job& job);
+  // The arguments outlive the table.
+  Table(const Embedding& embedding, const Population& population);
 
-  const Standard& standard() const { return standard_; }
+  const Standardiser& standardiser() const { return standardiser_; }
 
   // The sum over views of weight times z_i . z_j, for the examples i of `rows` and j of `basis`.
   Kernel kernel(std::span<const double> weights, std::span<const Index> rows,
                 std::span<const Index> basis) const;
 
   // (classes, width): the slopes in z of the scores that have these coefficients in that kernel.
-  Matrix<float> slopes(std::span<const double> weights, std::span<const Index> basis,
-                       const Matrix<double>& coefficients) const;
+  DeviceMatrix<float> slopes(std::span<const double> weights, std::span<const Index> basis,
+                             const DeviceMatrix<double>& coefficients) const;
 
  private:
-  MatrixView<const std::uint16_t> stored() const;
-  void measure(const View& view);
-  // z of some examples, for the columns from `first` on.
-  void read(std::span<const Index> rows, Index first, MatrixView<float> panel) const;
+  class PanelReader;
+
   // Calls use(weight, first, count) for narrow ranges of columns that cover the weighted views.
-  void for_panels(std::span<const double> weights, const std::string& stage,
+  void for_panels(std::span<const double> weights, const std::string& name,
                   const std::function<void(float, Index, Index)>& use) const;
 
   const Embedding& embedding_;
   const Examples& examples_;
   const Job& job_;
-  Array<std::uint16_t> values_;    // (examples, width), as bfloat16
-  std::vector<int> owner_groups_;  // For each column, or -1.
-  std::vector<float> own_values_;  // What stands for a column's entries in that group.
-  Standard standard_;
+  VectorStore vectors_;
+  std::vector<std::int32_t> owner_groups_;  // For each column, or -1.
+  Standardiser standardiser_;
+  // For each column, on the back end. An own value stands for the entries in the owner's group.
+  DeviceMatrix<const std::int32_t> owners_;
+  DeviceMatrix<const float> own_values_;
+  DeviceMatrix<const float> centres_;
+  DeviceMatrix<const float> scales_;
 };
 
 }  // namespace relspace::joint

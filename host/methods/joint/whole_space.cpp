@@ -1,4 +1,5 @@
 #include "host/methods/joint/space.hpp"
+#include "kernels/operations/arrays.hpp"
 
 namespace relspace::joint {
 namespace {
@@ -9,22 +10,20 @@ class WholeSpace : public Space {
 
   Index width() const override { return dimension_; }
 
-  Encoder encoder(const Job& /*job*/) const override {
-    return [](std::span<const Patches> sets, MatrixView<float> vectors) {
-      for (Index i = 0; i < std::ssize(sets); ++i) {
-        require(sets[i].ends_with_whole,
-                "the model was trained on sets whose last row has a channel of its own, as a "
-                "network's class token has, but a set here has no such row");
-        const Matrix<float>& rows = sets[i].descriptors;
-        std::ranges::copy(rows.row(rows.rows - 1), vectors.row(i).begin());
-      }
+  Encoder encoder(const Backend& backend) const override {
+    return [&backend](const Patches& sets, MatrixView<float> vectors) {
+      require(std::ranges::all_of(sets.runs, has_whole_row),
+              "the model was trained on sets whose last row has a channel of its own, as a "
+              "network's class token has, but a set here has no such row");
+      std::vector<Index> last_rows(sets.offsets.begin() + 1, sets.offsets.end());
+      for (Index& row : last_rows) --row;
+      backend.run(Gather<float>{sets.descriptors, vectors, upload(backend, last_rows).data});
     };
   }
 
   // Its evidence has no place in the image.
   void attribute(const Patches& /*patches*/, std::span<const float> /*slopes*/,
-                 std::span<const float> /*terms*/, std::span<float> /*by_patch*/,
-                 const Job& /*job*/) const override {}
+                 std::span<const float> /*terms*/, std::span<float> /*by_patch*/) const override {}
 
   void save(const std::string& prefix, NamedArrays& arrays) const override {
     arrays.put(prefix + "whole", std::vector<std::uint8_t>{1});
