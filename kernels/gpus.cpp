@@ -37,19 +37,19 @@ const std::vector<std::string>& Gpus::names() const {
   return names_;
 }
 
-std::shared_ptr<const Backend> Gpus::open(const std::string& device, void* stream) {
+std::shared_ptr<const Backend> Gpus::open(const std::string& device, void* stream, Needs needs) {
   const std::vector<int> numbers = gpu_numbers(device);
   require(!names_.empty(), "device ", device, " cannot be used: ", why_none_);
   require(numbers.back() < std::ssize(names_), "there is no device cuda:", numbers.back(),
           "; the GPUs, counted from 0, are: ", joined(names_));
-  return open_tested(numbers, stream);
+  return open_tested(numbers, stream, needs);
 }
 
 std::shared_ptr<const Backend> Gpus::first_working(
-    void* stream, const std::function<void(const std::string&)>& warn) {
+    void* stream, const std::function<void(const std::string&)>& warn, Needs needs) {
   for (int number = 0; number < std::ssize(names_); ++number) {
     try {
-      return open_tested({number}, stream);
+      return open_tested({number}, stream, needs);
     } catch (const Error& error) {
       const bool last = number + 1 == std::ssize(names_);
       if (warn) warn(text(error.what(), last ? "; using the CPU" : "; trying the next GPU"));
@@ -58,16 +58,19 @@ std::shared_ptr<const Backend> Gpus::first_working(
   return nullptr;
 }
 
-std::shared_ptr<const Backend> Gpus::open_tested(const std::vector<int>& numbers, void* stream) {
+std::shared_ptr<const Backend> Gpus::open_tested(const std::vector<int>& numbers, void* stream,
+                                                 Needs needs) {
   const std::scoped_lock lock(mutex_);
   for (const int number : numbers) {
-    if (tested_.contains(number)) continue;
     try {
-      self_test(*driver_->open({number}, nullptr));
+      for (const Needs part : {Needs::kernels, needs}) {
+        if (tested_.contains({number, part})) continue;
+        self_test(*driver_->open({number}, nullptr), part);
+        tested_.emplace(number, part);
+      }
     } catch (const Error& error) {
       throw Error(text("cuda:", number, " (", names_[number], ") cannot be used: ", error.what()));
     }
-    tested_.insert(number);
   }
   return driver_->open(numbers, stream);
 }

@@ -18,6 +18,10 @@ class GpuDriver {
   virtual std::shared_ptr<const Backend> open(const std::vector<int>& numbers, void* stream) = 0;
 };
 
+// What a job will ask of a GPU. cuSOLVER is slow to load and may be absent, so only the jobs that
+// fit a model test the solvers.
+enum class Needs { kernels, solvers };
+
 // Any thread may use it.
 class Gpus {
  public:
@@ -26,22 +30,26 @@ class Gpus {
 
   const std::vector<std::string>& names() const;
   // `device` is "cuda", which is GPU 0, or lists GPUs, as "cuda:0,1" does.
-  std::shared_ptr<const Backend> open(const std::string& device, void* stream);
+  std::shared_ptr<const Backend> open(const std::string& device, void* stream,
+                                      Needs needs = Needs::kernels);
   // Null if no GPU works. `warn` hears of each that is passed over.
   std::shared_ptr<const Backend> first_working(void* stream,
-                                               const std::function<void(const std::string&)>& warn);
+                                               const std::function<void(const std::string&)>& warn,
+                                               Needs needs = Needs::kernels);
 
  private:
-  std::shared_ptr<const Backend> open_tested(const std::vector<int>& numbers, void* stream);
+  std::shared_ptr<const Backend> open_tested(const std::vector<int>& numbers, void* stream,
+                                             Needs needs);
 
   std::unique_ptr<GpuDriver> driver_;
   std::vector<std::string> names_;
   std::string why_none_;
   std::mutex mutex_;
-  std::set<int> tested_;
+  std::set<std::pair<int, Needs>> tested_;
 };
 
-// Throws unless the back end solves some small problems as the reference does.
-void self_test(const Backend& backend);
+// Throws unless the back end solves some small problems as the reference does: those for
+// its solvers, or those for all else.
+void self_test(const Backend& backend, Needs part);
 
 }  // namespace relspace

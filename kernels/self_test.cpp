@@ -15,6 +15,8 @@ namespace {
 constexpr Index long_rows = 204;
 constexpr Index short_rows = 3;
 
+constexpr const char* wrong_answer = "it gave a wrong answer to a small known problem";
+
 // Small whole numbers, which every element type holds and adds exactly.
 FeatureSets sample_sets(Element element, Index dimension, std::vector<Index> offsets,
                         Random& random) {
@@ -80,9 +82,7 @@ std::vector<float> solve_others(const Backend& backend, bool with_pyramid) {
   return all;
 }
 
-}  // namespace
-
-void self_test(const Backend& backend) {
+void test_set_kernels(const Backend& backend) {
   const auto reference = reference::make_backend();
   Random random(1);
   const auto finds_nearest = [&](Element element, Index dimension, Index rows = 70,
@@ -106,11 +106,17 @@ void self_test(const Backend& backend) {
               finds_nearest(Element::float32, short_rows) &&
               std::ranges::equal(solve_others(backend, with_pyramid),
                                  solve_others(*reference, with_pyramid), close),
-          "it gave a wrong answer to a small known problem");
+          wrong_answer);
+}
+
+}  // namespace
+
+void self_test(const Backend& backend, Needs part) {
+  if (part == Needs::kernels) test_set_kernels(backend);
   for (const Problem& problem : all_problems()) {
+    if (problem.uses_solvers != (part == Needs::solvers)) continue;
     const std::string difference = disagreement(problem, backend, 1, 1);
-    require(difference.empty(), "it gave a wrong answer to a small known problem (", difference,
-            ")");
+    require(difference.empty(), wrong_answer, " (", difference, ")");
   }
 }
 

@@ -41,7 +41,7 @@ Cost Cost::products(double count, Element element) {
 
 Cost Cost::timed(double core_seconds) { return products(core_seconds * core_float_rate); }
 Cost Cost::transfer(double bytes) { return {.gpu_seconds = bytes / bus_bytes_a_second}; }
-Cost Cost::fit_latency() { return {.gpu_seconds = fit_latency_seconds}; }
+Cost Cost::fit_latency() { return {.gpu_seconds = fit_latency_seconds, .fits = true}; }
 
 SetCounts SetCounts::of(const FeatureSets& sets) {
   // By the arrays' lengths, as the offsets may not have been checked.

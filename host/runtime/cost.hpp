@@ -9,6 +9,7 @@ namespace relspace {
 struct Cost {
   double core_seconds = 0;  // On one core.
   double gpu_seconds = 0;   // On a GPU that is already open.
+  bool fits = false;        // Whether a model is fitted, which needs the back end's solvers.
 
   // Of so many multiply-adds.
   static Cost products(double count, Element element = Element::float32);
@@ -20,9 +21,9 @@ struct Cost {
   static Cost fit_latency();
 
   Cost operator+(const Cost& other) const {
-    return {core_seconds + other.core_seconds, gpu_seconds + other.gpu_seconds};
+    return {core_seconds + other.core_seconds, gpu_seconds + other.gpu_seconds, fits || other.fits};
   }
-  Cost operator*(double times) const { return {core_seconds * times, gpu_seconds * times}; }
+  Cost operator*(double times) const { return {core_seconds * times, gpu_seconds * times, fits}; }
 };
 
 // Feature sets, by their counts.

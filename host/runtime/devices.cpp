@@ -8,7 +8,6 @@
 #include "base/text.hpp"
 #include "host/runtime/module.hpp"
 #include "kernels/cpu/backend.hpp"
-#include "kernels/gpus.hpp"
 #include "kernels/reference/backend.hpp"
 
 namespace relspace {
@@ -48,10 +47,11 @@ PointerAttribute find_pointer_attribute() {
 }  // namespace
 
 std::shared_ptr<const Backend> open_backend(const std::string& device, void* stream,
-                                            const std::function<void(const std::string&)>& warn) {
-  if (device == "cuda" || device.starts_with("cuda:")) return gpus().open(device, stream);
+                                            const std::function<void(const std::string&)>& warn,
+                                            Needs needs) {
+  if (device == "cuda" || device.starts_with("cuda:")) return gpus().open(device, stream, needs);
   if (device == "auto") {
-    const auto gpu = gpus().first_working(stream, warn);
+    const auto gpu = gpus().first_working(stream, warn, needs);
     return gpu ? gpu : open_backend("cpu");
   }
   if (device == "reference") return reference::make_backend();

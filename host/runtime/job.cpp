@@ -50,6 +50,9 @@ Job::Job(Execution execution, std::shared_ptr<const Backend> backend)
 void Job::expect(const Cost& cost, std::initializer_list<const void*> arrays) const {
   // The machine's, whatever this process may use: the shards of a job must choose alike.
   static const int cores = static_cast<int>(std::max(sysconf(_SC_NPROCESSORS_ONLN), 1L));
+  fits_ = cost.fits;
+  // A GPU that was named is open already, but its solvers are still untested.
+  if (fits_ && device_.starts_with("cuda")) open_backend(device_, nullptr, {}, Needs::solvers);
   if (device_ != "auto") return;
   if (const std::optional<int> gpu = gpu_holding(arrays)) {
     device_ = text("cuda:", *gpu);
@@ -73,8 +76,9 @@ const Backend& Job::backend() const {
         timed.emplace(*this, "files", On::host);
       }
 
-      backend_ = open_backend(device_, execution_.stream,
-                              [&](const std::string& message) { warn(message); });
+      backend_ = open_backend(
+          device_, execution_.stream, [&](const std::string& message) { warn(message); },
+          fits_ ? Needs::solvers : Needs::kernels);
     }
     backend_->memory->wait();  // For the caller's stream, which may still write the inputs.
   });

@@ -55,6 +55,7 @@ class Job {
 
   Execution execution_;
   mutable std::string device_ = execution_.device;  // As expect() has narrowed it.
+  mutable bool fits_ = false;
   std::thread::id caller_ = std::this_thread::get_id();
   std::shared_ptr<const Backend> cpu_;
   mutable std::shared_ptr<const Backend> backend_;

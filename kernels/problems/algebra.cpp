@@ -102,11 +102,14 @@ void moments(Trial& trial) {
 }  // namespace
 
 std::vector<Problem> algebra_problems() {
-  return {
-      {"float products", multiply<float>},       {"double products", multiply<double>, 1e-12},
-      {"float Gram matrices", add_grams<float>}, {"double Gram matrices", add_grams<double>, 1e-12},
-      {"transform_rows", transform_rows},        {"inverse_factor", inverse_factor, 1e-12},
-      {"eigenvectors", eigenvectors, 1e-9},      {"moments", moments}};
+  return {{"float products", multiply<float>},
+          {"double products", multiply<double>, 1e-12},
+          {"float Gram matrices", add_grams<float>},
+          {"double Gram matrices", add_grams<double>, 1e-12},
+          {"transform_rows", transform_rows},
+          {"inverse_factor", inverse_factor, 1e-12, /*uses_solvers=*/true},
+          {"eigenvectors", eigenvectors, 1e-9, /*uses_solvers=*/true},
+          {"moments", moments}};
 }
 
 }  // namespace relspace

@@ -51,6 +51,7 @@ struct Problem {
   // Its inputs come from the trial's random numbers alone.
   std::function<void(Trial&)> solve;
   double tolerance = 1e-5;  // As a share of the largest magnitude in a result.
+  bool uses_solvers = false;
 };
 
 std::vector<Problem> array_problems();

@@ -72,6 +72,20 @@ TEST(Gpus, TheSelfTestChecksItsLastKernelToo) {
   EXPECT_THAT(automatic(faulty), ElementsAre("none", HasSubstr("wrong answer")));
 }
 
+// The functions of a library are looked up once in a process, so this takes a fresh one.
+TEST(GpusDeathTest, OnlyAJobThatFitsAModelNeedsCusolver) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  const auto try_both = [] {
+    Gpus gpus = gpus_of({.has_cusolver = false});
+    const bool searches = gpus.first_working(nullptr, {}) != nullptr;
+    const bool fits =
+        gpus.first_working(
+            nullptr, [](const std::string& why) { std::cerr << why; }, Needs::solvers) != nullptr;
+    std::exit(searches && !fits ? 0 : 1);
+  };
+  EXPECT_EXIT(try_both(), testing::ExitedWithCode(0), "libcusolver.*using the CPU");
+}
+
 TEST(Gpus, AutoTakesTheCpuInAForkedProcess) {
   Gpus gpus = gpus_of({});
   EXPECT_THAT(automatic(gpus), ElementsAre("cuda:0"));

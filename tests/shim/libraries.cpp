@@ -1,6 +1,7 @@
 // Stands in for kernels/cuda/libraries.cpp, and for the driver that it would load.
 #include "kernels/cuda/libraries.hpp"
 
+#include "base/text.hpp"
 #include "tests/shim/libraries.hpp"
 
 namespace relspace::shim {
@@ -26,6 +27,7 @@ int set_context(void* context) {
 
 void* relspace::cuda::library_symbol(const std::string& library, const char* symbol) {
   using namespace shim;
+  require(machine.has_cusolver || !library.starts_with("libcusolver"), library, " is absent");
   const std::map<std::string, Symbols> libraries{{"libcuda.so.1",
                                                   {{"cuCtxGetCurrent", address_of(get_context)},
                                                    {"cuCtxSetCurrent", address_of(set_context)}}},

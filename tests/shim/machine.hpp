@@ -21,6 +21,7 @@ struct Machine {
   Index capacity = Index{1} << 32;
 
   bool has_driver = true;
+  bool has_cusolver = true;
   // Is told the size of each allocation on a GPU, and says whether it fails.
   std::function<bool(Index)> refuses;
   int skips_kernels_on = -1;  // A GPU that does nothing, and reports success.
