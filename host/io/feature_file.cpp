@@ -11,7 +11,7 @@ namespace relspace {
 namespace {
 
 constexpr const char* format = "relspace features";
-constexpr Index format_version = 1;
+constexpr Index format_version = 2;
 
 // The kinds of values that an array may have.
 struct Kinds {

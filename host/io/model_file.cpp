@@ -8,7 +8,7 @@ namespace relspace {
 namespace {
 
 constexpr const char* format = "relspace model";
-constexpr Index format_version = 1;
+constexpr Index format_version = 2;
 constexpr const char* manifest_entry = "manifest.json";
 constexpr Index max_manifest_bytes = Index{256} << 20;
 

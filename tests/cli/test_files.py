@@ -26,7 +26,7 @@ def test_numpy_reads_back_every_array(relspace, write_sets, tmp_path):
     with np.load(tmp_path / "out.npz") as out:
         for name, array in (arrays | {"descriptors": rows, "offsets": [0, 2, 5]}).items():
             np.testing.assert_array_equal(out[name], array)
-        assert json.loads(out["settings"].item())["version"] == 1
+        assert json.loads(out["settings"].item())["version"] == 2
 
 
 @pytest.mark.parametrize("path", FINDINGS, ids=lambda path: path.name)

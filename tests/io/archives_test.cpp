@@ -144,7 +144,7 @@ TEST(FeatureFile, NamesTheArrayThatIsWrong) {
   EXPECT_THAT(refusal("descriptors", {'u', 1, {0}}), Mentions("not (rows, dimension)"));
   EXPECT_THAT(refusal("offsets", {'i', 8, {0}}), Mentions("offsets", "(0,)"));
   EXPECT_THAT(refusal("positions", {'f', 4, {0, 2}}), Mentions("positions", "not (2, 2)"));
-  StoredArray newer = text_array({R"({"format": "relspace features", "version": 2})"});
+  StoredArray newer = text_array({R"({"format": "relspace features", "version": 3})"});
   newer.shape.clear();
   EXPECT_THAT(refusal("settings", newer), Mentions("f.npz", "newer version"));
 }
@@ -255,8 +255,8 @@ TEST(ModelFile, SaysWhatElseAFileIs) {
   EXPECT_THAT(refusal(), Mentions("not a zip"));
   write_feature_file(example(), folder / "m");
   EXPECT_THAT(refusal(), Mentions("is a feature file, not a model"));
-  write_zip({{"manifest.json", R"({"format": "relspace model", "version": 2})"}}, folder / "m");
-  EXPECT_THAT(refusal(), Mentions("newer version", "format 2"));
+  write_zip({{"manifest.json", R"({"format": "relspace model", "version": 3})"}}, folder / "m");
+  EXPECT_THAT(refusal(), Mentions("newer version", "format 3"));
   write_zip({{"manifest.json", R"({"name": "a browser extension"})"}}, folder / "m");
   EXPECT_THAT(refusal(), Mentions("not a relspace model"));
   write_zip({{"manifest.json", std::string(200'000, '[') + std::string(200'000, ']')}},
