@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 
+#include "base/finite.hpp"
 #include "base/half.hpp"
 #include "base/sets_joiner.hpp"
 #include "base/text.hpp"
@@ -57,18 +58,14 @@ Array<std::byte> converted_values(const FeatureSets& sets) {
 // Squares of larger values, summed over a row, could overflow float32.
 constexpr float largest_value = 1e15F;
 
-// The first i below `count` whose value is NaN or too large, else -1.
+// The first i from `first` to before `end` whose value is NaN or too large, else -1.
 template <class ValueAt>
-Index first_unusable(Index count, ValueAt value_at) {
-  constexpr Index block_size = 1 << 16;  // A fault is found again within its block.
+Index first_unusable(Index first, Index end, ValueAt value_at) {
   const auto unusable = [&](Index i) { return !(std::abs(value_at(i) + 0.0F) <= largest_value); };
-  for (Index first = 0; first < count; first += block_size) {
-    const Index end = std::min(first + block_size, count);
-    int any = 0;  // A pass without an early exit vectorizes.
-    for (Index i = first; i < end; ++i) any |= static_cast<int>(unusable(i));
-    for (Index i = first; any != 0 && i < end; ++i) {
-      if (unusable(i)) return i;
-    }
+  int any = 0;  // A pass without an early exit vectorizes.
+  for (Index i = first; i < end; ++i) any |= static_cast<int>(unusable(i));
+  for (Index i = first; any != 0 && i < end; ++i) {
+    if (unusable(i)) return i;
   }
   return -1;
 }
@@ -143,22 +140,37 @@ void FeatureSets::check_shapes(const std::string& what) const {
 }
 
 void FeatureSets::check_finite(const std::string& what) const {
-  const auto check_rows = [&](const char* name, Index count, Index width, auto value_at) {
-    const Index at = first_unusable(count, value_at);
-    if (at < 0) return;
-    const Index set = std::ranges::upper_bound(offsets, at / width) - offsets.begin() - 1;
-    throw Error(text(what, ": ", fault_of(value_at(at)), " in ", name, ", row ", at / width,
-                     " (set ", set, ")"));
+  relspace::check_finite(*this, what, [](const Array<std::byte>& /*block*/) {});
+}
+
+void check_finite(const FeatureSets& sets, const std::string& what,
+                  const std::function<void(const Array<std::byte>&)>& passed) {
+  const auto check_rows = [&](const char* name, const Array<std::byte>& array, Index value_bytes,
+                              Index width, auto value_at) {
+    constexpr Index block_bytes = Index{4} << 20;
+    for (Index start = 0; start < array.size(); start += block_bytes) {
+      const Array<std::byte> block =
+          array.slice(start, std::min(block_bytes, array.size() - start));
+      const Index at =
+          first_unusable(start / value_bytes, (start + block.size()) / value_bytes, value_at);
+      passed(block);
+      if (at < 0) continue;
+      const Index set =
+          std::ranges::upper_bound(sets.offsets, at / width) - sets.offsets.begin() - 1;
+      throw Error(text(what, ": ", fault_of(value_at(at)), " in ", name, ", row ", at / width,
+                       " (set ", set, ")"));
+    }
   };
-  if (element != Element::uint8) {
-    with_values(*this, [&](auto value_at) {
-      check_rows("descriptors", row_count() * dimension, dimension, value_at);
+  if (sets.element != Element::uint8) {
+    with_values(sets, [&](auto value_at) {
+      check_rows("descriptors", sets.descriptors, size_of(sets.element), sets.dimension, value_at);
     });
   }
-  check_rows("positions", positions.size(), 2, [&](Index i) { return positions[i]; });
-  for (Index i = 0; i < sizes.size(); ++i) {
-    require(std::isfinite(sizes[i]) && (sizes[i] > 0 || row_count(i / 2) == 0), what,
-            ": sizes must be positive, but set ", i / 2, " has ", sizes[i]);
+  check_rows("positions", sets.positions.as<std::byte>(), sizeof(float), 2,
+             [&](Index i) { return sets.positions[i]; });
+  for (Index i = 0; i < sets.sizes.size(); ++i) {
+    require(std::isfinite(sets.sizes[i]) && (sets.sizes[i] > 0 || sets.row_count(i / 2) == 0), what,
+            ": sizes must be positive, but set ", i / 2, " has ", sets.sizes[i]);
   }
 }
 

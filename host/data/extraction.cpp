@@ -1,5 +1,6 @@
 #include "host/data/extraction.hpp"
 
+#include "base/finite.hpp"
 #include "base/random.hpp"
 #include "base/text.hpp"
 #include "host/data/extract_images.hpp"
@@ -21,7 +22,7 @@ void check_dataset(const Dataset& data, const Job& job) {
   if (!data.images.empty()) return;
   data.features.check_shapes(data.source);
   check_count("sets", data.features.size(), false);
-  data.features.check_finite(data.source);
+  check_finite(data.features, data.source, hand_back);
 }
 
 Items extract_items(const Dataset& input, const Extraction& extraction, const Job& job) {

@@ -1,5 +1,6 @@
 #include <relspace/shards.hpp>
 
+#include "base/finite.hpp"
 #include "host/io/feature_file.hpp"
 #include "host/io/folders.hpp"
 #include "host/io/image_files.hpp"
@@ -94,10 +95,8 @@ void write_features(const Dataset& data, const fs::path& path) { write_features(
 void write_features(const Dataset& data, const fs::path& path, const Shard& shard) {
   require<UsageError>(data.images.empty(), data.source,
                       " holds images; extract their features first");
-  Trimmer trimmer;
-  trimmer.watch(data.features);
   data.features.check_shapes(data.source);
-  data.features.check_finite(data.source);
+  check_finite(data.features, data.source, hand_back);
   for (const size_t count :
        {data.names.size(), data.labels.size(), data.groups.size(), data.copies.size()}) {
     require<UsageError>(count == 0 || std::cmp_equal(count, data.features.size()), data.source,

@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include "base/finite.hpp"
 #include "base/text.hpp"
 #include "host/distances/distance_table.hpp"
 #include "host/distances/quantize.hpp"
@@ -45,7 +46,8 @@ NamedSets checked(const NamedSets& given, const char* argument, const Backend& b
   const FeatureSets& sets = result.sets;
   sets.check_shapes(result.source);
   require(sets.size() <= max_index, result.source, ": has more than ", max_index, " sets");
-  if (!backend.memory->on_device(sets.descriptors.data())) sets.check_finite(result.source);
+  if (!backend.memory->on_device(sets.descriptors.data()))
+    check_finite(sets, result.source, hand_back);
   warn_of_empty_sets(given, result.source, job);
   return result;
 }

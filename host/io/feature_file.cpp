@@ -1,5 +1,6 @@
 #include "host/io/feature_file.hpp"
 
+#include "base/finite.hpp"
 #include "base/half.hpp"
 #include "host/io/manifest.hpp"
 #include "host/io/text_arrays.hpp"
@@ -68,7 +69,7 @@ class Reader {
     features.positions = values<float>("positions", numbers, {row_count, 2});
     features.sizes = values<float>("sizes", numbers, {sets, 2});
     features.channels = values<std::int32_t>("channels", integers, {row_count});
-    features.check_finite(data.source);
+    check_finite(features, data.source, hand_back);
 
     data.labels = strings("labels", sets);
     data.integer_labels =

@@ -66,8 +66,6 @@ void Shard::depends_on(const Settings& settings) { job = Digest::of(job, setting
 
 void Shard::depends_on(const Dataset& data) {
   if (!*this) return;
-  Trimmer trimmer;
-  trimmer.watch(data.features);
   std::vector<Digest> images;
   images.reserve(data.images.size());
   for (const auto& image : data.images) images.push_back(sample_of(image));

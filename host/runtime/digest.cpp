@@ -30,10 +30,18 @@ void Digest::add(const Settings& settings) {
 }
 
 void Digest::add(const FeatureSets& sets) {
-  const auto bytes = [](const auto& array) { return std::as_bytes(std::span(array)); };
-  add(of(static_cast<Index>(sets.element), sets.dimension, bytes(sets.descriptors),
-         bytes(sets.offsets), bytes(sets.positions), bytes(sets.sizes), bytes(sets.channels),
-         bytes(sets.colours)));
+  Digest own = of(static_cast<Index>(sets.element), sets.dimension);
+  for (const Array<std::byte>& array :
+       {sets.descriptors, sets.offsets.as<std::byte>(), sets.positions.as<std::byte>(),
+        sets.sizes.as<std::byte>(), sets.channels.as<std::byte>(), sets.colours.as<std::byte>()}) {
+    own.add(array.size());
+    for (Index start = 0; start < array.size(); start += step) {
+      const Array<std::byte> block = array.slice(start, std::min(step, array.size() - start));
+      own.add(Bytes(block));
+      if (array.size() > step) hand_back(block);
+    }
+  }
+  add(own);
 }
 
 void Digest::add(const NamedArrays& arrays) {

@@ -123,6 +123,7 @@ void Job::warn(std::string message) const {
 }
 
 void Job::report(const Progress& progress) const {
+  trimmer_->look();
   pass_on_warnings();
   if (std::this_thread::get_id() == caller_ && execution_.progress && !cancelled_) {
     const std::string stage = heading_ + std::string(progress.stage);

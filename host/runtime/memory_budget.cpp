@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <condition_variable>
 #include <fstream>
 #include <mutex>
@@ -17,9 +18,8 @@ namespace {
 // Below this, trimming would cost more in faults than it saves.
 constexpr Index least_resident = Index{16} << 20;
 // No pass brings in the pages of a cached file faster, so it is enough to look once in the time
-// that a quarter of the limit takes at this rate.
+// that the limit takes at this rate.
 constexpr double fastest_bytes_a_second = 16e9;
-constexpr double least_seconds_between_looks = 1e-3;
 
 // The deleter of a mapped array's owner, and so a part of every slice of that array.
 struct Mapping {
@@ -73,21 +73,35 @@ class Trimmer::Watcher {
     if (thread_.joinable()) return;
     resident_after_trim_ = resident_file_bytes();
     thread_ = std::thread([this] { run(); });
+    started_ = true;
+  }
+
+  void look() {
+    if (!started_ || Clock::now() < next_look_.load()) return;
+    const std::scoped_lock lock(mutex_);
+    trim_if_needed();
   }
 
  private:
+  using Clock = std::chrono::steady_clock;
+
   void run() {
     std::unique_lock lock(mutex_);
     while (!ended_) {
-      const double seconds = static_cast<double>(allowed_) / 4 / fastest_bytes_a_second;
-      changed_.wait_for(lock, std::chrono::duration<double>(
-                                  std::clamp(seconds, least_seconds_between_looks, 1.0)));
-      const Index resident = resident_file_bytes();
-      resident_after_trim_ = std::min(resident_after_trim_, resident);  // A file may have gone.
-      if (resident - resident_after_trim_ < allowed_) continue;
-      trim();
-      resident_after_trim_ = resident_file_bytes();
+      trim_if_needed();
+      changed_.wait_until(lock, next_look_.load());
     }
+  }
+
+  void trim_if_needed() {
+    const std::chrono::duration<double> pause(
+        std::min(static_cast<double>(allowed_) / fastest_bytes_a_second, 1.0));
+    next_look_ = Clock::now() + std::chrono::duration_cast<Clock::duration>(pause);
+    const Index resident = resident_file_bytes();
+    resident_after_trim_ = std::min(resident_after_trim_, resident);  // A file may have gone.
+    if (resident - resident_after_trim_ < allowed_) return;
+    trim();
+    resident_after_trim_ = resident_file_bytes();
   }
 
   // The pages stay in the system's cache while it has space, so using them again is cheap.
@@ -105,6 +119,8 @@ class Trimmer::Watcher {
   std::set<std::weak_ptr<const void>, std::owner_less<>> mappings_;
   Index allowed_ = std::numeric_limits<Index>::max();
   Index resident_after_trim_ = 0;
+  std::atomic<bool> started_ = false;
+  std::atomic<Clock::time_point> next_look_;
   bool ended_ = false;
   std::thread thread_;
 };
@@ -119,6 +135,8 @@ void Trimmer::watch(const std::shared_ptr<const void>& owner) {
 void Trimmer::watch(const FeatureSets& sets) {
   for (const auto& owner : owners_of(sets)) watch(owner);
 }
+
+void Trimmer::look() { watcher_->look(); }
 
 MemoryBudget MemoryBudget::inherited(std::span<const FeatureSets> parts) {
   MemoryBudget budget{.trimmer = std::make_shared<Trimmer>()};
@@ -140,6 +158,15 @@ Array<std::byte> map_file(int descriptor, Index size, const MemoryBudget& budget
   const std::shared_ptr<void> owner(start, Mapping{start, size, budget.bytes, budget.folder});
   if (budget.trimmer) budget.trimmer->watch(owner);
   return Array<std::byte>({static_cast<std::byte*>(start), static_cast<size_t>(size)}, owner);
+}
+
+void hand_back(const Array<std::byte>& block) {
+  const Mapping* mapping = mapping_of(block.owner());
+  if (mapping == nullptr) return;
+  auto* start = static_cast<std::byte*>(mapping->start);
+  const Index offset = block.data() - start;
+  const Index before = offset % sysconf(_SC_PAGESIZE);
+  madvise(start + offset - before, before + block.size(), MADV_DONTNEED);
 }
 
 bool is_mapped(const std::shared_ptr<const void>& owner) { return mapping_of(owner) != nullptr; }

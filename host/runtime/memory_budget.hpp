@@ -10,7 +10,8 @@ namespace relspace {
 
 // A pass over a mapped file would leave all of it resident. While a trimmer lives, it hands back
 // the memory of the mappings that it watches whenever that outgrows their limit. The arrays stay
-// valid. It has a thread for this, from the first mapping on, so that no loop need think of it.
+// valid. Its job has it look whenever a Stage advances. For the time between, it has a thread from
+// the first mapping on, so that no loop need think of it.
 class Trimmer {
  public:
   Trimmer();
@@ -21,6 +22,8 @@ class Trimmer {
   // Each ignores arrays that are not mapped. Any thread may call them.
   void watch(const std::shared_ptr<const void>& owner);
   void watch(const FeatureSets& sets);
+  // Trims now if that is due. It is cheap.
+  void look();
 
  private:
   class Watcher;
@@ -43,6 +46,10 @@ struct MemoryBudget {
 
 // The first `size` bytes of an open file. On failure it is empty, and errno tells why.
 Array<std::byte> map_file(int descriptor, Index size, const MemoryBudget& budget);
+
+// For a pass that reads each block once, and is too fast for a trimmer: if the block is mapped, its
+// memory is given back at once.
+void hand_back(const Array<std::byte>& block);
 
 // Whether an array with this owner comes from map_file.
 bool is_mapped(const std::shared_ptr<const void>& owner);

@@ -23,6 +23,7 @@ void SpillBuffer::reserve(Index bytes) {
 }
 
 void SpillBuffer::append(Bytes bytes) {
+  if (budget_.trimmer) budget_.trimmer->look();  // The bytes may come from a mapped file.
   const Index size = size_ + std::ssize(bytes);
   if (!file_ && size > budget_.bytes) {
     file_ = File::scratch(budget_.folder);

@@ -5,6 +5,7 @@ import os
 import random
 import shutil
 import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -248,3 +249,23 @@ def test_slurm_runs_the_shards_and_merges_them(relspace, inputs, output_of, tmp_
 @pytest.mark.full
 def test_the_fuzzers_find_nothing():
     subprocess.run([SCRIPTS / "fuzz", "60"], check=True)
+
+
+def peak_mebibytes(*words):
+    """From a small parent of its own, since a child's peak starts at its parent's size."""
+    program = (
+        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True);"
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+    printed = subprocess.check_output([sys.executable, "-c", program, *map(str, words)])
+    return int(printed.split()[-1]) / 1024
+
+
+def test_a_mapped_file_is_not_kept_in_memory(relspace, write_sets, tmp_path):
+    one = np.random.default_rng(0).random((500, 128), dtype=np.float32)
+    small, large = write_sets(tmp_path / "small.npz", [one[:4]]), tmp_path / "large.npz"
+    write_sets(large, [one] * 800)  # 195 MiB
+    options = "-o", tmp_path / "d.npy", "--memory", "64M", "--device", "cpu", "--threads", 2
+    least = peak_mebibytes(relspace.path, "distances", small, *options)
+    for files in (small, large), (large, small, "--shard", "0/2"):
+        assert peak_mebibytes(relspace.path, "distances", *files, *options) < least + 64

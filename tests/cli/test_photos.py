@@ -45,6 +45,16 @@ def test_boosted_tells_real_objects_apart(relspace, shared):
     assert result["accuracy"] > 0.85
 
 
+def test_the_default_method_keeps_its_accuracy(relspace, shared):
+    """Version 0.2.0 scores 76.3% here; with the view of shape alone, 68.8%; and with 256 anchors
+    and 4 components, 70.8%."""
+    result = relspace.json(
+        "evaluate", shared / "scenes15", "--train-per-class", 8, "--test-per-class", 16
+    )
+    assert np.sum(result["confusion"], axis=1).tolist() == [16] * 15
+    assert result["accuracy"] > 0.73
+
+
 def test_predict_labels_what_it_can(relspace, shared, photos, tmp_path):
     relspace("train", photos, "--method", "boosted", "-o", tmp_path / "model")
     names = ["truncated.jpg", "clean.png", "blank.png", "one_pixel.png"]

@@ -81,7 +81,10 @@ TEST(Trimmer, HandsBackItsOwnMappingsAlone) {
   }
   EXPECT_EQ(resident(watched.data()), 0);
   EXPECT_EQ(resident(other.data()), 1024);
+  hand_back(other.slice(5, other.size() - 5));
+  EXPECT_EQ(resident(other.data()), 0);
   EXPECT_TRUE(std::ranges::equal(watched, ones));
+  EXPECT_TRUE(std::ranges::equal(other, ones));
 }
 
 }  // namespace
