@@ -8,13 +8,21 @@ set(levels base kernels host/runtime "host/features host/learn host/io" host/dis
 # These see the public headers, and base/ for its inline helpers.
 set(fronts host/cli host/capi python)
 
+# These reach a device through Backend alone.
+set(device_free host/learn host/methods)
+
 function(check folder visible)
   list(JOIN visible "|" allowed)
   file(GLOB_RECURSE sources RELATIVE ${ROOT} ${ROOT}/${folder}/*.[ch]pp ${ROOT}/${folder}/*.cu*
        ${ROOT}/${folder}/*.h)
   foreach(source ${sources})
     file(STRINGS ${ROOT}/${source} lines REGEX "^#include \"")
+    set(of_a_device ${lines})
+    list(FILTER of_a_device INCLUDE REGEX "\"kernels/(cpu|cuda|reference)/")
     list(FILTER lines EXCLUDE REGEX "\"(${allowed})/")
+    if(folder IN_LIST device_free)
+      list(APPEND lines ${of_a_device})
+    endif()
     foreach(line ${lines})
       message(SEND_ERROR "${source} may not have ${line}: see the layout in docs/design.md")
     endforeach()

@@ -11,7 +11,7 @@
 #include <cmath>
 #include <functional>
 
-#include "host/learn/fisher.hpp"
+#include "kernels/device_matrix.hpp"
 
 namespace relspace {
 
@@ -21,11 +21,14 @@ struct WeakLearner {
   float alpha = 0;  // alpha over the sum of all alphas
 };
 
-// Each space is (examples, k), and both sides have examples. The learners come in the order chosen,
-// and the first space wins a tie. `each_round` may throw, to cancel.
-std::vector<WeakLearner> boost(
-    std::span<const Matrix<float>> spaces, const std::vector<bool>& positive,
-    const BoostOptions& options, const std::function<void()>& each_round = [] {});
+// The learners of each problem, in the order chosen; the first space wins a tie. `points` and
+// `problems` are as for FisherKernels, and each problem has examples on both sides. The rounds run
+// on the host, for a batch of problems in lock step, and wait twice each. `advance` is told of the
+// rounds that are done, from any thread, and may throw to cancel.
+std::vector<std::vector<WeakLearner>> boost(
+    const DeviceMatrix<const float>& points, Index examples,
+    std::span<const FisherProblem> problems, const BoostOptions& options,
+    const std::function<void(Index rounds)>& advance = [](Index) {});
 
 // The strong classifier is the sum of alpha * vote(response), from -1 to 1.
 inline float vote(float response, Votes votes) {

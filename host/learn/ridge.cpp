@@ -5,8 +5,8 @@
 #include <set>
 
 #include "host/learn/cholesky.hpp"
-#include "host/learn/folds.hpp"
 #include "host/learn/normal_equations.hpp"
+#include "host/learn/splits.hpp"
 #include "kernels/operations/arrays.hpp"
 
 namespace relspace {
@@ -131,21 +131,12 @@ RidgeProblem::RidgeProblem(std::span<const int> given_labels, std::span<const in
   for (const int label : labels) ++class_sizes[label];
   const Index most_groups =
       std::ranges::max(by_class(labels, groups), {}, &std::set<int>::size).size();
-  folds.resize(std::min(most_groups, most_folds));
-  const std::vector<int> fold_of =
-      assign_folds(labels, groups, static_cast<int>(folds.size()), random);
-  const std::vector<std::set<int>> folds_of_class = by_class(labels, fold_of);
-  std::set<int> needed;
-  for (Index i = 0; i < size(); ++i) {
-    if (folds_of_class[labels[i]].size() == 1) needed.insert(groups[i]);
-  }
+  const auto fold_count = static_cast<int>(std::min(most_groups, most_folds));
   std::set<int> held;
-  for (Index i = 0; i < size(); ++i) {
-    if (needed.contains(groups[i])) continue;
-    folds[fold_of[i]].push_back(i);
-    held.insert(groups[i]);
+  for (Split& split : cross_validation(labels, groups, fold_count, random)) {
+    for (const Index i : split.test) held.insert(groups[i]);
+    folds.push_back(std::move(split.test));
   }
-  std::erase_if(folds, [](const std::vector<Index>& fold) { return fold.empty(); });
   held_groups = std::ssize(held);
 }
 

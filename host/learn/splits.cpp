@@ -1,14 +1,46 @@
 #include "host/learn/splits.hpp"
 
 #include <algorithm>
-
-#include "host/learn/folds.hpp"
+#include <functional>
 
 namespace relspace {
+namespace {
+
+// Each item's fold. A class with two groups of its own or more lies in two folds or more; with few
+// groups, a fold may be empty.
+std::vector<int> assign_folds(std::span<const int> labels, std::span<const int> groups,
+                              int fold_count, Random random) {
+  std::vector<std::vector<Index>> members(std::ranges::max(groups) + 1);
+  for (Index item = 0; item < std::ssize(groups); ++item) members[groups[item]].push_back(item);
+  random.shuffle(members);
+  std::ranges::stable_sort(members, std::greater(), &std::vector<Index>::size);
+
+  // Largest first, each group joins the fold that has least of its classes, then the smallest.
+  Matrix<Index> counts(fold_count, std::ranges::max(labels) + 1);
+  std::vector<Index> totals(fold_count);
+  std::vector<int> folds(labels.size());
+  for (const std::vector<Index>& group : members) {
+    const auto crowding = [&](Index fold) {
+      Index same_class = 0;
+      for (const Index item : group) same_class += counts(fold, labels[item]);
+      return std::pair(same_class, totals[fold]);
+    };
+    const Index fold = std::ranges::min(first_indices(fold_count), {}, crowding);
+    for (const Index item : group) {
+      folds[item] = static_cast<int>(fold);
+      ++counts(fold, labels[item]);
+      ++totals[fold];
+    }
+  }
+  return folds;
+}
+
+}  // namespace
 
 std::vector<Split> cross_validation(std::span<const int> labels, std::span<const int> groups,
                                     int folds, Random random) {
   const Index count = std::ssize(labels);
+  if (count == 0) return {};
   folds = std::min<Index>(folds, count);
   const std::vector<int> fold_of = assign_folds(labels, groups, folds, random);
   std::vector<Split> splits;

@@ -11,8 +11,8 @@ struct Split {
   std::vector<Index> test;      // Ascending.
 };
 
-// Each item is tested once, unless that would leave its class with nothing to train on. Folds that
-// would test nothing are left out.
+// Folds that keep classes even. Each item is tested once, unless that would leave a class of its
+// group with nothing to train on. Folds that would test nothing are left out.
 std::vector<Split> cross_validation(std::span<const int> labels, std::span<const int> groups,
                                     int folds, Random random);
 

@@ -8,6 +8,7 @@
 
 #include "base/random.hpp"
 #include "host/learn/size_offsets.hpp"
+#include "kernels/operations/arrays.hpp"
 
 namespace relspace {
 namespace {
@@ -36,20 +37,17 @@ class Solver {
     }
     const int count = static_cast<int>(examples.size());
     const Index positives = std::ranges::count(signs, 1);
-    if (positives == 0 || positives == count) {
-      svms.biases[label] = positives == 0 ? -1 : 1;
-      return;
-    }
     std::array sides{1, -1};
     std::array side_weights{0.5 * count / positives, 0.5 * count / (count - positives)};
-    const svm_parameter parameter{.svm_type = C_SVC,
-                                  .kernel_type = PRECOMPUTED,
-                                  .cache_size = 32,
-                                  .eps = 1e-3,
-                                  .C = options_.cost,
-                                  .nr_weight = options_.balanced ? 2 : 0,
-                                  .weight_label = sides.data(),
-                                  .weight = side_weights.data()};
+    const svm_parameter parameter{
+        .svm_type = C_SVC,
+        .kernel_type = PRECOMPUTED,
+        .cache_size = 32,  // MB. The kernel is at hand, so more gains little.
+        .eps = 1e-3,       // LIBSVM's default.
+        .C = options_.cost,
+        .nr_weight = options_.balanced ? 2 : 0,
+        .weight_label = sides.data(),
+        .weight = side_weights.data()};
     const svm_problem problem{count, signs.data(), rows.data()};
     // With the labels 1 and -1, LIBSVM takes 1 as the positive side whichever comes first.
     svm_model* model = svm_train(&problem, &parameter);
@@ -68,17 +66,12 @@ class Solver {
 
 }  // namespace
 
-Matrix<float> Svms::scores(MatrixView<const float> kernel) const {
-  Matrix<float> scores(kernel.rows, weights.rows);
-  parallel_for(kernel.rows, [&](Index i) {
-    for (Index c = 0; c < weights.rows; ++c) {
-      double sum = 0;
-#pragma omp simd reduction(+ : sum)
-      for (Index e = 0; e < weights.columns; ++e) sum += double{weights(c, e)} * kernel(i, e);
-      scores(i, c) = static_cast<float>(sum + biases[c]);
-    }
-  });
-  return scores;
+Matrix<float> Svms::scores(const DeviceMatrix<const float>& kernel) const {
+  const Backend& backend = *kernel.backend;
+  const DeviceMatrix<float> sums(backend, kernel.rows, weights.rows);
+  backend.products->transform_rows(kernel, upload(backend, weights).transposed(), sums);
+  backend.run(Add<float>{{upload(backend, biases).data, sums.rows, sums.columns, 0}, sums});
+  return sums.download();
 }
 
 Index svm_bytes(Index examples) {
@@ -86,12 +79,12 @@ Index svm_bytes(Index examples) {
 }
 
 SvmFit fit_svms(MatrixView<const float> kernel, std::span<const int> labels,
-                std::span<const int> folds, const SvmOptions& options, const Job& job) {
+                std::span<const Split> folds, const SvmOptions& options, const Job& job) {
   const Index count = kernel.rows;
   const int classes = std::ranges::max(labels) + 1;
-  const int fold_count = std::ranges::max(folds) + 1;
+  const Timed timed(job, "svm", On::host);
   Solver solver(kernel, labels, options);
-  Stage stage(job, "Fitting SVMs", (fold_count + 1) * classes);
+  Stage stage(job, "Fitting SVMs", (std::ssize(folds) + 1) * classes);
   const auto fit_on = [&](std::span<const Index> examples) {
     Svms svms{Matrix<float>(classes, count), std::vector<float>(classes)};
     parallel_for(classes, [&](Index label) {
@@ -102,17 +95,13 @@ SvmFit fit_svms(MatrixView<const float> kernel, std::span<const int> labels,
   };
 
   SvmFit fit{fit_on(first_indices(count)), Matrix<float>(count, classes, NAN)};
-  for (int fold = 0; fold < fold_count; ++fold) {
-    std::vector<Index> kept = first_indices(count);
-    std::erase_if(kept, [&](Index i) { return folds[i] == fold; });
-    std::vector<Index> sizes(classes);
-    for (const Index i : kept) ++sizes[labels[i]];
-    const Svms svms = fit_on(kept);
-    for (Index i = 0; i < count; ++i) {
-      const Index own = sizes[labels[i]];
-      if (folds[i] != fold || own == 0 || own == std::ssize(kept)) continue;
-      std::ranges::copy(svms.scores(kernel.row_range(i, 1)).values, fit.held_out.row(i).begin());
-    }
+  for (const Split& fold : folds) {
+    const Svms svms = fit_on(fold.training);
+    Matrix<float> rows(std::ssize(fold.test), count);
+    for (Index i = 0; i < rows.rows; ++i) std::ranges::copy(kernel.row(fold.test[i]), &rows(i, 0));
+    const Matrix<float> scores = svms.scores(upload(job.backend(), rows));
+    for (Index i = 0; i < rows.rows; ++i)
+      std::ranges::copy(scores.row(i), &fit.held_out(fold.test[i], 0));
   }
   if (options.balanced) offset_class_sizes(labels, 1, fit.held_out, fit.svms.biases);
   return fit;

@@ -4,7 +4,9 @@
 
 #include <relspace/options.hpp>
 
+#include "host/learn/splits.hpp"
 #include "host/runtime/job.hpp"
+#include "kernels/device_matrix.hpp"
 
 namespace relspace {
 
@@ -13,22 +15,22 @@ struct Svms {
   Matrix<float> weights;
   std::vector<float> biases;
 
-  // From k (items, examples) to (items, classes).
-  Matrix<float> scores(MatrixView<const float> kernel) const;
+  // From k (items, examples) to (items, classes). An item's scores depend on its row alone.
+  Matrix<float> scores(const DeviceMatrix<const float>& kernel) const;
 };
 
 struct SvmFit {
   Svms svms;
-  // (examples, classes): each example's scores when its fold is left out. A row is NaN where that
-  // leaves the example's class, or all the other classes, without any.
+  // (examples, classes): each example's scores when its fold is left out. NaN if no fold tests it.
   Matrix<float> held_out;
 };
 
 // What fit_svms holds for this many examples, the kernel included.
 Index svm_bytes(Index examples);
 
-// Labels and folds count from 0. There are two classes or more, and none is absent.
+// Labels count from 0. There are two classes or more, and each fold trains on all of them. The
+// kernel is on the host.
 SvmFit fit_svms(MatrixView<const float> kernel, std::span<const int> labels,
-                std::span<const int> folds, const SvmOptions& options, const Job& job);
+                std::span<const Split> folds, const SvmOptions& options, const Job& job);
 
 }  // namespace relspace

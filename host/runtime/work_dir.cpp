@@ -22,14 +22,15 @@ void make_folder(const fs::path& folder) {
 
 }  // namespace
 
-WorkDir::WorkDir(const Job& job, const std::string& kind) {
+WorkDir::WorkDir(const Job& job, const std::string& kind, On made) {
   if (job.execution().work_dir.empty()) return;
   folder_ = job.execution().work_dir / ("relspace-" RELSPACE_VERSION "-" + kind);
   make_folder(folder_);
+  if (made == On::backend) maker_ = job.backend().name;
 }
 
 fs::path WorkDir::path_of(const Digest& key) const {
-  const std::string name = key.hex();
+  const std::string name = Digest::of(key, maker_).hex();
   return folder_ / name.substr(0, 2) / name.substr(2);
 }
 

@@ -12,8 +12,9 @@ class WorkDir {
  public:
   using Piece = std::vector<Array<std::byte>>;
 
-  // For the pieces of one `kind`, such as "features".
-  WorkDir(const Job& job, const std::string& kind);
+  // For the pieces of one `kind`, such as "features". What is made on the back end may differ in
+  // its last bits from one to another, so each back end finds only its own pieces.
+  WorkDir(const Job& job, const std::string& kind, On made = On::host);
 
   // Whether the job keeps work at all. If not, keys need not be computed.
   explicit operator bool() const { return !folder_.empty(); }
@@ -31,6 +32,7 @@ class WorkDir {
   std::filesystem::path path_of(const Digest& key) const;
 
   std::filesystem::path folder_;
+  std::string maker_;
 };
 
 }  // namespace relspace

@@ -39,7 +39,7 @@ Items sets_of(const Dataset& input, const Extraction& extraction, int parts, con
 Items sets_of(const Dataset& input, const Model& model, const Job& job, bool may_be_none = false) {
   check_dataset(input, job);
   Items data = readable_items(model.parts().prepare(input, job), job, may_be_none);
-  check_positions(data, matcher_of(model).describer.parts);
+  check_positions(data, matcher_of(model).encoder.parts);
   return data;
 }
 
@@ -148,9 +148,9 @@ std::string libsvm_line(int label, Index row, std::span<const float> values) {
 }
 
 // Descriptors of two models must not be mixed, so a file records which it was. FNV-1a.
-std::string fingerprint(const contextual::Describer& describer) {
+std::string fingerprint(const contextual::Encoder& encoder) {
   NamedArrays arrays;
-  describer.store(arrays);
+  encoder.store(arrays);
   std::uint64_t hash = 0xcbf29ce484222325;
   for (const auto& [name, array] : arrays.arrays) {
     for (const std::byte byte : array.bytes) {
@@ -231,15 +231,15 @@ KernelMatrix write_kernel(const KernelTask& task, const std::filesystem::path& p
 Dataset contextual_descriptors(const Model& model, const Dataset& input, const std::string& context,
                                const Execution& execution) {
   return run_job(execution, [&](const Job& job) {
-    contextual::Describer describer = matcher_of(model).describer;
-    require(describer.parts > 0, "the model was trained with context none, and has no prototypes");
-    if (!context.empty()) describer.parts = contextual::parts_of(context);
-    require<UsageError>(describer.parts > 0, "contextual descriptors need the context cd or pcd");
+    contextual::Encoder encoder = matcher_of(model).encoder;
+    require(encoder.parts > 0, "the model was trained with context none, and has no prototypes");
+    if (!context.empty()) encoder.parts = contextual::parts_of(context);
+    require<UsageError>(encoder.parts > 0, "contextual descriptors need the context cd or pcd");
 
     job.expect(prediction_cost(model.parts(), whole_job(input, job)));
     Dataset data = sets_of(input, model, job, /*may_be_none=*/true).dataset();
     FeatureSets& sets = data.features;
-    const Index dimension = describer.kinds() * describer.width();
+    const Index dimension = encoder.kinds() * encoder.width();
     const Index row_bytes = dimension * Index{sizeof(float)};
     SpillBuffer all(job.array_budget(), sets.row_count() * row_bytes);
     for (Index first = 0, end = 0; first < sets.size(); first = end) {
@@ -250,14 +250,19 @@ Dataset contextual_descriptors(const Model& model, const Dataset& input, const s
       for (++end; end < sets.size() && fits();) ++end;
       const FeatureSets block = sets.slice(first, end - first);
       const auto points = contextual::thinned(block, first_indices(block.size()), 1);
-      const Matrix<float> described = describer.descriptors(block, points, job);
-      all.append(std::as_bytes(std::span(described.values)));
+      Matrix<float> encoded(block.row_count(), dimension);
+      for (Index column = 0; const auto& on_device : encoder.descriptors(block, points, job)) {
+        const Matrix<float> rows = on_device.download();
+        for (Index i = 0; i < rows.rows; ++i) std::ranges::copy(rows.row(i), &encoded(i, column));
+        column += rows.columns;
+      }
+      all.append(std::as_bytes(std::span(encoded.values)));
     }
     sets.descriptors = std::move(all).finish();
     sets.element = Element::float32;
     sets.dimension = dimension;
-    data.extraction = {{"features", describer.parts == 1 ? "cd" : "pcd"},
-                       {"vocabulary", fingerprint(describer)}};
+    data.extraction = {{"features", encoder.parts == 1 ? "cd" : "pcd"},
+                       {"vocabulary", fingerprint(encoder)}};
     return data;
   });
 }

@@ -11,22 +11,26 @@ namespace {
 using contextual::Histograms;
 using contextual::Matcher;
 
+// The most that a piece in the work folder holds: little enough to lose when a run is stopped.
+constexpr Index most_sets_binned = 64;
+constexpr Index most_kernel_rows = 512;
+
 // A power of two, so that runs with a little more or less free memory have the same blocks.
 Index block_size(Index bytes_each, Index most, const Job& job) {
   return std::bit_floor<std::uint64_t>(
       std::clamp<Index>(job.array_budget().bytes / bytes_each, 1, most));
 }
 
-Digest digest_of(const Matcher& matcher, const Job& job) {
+Digest digest_of(const Matcher& matcher) {
   NamedArrays arrays;
   matcher.store(arrays);
-  return Digest::of(arrays, job.backend().name);
+  return Digest::of(arrays);
 }
 
 Histograms histograms_of(const Matcher& matcher, const FeatureSets& sets, const Job& job) {
   Index bytes_each = 0;
   for (const PyramidTree& tree : matcher.trees) bytes_each += tree.size() * sizeof(std::int32_t);
-  const WorkDir kept(job, "histograms");
+  const WorkDir kept(job, "histograms", On::backend);
   if (!kept && sets.size() * bytes_each <= job.memory() / 4) {
     return matcher.histograms(sets, first_indices(sets.size()), job);  // They stay on the device.
   }
@@ -37,8 +41,8 @@ Histograms histograms_of(const Matcher& matcher, const FeatureSets& sets, const 
     buffers.emplace_back(job.array_budget().share(kinds),
                          sets.size() * tree.size() * sizeof(std::int32_t));
   }
-  const Digest matcher_key = digest_of(matcher, job);
-  const Index step = block_size(bytes_each, 64, job);
+  const Digest matcher_key = digest_of(matcher);
+  const Index step = block_size(bytes_each, most_sets_binned, job);
   for (Index first = 0; first < sets.size(); first += step) {
     const Heading heading(job, text("Binned ", first, "/", sets.size()));
     const FeatureSets block = sets.slice(first, std::min(step, sets.size() - first));
@@ -59,14 +63,14 @@ Histograms histograms_of(const Matcher& matcher, const FeatureSets& sets, const 
   for (Index kind = 0; kind < kinds; ++kind) {
     const auto counts =
         std::make_shared<Array<std::int32_t>>(std::move(buffers[kind]).finish().as<std::int32_t>());
-    all.counts.push_back({counts->data(), sets.size(), matcher.trees[kind].size()});
-    all.owners.push_back(counts);
+    all.counts.push_back(
+        {job.backend(), {counts->data(), sets.size(), matcher.trees[kind].size()}, counts});
   }
   return all;
 }
 
 Histograms part_of(Histograms all, Index first, Index count) {
-  for (auto& counts : all.counts) counts = counts.row_range(first, count);
+  for (auto& counts : all.counts) counts = counts.slice(first, count);
   return all;
 }
 
@@ -80,16 +84,17 @@ void for_kernel_blocks(const Matcher& matcher, const FeatureSets& rows, const Fe
   const Histograms of_rows = &rows == &columns
                                  ? part_of(of_columns, first, end - first)
                                  : histograms_of(matcher, rows.slice(first, end - first), job);
-  const WorkDir kept(job, "kernel");
-  const Digest table_key = kept ? Digest::of(digest_of(matcher, job), columns) : Digest{};
-  const Index step = block_size(columns.size() * Index{sizeof(double)}, 512, job);
+  const WorkDir kept(job, "kernel", On::backend);
+  const Digest table_key = kept ? Digest::of(digest_of(matcher), columns) : Digest{};
+  const Index step = block_size(columns.size() * Index{sizeof(double)}, most_kernel_rows, job);
   for (Index row = first; row < end; row += step) {
     const Heading heading(job, text("Row ", row - first, "/", end - first));
     Matrix<float> block(std::min(step, end - row), columns.size());
     const Digest key = kept ? Digest::of(table_key, rows.slice(row, block.rows)) : Digest{};
     kept.fill(key, {std::as_writable_bytes(std::span(block.values))}, [&] {
       const Histograms part = part_of(of_rows, row - first, block.rows);
-      std::ranges::copy(matcher.kernel(part, of_columns, job).values, block.values.begin());
+      job.backend().memory->copy(block.values.data(), matcher.kernel(part, of_columns, job).data,
+                                 block.values.size() * sizeof(float));
     });
     use(row, block);
   }

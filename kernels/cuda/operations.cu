@@ -36,6 +36,7 @@ struct WarpTeam {
 
 namespace {
 
+// Without a least number of blocks, ptxas spills a register or two to fit one more block.
 template <class Operation>
 __global__ void __launch_bounds__(default_threads, 2)
     run_tasks(const __grid_constant__ Operation operation, Index tasks) {

@@ -6,11 +6,12 @@
 #include "kernels/operations/learning.hpp"
 #include "kernels/operations/mixtures.hpp"
 #include "kernels/operations/points.hpp"
+#include "kernels/operations/spaces.hpp"
 #include "kernels/operations/vectors.hpp"
 
 namespace relspace {
 
 inline constexpr auto all_operations = array_operations + learning_operations + point_operations +
-                                       mixture_operations + vector_operations;
+                                       mixture_operations + vector_operations + space_operations;
 
 }  // namespace relspace

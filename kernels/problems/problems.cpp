@@ -15,6 +15,7 @@ std::vector<Problem> all_problems() {
   add(learning_problems());
   add(point_problems());
   add(vector_problems());
+  add(space_problems());
   return all;
 }
 

@@ -12,6 +12,7 @@ OperationTable<> all_naive_forms() {
   table.merge(naive_points());
   table.merge(naive_mixtures());
   table.merge(naive_vectors());
+  table.merge(naive_spaces());
   return table;
 }
 

@@ -10,5 +10,6 @@ OperationTable<> naive_learning();
 OperationTable<> naive_points();
 OperationTable<> naive_mixtures();
 OperationTable<> naive_vectors();
+OperationTable<> naive_spaces();
 
 }  // namespace relspace::reference

@@ -19,15 +19,25 @@ Matrix<float> linear_kernel(const std::vector<float>& a, const std::vector<float
 }
 
 SvmFit fit_line(const std::vector<float>& x, const std::vector<int>& labels,
-                const std::vector<int>& folds, bool balanced) {
+                const std::vector<int>& fold_of, bool balanced) {
+  std::vector<Split> folds(std::ranges::max(fold_of) + 1);
+  for (Index fold = 0; fold < std::ssize(folds); ++fold) {
+    for (Index i = 0; i < std::ssize(x); ++i)
+      (fold_of[i] == fold ? folds[fold].test : folds[fold].training).push_back(i);
+  }
   return fit_svms(linear_kernel(x, x), labels, folds, {.balanced = balanced}, Job());
+}
+
+Matrix<float> scores(const SvmFit& fit, const Matrix<float>& kernel) {
+  const Job job;
+  return fit.svms.scores(upload(job.backend(), kernel));
 }
 
 // The widest margin between 1 and 3 gives the score x - 2, whichever class comes first.
 TEST(Svm, FindsTheWidestMargin) {
   const std::vector<float> x{0, 1, 3, 5};
   const SvmFit fit = fit_line(x, {0, 0, 1, 1}, {0, 1, 0, 1}, false);
-  EXPECT_THAT(fit.svms.scores(linear_kernel({0, 2.5}, x)).values,
+  EXPECT_THAT(scores(fit, linear_kernel({0, 2.5}, x)).values,
               Pointwise(FloatNear(0.01), std::vector<float>{2, -2, -0.5, 0.5}));
   EXPECT_EQ(fit.svms.weights(1, 0), 0);
 }
@@ -40,10 +50,13 @@ TEST(Svm, ScoresEachFoldWithoutIt) {
 }
 
 TEST(Svm, HoldsNothingOutThatWouldEmptyAClass) {
-  const SvmFit fit = fit_line({0, 1, 3}, {0, 0, 1}, {0, 1, 2}, false);
+  const std::vector labels{0, 0, 1};
+  const SvmFit fit = fit_svms(linear_kernel({0, 1, 3}, {0, 1, 3}), labels,
+                              cross_validation(labels, std::vector{0, 1, 2}, 3, Random(0)),
+                              {.balanced = false}, Job());
   EXPECT_FALSE(std::isnan(fit.held_out(0, 0)));
   EXPECT_TRUE(std::isnan(fit.held_out(2, 0)));
-  EXPECT_NEAR(fit.svms.scores(linear_kernel({2}, {0, 1, 3}))(0, 1), 0, 0.01);
+  EXPECT_NEAR(scores(fit, linear_kernel({2}, {0, 1, 3}))(0, 1), 0, 0.01);
 }
 
 // Two normal classes are best divided midway between their means, whatever their sizes.
@@ -58,7 +71,7 @@ TEST(Svm, BalancingGivesASmallClassItsHalf) {
     folds.push_back(i % 4);
   }
   const auto score_at = [&](float place, bool balanced) {
-    return fit_line(x, labels, folds, balanced).svms.scores(linear_kernel({place}, x))(0, 1);
+    return scores(fit_line(x, labels, folds, balanced), linear_kernel({place}, x))(0, 1);
   };
   EXPECT_LT(score_at(1, false), 0);
   EXPECT_GT(score_at(1, true), 0);

@@ -1,4 +1,5 @@
 #include "base/random.hpp"
+#include "host/methods/boosted/matching.hpp"
 #include "host/methods/boosted/space_table.hpp"
 #include "tests/support/errors.hpp"
 #include "tests/support/methods.hpp"
@@ -87,13 +88,13 @@ TEST(SpaceTable, HoldsTheNearestDistanceWithinEachChannel) {
   const Job job;
   const FeatureSets sets = Data{}.make<std::uint8_t>();
   const Matching matching = Matching::fit(sets, first_indices(sets.size()), 0);
-  const ByChannel split = matching.split(sets);
+  const std::vector<FeatureSets> split = matching.split(sets);
   constexpr Index first = 4;
   constexpr Index count = 37;
   std::vector<Index> exemplars(count);
   std::iota(exemplars.begin(), exemplars.end(), first);
   Stage stage(job, "", count);
-  const SpaceTable table(select(split, exemplars), pack(split, job), first, job, stage);
+  const SpaceTable table(select(split, exemplars), pack(split, job.backend()), first, job, stage);
 
   const auto rows = sets.rows<std::uint8_t>();
   const auto nearest = [&](Index anchor, Index target) {
@@ -113,9 +114,9 @@ TEST(SpaceTable, HoldsTheNearestDistanceWithinEachChannel) {
           if (sets.channels[row] == channel) expected.push_back(nearest(row, target));
         }
       }
-      std::vector<float> found(expected.size());
-      table.read(set - first, target, found.data());
-      ASSERT_EQ(found, expected) << set << " to " << target;
+      const DeviceMatrix<float> found(job.backend(), 1, std::ssize(expected));
+      job.backend().run(ReadSpaces{table.select(std::vector{set - first}, {&target, 1}), found});
+      ASSERT_EQ(found.download().values, expected) << set << " to " << target;
     }
   }
 }

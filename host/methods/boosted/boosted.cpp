@@ -1,8 +1,15 @@
+// Boosted relative spaces (Ouyang et al., "Boosting Relative Spaces", ACM Multimedia 2008).
+//
+// The descriptors of a training example e are the anchors of a space, in which a set x lies at
+//   r_e(x)_k = the distance from anchor k to the nearest descriptor of x      (space_table.hpp)
+// PCA brings that down to z_e(x) (reduced_spaces.hpp). For each class c, AdaBoost then chooses
+// among the spaces of the class's examples, each time with a Fisher discriminant (w_t, b_t):
+//   score_c(x) = sum_t alpha_t vote(w_t . z_e(t)(x) + b_t) + a linear term    (linear_term.hpp)
+// Everything but AdaBoost's choices and weights stays in the back end's memory.
 #include "host/methods/boosted/boosted.hpp"
 
 #include "base/picked.hpp"
 #include "base/text.hpp"
-#include "host/learn/folds.hpp"
 #include "host/learn/size_offsets.hpp"
 #include "host/methods/boosted/linear_term.hpp"
 #include "host/methods/boosted/pool_spaces.hpp"
@@ -12,65 +19,71 @@
 namespace relspace {
 namespace {
 
-constexpr int fold_count = 3;
+constexpr int fold_count = 3;  // For the held-out scores. Each fold is boosted anew.
 
-// One boosting of each class. The held-out examples lend it neither their labels nor their spaces;
-// only the PCA, which sees no labels, is shared by all.
-struct Split {
-  std::vector<Index> training;
-  std::vector<Index> held_out;
-};
-
-// First the split that holds nothing out, then the folds. An example whose class has nothing left
-// to train on is in neither list.
-std::vector<Split> make_splits(const Examples& examples, std::uint64_t seed) {
-  const std::vector<int> folds =
-      assign_folds(examples.labels, examples.groups, fold_count, Random(seed));
-  std::vector<Split> splits{{first_indices(examples.size())}};
-  for (int fold = 0; fold < fold_count; ++fold) {
-    Split split;
-    std::vector<bool> trained(examples.class_count);
-    for (Index i = 0; i < examples.size(); ++i) {
-      (folds[i] == fold ? split.held_out : split.training).push_back(i);
-      if (folds[i] != fold) trained[examples.labels[i]] = true;
-    }
-    std::erase_if(split.held_out, [&](Index i) { return !trained[examples.labels[i]]; });
-    const bool two_classes = std::count(trained.begin(), trained.end(), true) >= 2;
-    if (two_classes && !split.held_out.empty()) splits.push_back(std::move(split));
-  }
-  return splits;
+void append(std::vector<float>& all, std::span<const float> more) {
+  all.insert(all.end(), more.begin(), more.end());
 }
 
-// What is kept of boosting one class on one split, once its spaces are gone.
+// What is kept of boosting, once the spaces are gone.
 struct Chosen {
-  std::vector<Exemplar> exemplars;  // Only for the split that holds nothing out.
-  Remoteness remoteness;            // From those of them that take part in the linear term.
-};
+  Exemplars exemplars;  // Of the first split, and without their weights.
+  // The places among them of those that take part in the linear term.
+  std::vector<Index> linear;
+  std::vector<Remoteness> remoteness;  // For each split, from those that take part in its term.
 
-Exemplar exemplar_of(const ClassSpaces& spaces, Index space,
-                     std::span<const WeakLearner> learners) {
-  const ReducedSpace& reduced = spaces.reduced[space];
-  Exemplar exemplar{spaces.exemplars[space], spaces.label, reduced.origin, {}, reduced.remoteness};
-  for (const WeakLearner& learner : learners) {
-    if (learner.space != space) continue;
-    exemplar.voters.push_back({reduced.expand(learner.discriminant), learner.alpha});
-  }
-  return exemplar;
-}
-
-// Gives the exemplars their weights in the linear term; those that took no part get zeros.
-std::vector<Exemplar> weighted_exemplars(std::span<Chosen> classes, const LinearFit& term) {
-  std::vector<Exemplar> all;
-  Index row = 0;
-  for (Chosen& chosen : classes) {
-    for (size_t e = 0; e < chosen.exemplars.size(); ++e) {
-      std::vector<float>& weights = all.emplace_back(std::move(chosen.exemplars[e])).weights;
-      weights.resize(classes.size());
-      if (e < chosen.remoteness.size()) std::ranges::copy(term.weights.row(row++), weights.begin());
+  void add_exemplars(const ClassSpaces& spaces, std::span<const Committee> committees,
+                     Index most_linear) {
+    std::vector<Index> chosen;
+    for (Index c = 0; c < spaces.class_count; ++c) {
+      for (Index rank = 0; const Index space : chosen_spaces(committees[c])) {
+        if (rank++ < most_linear) linear.push_back(exemplars.size());
+        chosen.push_back(space);
+        exemplars.examples.push_back(spaces.exemplars[space]);
+        exemplars.labels.push_back(spaces.first_label + c);
+      }
+    }
+    const std::vector<SpaceFigures> figures = spaces.reduced.figures(chosen);
+    const auto labels = std::span(exemplars.labels).last(chosen.size());
+    for (size_t i = 0; i < chosen.size(); ++i) {
+      add_space(figures[i], chosen[i], committees[labels[i] - spaces.first_label]);
     }
   }
-  return all;
-}
+
+  void add_space(const SpaceFigures& figures, Index space, const Committee& committee) {
+    append(exemplars.means, figures.rows.row(SpaceFigures::mean));
+    append(exemplars.absent, figures.rows.row(SpaceFigures::absent));
+    append(exemplars.remoteness, figures.rows.row(SpaceFigures::remoteness));
+    exemplars.voter_counts.push_back(std::ranges::count(committee, space, &WeakLearner::space));
+    for (const WeakLearner& learner : committee) {
+      if (learner.space != space) continue;
+      exemplars.alphas.push_back(learner.alpha);
+      exemplars.biases.push_back(learner.discriminant.bias);
+      append(exemplars.directions, figures.expand(learner.discriminant.direction));
+    }
+  }
+
+  void add_remoteness(const ClassSpaces& spaces, std::span<const std::vector<Committee>> committees,
+                      Index most_linear) {
+    const Matrix<float> all = spaces.reduced.remoteness_of_examples();
+    for (size_t s = 0; s < committees.size(); ++s) {
+      for (const Committee& committee : committees[s]) {
+        for (Index rank = 0; const Index space : chosen_spaces(committee)) {
+          if (rank++ < most_linear)
+            remoteness[s].emplace_back(all.row(space).begin(), all.row(space).end());
+        }
+      }
+    }
+  }
+
+  // Those that took no part in the linear term get zeros.
+  void set_weights(const Matrix<float>& weights, int class_count) {
+    exemplars.weights.resize(exemplars.size() * class_count);
+    for (Index row = 0; const Index e : linear) {
+      std::ranges::copy(weights.row(row++), &exemplars.weights[e * class_count]);
+    }
+  }
+};
 
 class BoostedLearner : public Learner {
  public:
@@ -79,38 +92,38 @@ class BoostedLearner : public Learner {
 
   Fit fit(const Examples& examples, std::span<const Index> test_sets) override {
     Fit fit{.held_out = {examples.size(), examples.class_count, NAN}};
-    const std::vector<Split> splits = make_splits(examples, options_.seed);
-    const Index split_count = std::ssize(splits);
-    std::vector chosen(split_count, std::vector<Chosen>(examples.class_count));
-    spaces_.reduce(examples, examples.class_count, std::ssize(test_sets), [&](auto classes) {
-      const Index tasks = std::ssize(classes) * split_count;
-      Stage stage(job_, "Boosting", tasks);
-      parallel_for(tasks, [&](Index task) {
-        const ClassSpaces& spaces = classes[task / split_count];
-        const Index s = task % split_count;
-        chosen[s][spaces.label] = choose(spaces, examples, splits[s], fit.held_out, stage);
-        stage.advance();
-      });
-    });
-    std::vector<LinearFit> terms(splits.size());
-    for (Index s = 0; s < split_count; ++s) {
-      terms[s] = linear_term(chosen[s], examples, splits[s], fit.held_out);
-    }
+    // First the split that holds nothing out, then the folds.
+    std::vector<Split> splits =
+        cross_validation(examples.labels, examples.groups, fold_count, Random(options_.seed));
+    splits.insert(splits.begin(), {first_indices(examples.size())});
+    Chosen chosen{.remoteness = std::vector<Remoteness>(splits.size())};
+    spaces_.reduce(
+        examples, examples.class_count, std::ssize(test_sets), [&](const ClassSpaces& spaces) {
+          const auto committees = boost_classes(spaces, examples, splits, options_.boosting, job_);
+          hold_out(spaces, committees, splits, fit.held_out);
+          const Timed timed(job_, "exemplars", On::host);
+          const Index most_linear = linear_exemplars(examples.class_count, options_);
+          chosen.add_exemplars(spaces, committees[0], most_linear);
+          if (most_linear > 0) chosen.add_remoteness(spaces, committees, most_linear);
+        });
 
+    LinearFit term = linear_term(chosen.remoteness[0], examples, splits[0], fit.held_out);
+    for (size_t s = 1; s < splits.size(); ++s) {
+      linear_term(chosen.remoteness[s], examples, splits[s], fit.held_out);
+    }
     if (options_.offsets) {
-      offset_class_sizes(examples.labels, 1 + options_.linear, fit.held_out, terms[0].biases);
+      offset_class_sizes(examples.labels, 1 + options_.linear, fit.held_out, term.biases);
     }
+    chosen.set_weights(term.weights, examples.class_count);
 
-    std::vector<Exemplar> exemplars = weighted_exemplars(chosen[0], terms[0]);
-    std::vector<Index> sets(exemplars.size());
-    for (size_t e = 0; e < sets.size(); ++e) sets[e] = examples.sets[exemplars[e].example];
+    const std::vector<Index> sets = picked(examples.sets, chosen.exemplars.examples);
     const auto scorer = std::make_shared<BoostedScorer>(
         ScorerShape{pool_.element, pool_.dimension, examples.class_count, examples.size()},
-        options_.votes, spaces_.matching(), spaces_.anchors(sets), std::move(exemplars),
-        terms[0].biases);
+        options_.votes, spaces_.matching(), spaces_.anchors(sets), std::move(chosen.exemplars),
+        std::move(term.biases));
     fit.scorer = scorer;
     const std::optional<SpaceTable>& table = spaces_.whole_table();
-    fit.test_scores = table ? scorer->scores(*table, sets, test_sets)
+    fit.test_scores = table ? scorer->scores(table->select(sets, test_sets), job_)
                             : scorer->scores(selected(pool_, test_sets, job_.array_budget()), job_);
     fit.notes = {text("Boosting chose ", sets.size(), " of ", examples.size(),
                       " examples; the model keeps their descriptors alone.")};
@@ -118,30 +131,25 @@ class BoostedLearner : public Learner {
   }
 
  private:
-  // Boosts, and writes the class's votes for the examples that the split holds out.
-  Chosen choose(const ClassSpaces& spaces, const Examples& examples, const Split& split,
-                Matrix<float>& held_out, Stage& stage) const {
-    const auto learners = boost_class(spaces, examples, split.training, options_, stage);
-    for (const Index i : split.held_out) {
-      held_out(i, spaces.label) = score_example(spaces, learners, i, options_.votes);
-    }
-    Chosen chosen;
-    for (const Index space : chosen_spaces(learners)) {
-      if (split.held_out.empty()) chosen.exemplars.push_back(exemplar_of(spaces, space, learners));
-      if (std::ssize(chosen.remoteness) < linear_exemplars(examples.class_count, options_)) {
-        chosen.remoteness.push_back(spaces.reduced[space].remoteness_of_examples);
+  // Writes these classes' votes for the examples that each fold holds out.
+  void hold_out(const ClassSpaces& spaces, std::span<const std::vector<Committee>> committees,
+                std::span<const Split> splits, Matrix<float>& held_out) const {
+    const Timed timed(job_, "scores", On::backend);
+    for (size_t s = 1; s < splits.size(); ++s) {
+      const Matrix<float> votes =
+          committee_scores(spaces, committees[s], splits[s].test, options_.votes);
+      for (Index row = 0; const Index i : splits[s].test) {
+        std::ranges::copy(votes.row(row++), &held_out(i, spaces.first_label));
       }
     }
-    return chosen;
   }
 
   // Fits it, and adds it to the scores of the examples that the split holds out.
-  LinearFit linear_term(std::span<const Chosen> classes, const Examples& examples,
-                        const Split& split, Matrix<float>& held_out) const {
-    Remoteness all;
-    for (const Chosen& one : classes) std::ranges::copy(one.remoteness, std::back_inserter(all));
-    LinearFit term = fit_linear_term(all, examples, split.training, options_, job_);
-    for (const Index i : split.held_out) add_linear_term(term, all, i, held_out.row(i));
+  LinearFit linear_term(const Remoteness& remoteness, const Examples& examples, const Split& split,
+                        Matrix<float>& held_out) const {
+    const Timed timed(job_, "linear term", On::host);
+    LinearFit term = fit_linear_term(remoteness, examples, split.training, options_, job_);
+    for (const Index i : split.test) add_linear_term(term, remoteness, i, held_out.row(i));
     return term;
   }
 
@@ -178,14 +186,10 @@ std::unique_ptr<Method> make_method(const BoostedOptions& options,
 std::vector<Index> boosted_summary(const FeatureSets& pool, const Examples& examples,
                                    const BoostedOptions& options, const Job& job) {
   std::vector<Index> summary;
-  PoolSpaces(pool, 1, options, job).reduce(examples, 1, 0, [&](auto classes) {
-    for (const ClassSpaces& spaces : classes) {
-      Stage stage(job, "Boosting", 1);
-      const auto learners =
-          boost_class(spaces, examples, first_indices(examples.size()), options, stage);
-      summary = picked(spaces.exemplars, chosen_spaces(learners));
-      stage.advance();
-    }
+  PoolSpaces(pool, 1, options, job).reduce(examples, 1, 0, [&](const ClassSpaces& spaces) {
+    const std::vector<Split> all{{first_indices(examples.size())}};
+    const Committee committee = boost_classes(spaces, examples, all, options.boosting, job)[0][0];
+    summary = picked(spaces.exemplars, chosen_spaces(committee));
   });
   return summary;
 }

@@ -5,8 +5,8 @@
 namespace relspace {
 namespace {
 
-constexpr Index most_exemplars = 2048;
-constexpr double ridge = 0.03;  // From 0.01 to 0.1 the accuracy hardly moves.
+constexpr Index most_exemplars = 2048;  // The fit's time grows with the cube of this.
+constexpr double ridge = 0.03;          // From 0.01 to 0.1 the accuracy hardly moves.
 
 }  // namespace
 

@@ -1,5 +1,5 @@
 // What the default adds to the paper's votes. Each chosen exemplar, of any class, gives one number:
-// how remote an image is from it (ReducedSpace::remoteness). A linear classifier on these numbers
+// how remote an image is from it (SpaceFigures::remoteness). A linear classifier on these numbers
 // lets a class be told by its distance from the other classes' exemplars too, which its own votes
 // never see. It needs no distance that the votes do not need.
 #pragma once

@@ -110,7 +110,7 @@ std::vector<Index> Matching::rows_of(const FeatureSets& sets, Index set, Index c
   return rows;
 }
 
-ByChannel Matching::split(const FeatureSets& sets) const {
+std::vector<FeatureSets> Matching::split(const FeatureSets& sets) const {
   const Index columns = position_columns(sets.element);
   const Index length = row_length(sets.element, sets.dimension);
   require(channels.empty() || !sets.channels.empty(),
@@ -124,7 +124,7 @@ ByChannel Matching::split(const FeatureSets& sets) const {
   }
   std::vector<Frame> frames(sets.size());
   for (Index set = 0; set < sets.size(); ++set) frames[set] = frame_of(sets, set);
-  ByChannel result;
+  std::vector<FeatureSets> result;
   for (Index channel = 0; channel < channel_count(); ++channel) {
     const auto write = [&](Index set, Index row, std::byte* to) {
       copy_row(sets, row, to);
@@ -137,14 +137,14 @@ ByChannel Matching::split(const FeatureSets& sets) const {
   return result;
 }
 
-ByChannel select(const ByChannel& sets, std::span<const Index> chosen) {
-  ByChannel result;
+std::vector<FeatureSets> select(std::span<const FeatureSets> sets, std::span<const Index> chosen) {
+  std::vector<FeatureSets> result;
   for (const FeatureSets& channel : sets) result.push_back(channel.select(chosen));
   return result;
 }
 
-ByChannel thin(const ByChannel& sets, Index most, std::uint64_t seed) {
-  ByChannel result = sets;
+std::vector<FeatureSets> thin(std::span<const FeatureSets> sets, Index most, std::uint64_t seed) {
+  std::vector<FeatureSets> result(sets.begin(), sets.end());
   for (FeatureSets& channel : result) {
     const auto too_large = [&](Index set) { return channel.row_count(set) > most; };
     if (std::ranges::none_of(first_indices(channel.size()), too_large)) continue;

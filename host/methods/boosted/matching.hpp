@@ -5,11 +5,8 @@
 
 namespace relspace {
 
-// The same sets once for each channel, each time with that channel's rows alone.
-using ByChannel = std::vector<FeatureSets>;
-
 struct Matching {
-  static constexpr Index max_channels = 256;
+  static constexpr Index max_channels = 256;  // Each takes a search of its own.
 
   // Ascending. Empty: there is one channel, and every row belongs to it.
   std::vector<std::int32_t> channels;
@@ -29,13 +26,14 @@ struct Matching {
 
   // The rows of `set` that belong to a channel, counted from the start of `sets`.
   std::vector<Index> rows_of(const FeatureSets& sets, Index set, Index channel) const;
-  // Rows of other channels are dropped. Sets without the arrays that this needs are an Error.
-  ByChannel split(const FeatureSets& sets) const;
+  // The same sets once for each channel, each time with that channel's rows alone. Rows of other
+  // channels are dropped. Sets without the arrays that this needs are an Error.
+  std::vector<FeatureSets> split(const FeatureSets& sets) const;
 };
 
-ByChannel select(const ByChannel& sets, std::span<const Index> chosen);
+std::vector<FeatureSets> select(std::span<const FeatureSets> sets, std::span<const Index> chosen);
 
 // Keeps at most `most` rows of each set in each channel. Which ones depends on their number alone.
-ByChannel thin(const ByChannel& sets, Index most, std::uint64_t seed);
+std::vector<FeatureSets> thin(std::span<const FeatureSets> sets, Index most, std::uint64_t seed);
 
 }  // namespace relspace

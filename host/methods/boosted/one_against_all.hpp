@@ -1,31 +1,45 @@
-// Boosting one class against the rest, in the reduced spaces of its exemplars.
+// Boosting each class against the rest, in the reduced spaces of its exemplars.
 #pragma once
 
+#include "host/learn/adaboost.hpp"
+#include "host/learn/splits.hpp"
 #include "host/methods/boosted/options.hpp"
+#include "host/methods/boosted/reduced_spaces.hpp"
 
 namespace relspace {
 
+// The spaces of some consecutive classes.
 struct ClassSpaces {
-  int label = 0;
-  std::vector<Index> exemplars;       // Places among the Examples, ascending.
-  std::vector<ReducedSpace> reduced;  // For each exemplar.
+  int first_label = 0;
+  int class_count = 0;
+  // Each space's place among the Examples: class after class, and ascending within each.
+  std::vector<Index> exemplars;
+  ReducedSpaces reduced;
 };
 
 // The examples of a class that get a space: all, or options.spaces of them at random.
 std::vector<Index> choose_exemplars(const Examples& examples, int label,
                                     const BoostedOptions& options);
 
-// Boosts on the examples listed in `training` (ascending) and in their spaces alone. A learner's
-// space is a place in `spaces`. There are no learners if a side is left without examples.
-std::vector<WeakLearner> boost_class(const ClassSpaces& spaces, const Examples& examples,
-                                     std::span<const Index> training, const BoostedOptions& options,
-                                     Stage& stage);
+// The weak learners of one class. Their spaces are places in a ClassSpaces. There are none if a
+// side is left without examples.
+using Committee = std::vector<WeakLearner>;
+
+// A committee for each split and each class. A split's test examples are used neither as training
+// samples nor as exemplars; only the PCA, which sees no labels, is shared by all.
+std::vector<std::vector<Committee>> boost_classes(const ClassSpaces& spaces,
+                                                  const Examples& examples,
+                                                  std::span<const Split> splits,
+                                                  const BoostOptions& options, const Job& job);
 
 // The learners' distinct spaces, in the order in which each was first chosen.
-std::vector<Index> chosen_spaces(std::span<const WeakLearner> learners);
+std::vector<Index> chosen_spaces(const Committee& committee);
 
-// The strong classifier's score for one of the Examples; without learners, the lowest there is.
-float score_example(const ClassSpaces& spaces, std::span<const WeakLearner> learners, Index example,
-                    Votes votes);
+// (listed examples, committees): the strong classifiers' scores. An empty committee gives the
+// lowest there is.
+Matrix<float> committee_scores(const ClassSpaces& spaces, std::span<const Committee> committees,
+                               std::span<const Index> listed, Votes votes);
+
+inline Vote vote_of(Votes votes) { return votes == Votes::tanh ? Vote::tanh : Vote::sign; }
 
 }  // namespace relspace

@@ -1,8 +1,6 @@
 // The settings of the boosted method.
 #pragma once
 
-#include "host/learn/adaboost.hpp"
-#include "host/methods/boosted/reduced_space.hpp"
 #include "host/methods/method.hpp"
 #include "host/runtime/cost.hpp"
 

@@ -1,40 +1,43 @@
 #include "host/methods/boosted/pool_spaces.hpp"
 
 #include "base/random.hpp"
+#include "kernels/for_each_batch.hpp"
 
 namespace relspace {
 namespace {
 
-// Of the job's memory. The rest is for the descriptors, their packed copies and the model.
+// Of the memory. The rest is for the descriptors, their packed copies and the model.
 constexpr double table_share = 0.5;
 constexpr double reduced_share = 0.15;
-constexpr double reduced_copies = 4;  // Boosting and its folds hold copies of the reduced points.
 
 // The examples as the targets of a table: the exemplars first, so that each batch is a range.
 struct TargetOrder {
   std::vector<Index> sets;        // Each target's number in the pool.
   std::vector<Index> of_example;  // Each example's number among the targets.
 
-  TargetOrder(const Examples& examples, std::span<const ClassSpaces> classes)
+  TargetOrder(const Examples& examples, std::span<const std::vector<Index>> exemplars)
       : of_example(examples.size(), -1) {
     const auto add = [&](Index example) {
       if (of_example[example] >= 0) return;
       of_example[example] = std::ssize(sets);
       sets.push_back(examples.sets[example]);
     };
-    for (const ClassSpaces& spaces : classes) std::ranges::for_each(spaces.exemplars, add);
+    for (const std::vector<Index>& of_class : exemplars) std::ranges::for_each(of_class, add);
     std::ranges::for_each(first_indices(examples.size()), add);
   }
 };
 
-}  // namespace
-
-Index PoolSpaces::anchor_count(Index set) const {
-  const std::vector<Index> counts = anchor_counts(anchors_, set);
-  return std::reduce(counts.begin(), counts.end());
+// Calls body(first, count) for one batch after another, each of at most `limit` bytes or one item.
+void in_batches(Index count, double limit, const std::function<Index(Index)>& bytes_of,
+                const std::function<void(Index, Index)>& body) {
+  const std::vector<Index> starts = batch_starts(count, static_cast<Index>(limit), bytes_of);
+  for (size_t i = 0; i + 1 < starts.size(); ++i) body(starts[i], starts[i + 1] - starts[i]);
 }
 
+}  // namespace
+
 void PoolSpaces::prepare(const Examples& examples, Index space_count, Index test_count) {
+  const Timed timed(job_, "channels", On::host);
   const double fits = std::max(fits_left_--, 1);
   Matching matching = Matching::fit(pool_, examples.sets, options_.position.value_or(0));
   if (matching != matching_) {
@@ -49,74 +52,66 @@ void PoolSpaces::prepare(const Examples& examples, Index space_count, Index test
   const double pairs_per_fit = space_count * (examples.size() + test_count - space_count / 2.0);
   double bytes = 0;
   for (const FeatureSets& channel : anchors_) bytes += n * channel.row_count() * sizeof(float);
-  if (n * n / 2 < fits * pairs_per_fit && bytes <= table_share * job_.memory()) {
+  if (n * n / 2 < fits * pairs_per_fit && bytes <= table_share * device_budget(job_)) {
     Stage stage(job_, "Measuring distances", pool_.size());
-    whole_table_.emplace(anchors_, pack(sets_, job_), 0, job_, stage);
+    whole_table_.emplace(anchors_, pack(sets_, job_.backend()), 0, job_, stage);
   }
-}
-
-ReducedSpace PoolSpaces::reduce_one(const SpaceTable& table, Index space, Index set,
-                                    std::span<const Index> targets) const {
-  const DeviceMatrix<float> rows(job_.cpu(), std::ssize(targets), anchor_count(set));
-  for (Index i = 0; i < rows.rows; ++i) {
-    table.prefetch(space, targets[std::min(i + 3, rows.rows - 1)]);
-    table.read(space, targets[i], &rows(i, 0));
-  }
-  return reduce_space(rows, anchor_counts(anchors_, set), options_.reduction, job_.cpu());
 }
 
 void PoolSpaces::reduce(const Examples& examples, int class_count, Index test_count,
-                        const std::function<void(std::span<const ClassSpaces>)>& use) {
-  std::vector<ClassSpaces> classes(class_count);
-  std::vector<ReducedSpace*> results;  // In the order of the targets.
+                        const std::function<void(const ClassSpaces&)>& use) {
+  const Backend& backend = job_.backend();
+  std::vector<std::vector<Index>> exemplars;
+  std::vector<Index> first_spaces{0};  // Of each class.
   for (int label = 0; label < class_count; ++label) {
-    ClassSpaces& spaces = classes[label];
-    spaces = {label, choose_exemplars(examples, label, options_)};
-    spaces.reduced.resize(spaces.exemplars.size());
-    for (ReducedSpace& reduced : spaces.reduced) results.push_back(&reduced);
+    exemplars.push_back(choose_exemplars(examples, label, options_));
+    first_spaces.push_back(first_spaces.back() + std::ssize(exemplars.back()));
   }
-  const Index total = std::ssize(results);
+  const Index total = first_spaces.back();
   prepare(examples, total, test_count);
-  const TargetOrder order(examples, classes);
+  const Timed timed(job_, "pca", On::backend);
+  const TargetOrder order(examples, exemplars);
   const PackedChannels targets =
-      whole_table_ ? PackedChannels() : pack(select(sets_, order.sets), job_);
-
-  // The end of the longest batch from `first` that fits the memory, or of a single space.
-  const auto batch_end = [&](Index first) {
-    const double column = 1.0 * examples.size() * sizeof(float);
-    const double reduced = reduced_copies * column * options_.reduction.dimensions;
-    double room = (reduced_share + (whole_table_ ? 0 : table_share)) * job_.memory();
-    for (Index s = first; s < total; ++s) {
-      room -= reduced + (whole_table_ ? 0 : column * anchor_count(order.sets[s]));
-      if (room < 0 && s > first) return s;
-    }
-    return total;
-  };
+      whole_table_ ? PackedChannels() : pack(select(sets_, order.sets), backend);
+  std::vector<Index> anchor_counts(total);
+  for (Index s = 0; s < total; ++s) anchor_counts[s] = anchor_count(anchors_, order.sets[s]);
+  const Panel panel(examples.size(), anchor_counts, options_.reduction, backend);
+  const double budget = device_budget(job_);
 
   Stage stage(job_, "Building relative spaces", (whole_table_ ? 1 : 2) * total);
-  std::span<ClassSpaces> waiting = classes;
-  Index unused = 0;  // Spaces that are made, of the classes that wait.
-  for (Index first = 0, end = 0; first < total; first = end) {
-    end = batch_end(first);
-    const auto sets = std::span(order.sets).subspan(first, end - first);
-    std::optional<SpaceTable> table;
-    if (!whole_table_) table.emplace(anchors(sets), targets, first, job_, stage);
-    parallel_for(end - first, [&](Index s) {
-      *results[first + s] = table ? reduce_one(*table, s, sets[s], order.of_example)
-                                  : reduce_one(*whole_table_, sets[s], sets[s], examples.sets);
-      stage.advance();
-    });
-    table.reset();
-
-    unused += end - first;
-    size_t whole = 0;
-    while (whole < waiting.size() && std::ssize(waiting[whole].exemplars) <= unused) {
-      unused -= std::ssize(waiting[whole++].exemplars);
+  // The spaces [first, first + count), from as many tables as the memory asks for.
+  const auto reduced = [&](Index first, Index count) {
+    const auto counts = std::span(anchor_counts).subspan(first, count);
+    ReducedSpaces spaces(counts, panel, options_.reduction, backend);
+    const auto sets = std::span(order.sets).subspan(first, count);
+    if (whole_table_) {
+      spaces.reduce(whole_table_->select(sets, examples.sets), 0, stage);
+      return spaces;
     }
-    use(waiting.first(whole));
-    for (ClassSpaces& spaces : waiting.first(whole)) spaces = {};
-    waiting = waiting.subspan(whole);
-  }
+    const auto bytes = [&](Index s) {
+      return anchor_counts[first + s] * examples.size() * sizeof(float);
+    };
+    in_batches(count, table_share * budget, bytes, [&](Index start, Index some) {
+      const SpaceTable table(anchors(sets.subspan(start, some)), targets, first + start, job_,
+                             stage);
+      spaces.reduce(table.select(first_indices(some), order.of_example), start, stage);
+    });
+    return spaces;
+  };
+  const auto bytes = [&](Index label) {
+    return std::ssize(exemplars[label]) * ReducedSpaces::bytes_each(panel, options_.reduction);
+  };
+  in_batches(class_count, reduced_share * budget, bytes, [&](Index first, Index count) {
+    ClassSpaces classes{
+        static_cast<int>(first),
+        static_cast<int>(count),
+        {},
+        reduced(first_spaces[first], first_spaces[first + count] - first_spaces[first])};
+    for (const std::vector<Index>& of_class : std::span(exemplars).subspan(first, count)) {
+      classes.exemplars.insert(classes.exemplars.end(), of_class.begin(), of_class.end());
+    }
+    use(classes);
+  });
 }
 
 }  // namespace relspace

@@ -1,33 +1,32 @@
 // Makes the reduced spaces of one fit after another on a pool of sets, within the job's memory.
 #pragma once
 
+#include "host/methods/boosted/matching.hpp"
 #include "host/methods/boosted/one_against_all.hpp"
-#include "host/methods/boosted/space_table.hpp"
 
 namespace relspace {
 
 class PoolSpaces {
  public:
   // `pool` and `job` outlive this. `fits` says how many times reduce() will be called.
-  PoolSpaces(const FeatureSets& pool, int fits, const BoostedOptions& options, const Job& job)
-      : pool_(pool), fits_left_(fits), options_(options), job_(job) {}
+  PoolSpaces(const FeatureSets& pool, int fits, BoostedOptions options, const Job& job)
+      : pool_(pool), fits_left_(fits), options_(std::move(options)), job_(job) {}
 
   // Makes the spaces of classes 0 to class_count - 1. Hands them to `use` in order, as many whole
   // classes at a time as fit the memory. `test_count` is the number of sets that will be scored.
   void reduce(const Examples& examples, int class_count, Index test_count,
-              const std::function<void(std::span<const ClassSpaces>)>& use);
+              const std::function<void(const ClassSpaces&)>& use);
 
   // These three tell of the last call of reduce().
   const Matching& matching() const { return matching_; }
-  ByChannel anchors(std::span<const Index> sets) const { return select(anchors_, sets); }
+  std::vector<FeatureSets> anchors(std::span<const Index> sets) const {
+    return select(anchors_, sets);
+  }
   // Every set of the pool in every set's space, where that costs less than a table for each fit.
   const std::optional<SpaceTable>& whole_table() const { return whole_table_; }
 
  private:
   void prepare(const Examples& examples, Index space_count, Index test_count);
-  Index anchor_count(Index set) const;
-  ReducedSpace reduce_one(const SpaceTable& table, Index space, Index set,
-                          std::span<const Index> targets) const;
 
   const FeatureSets& pool_;
   int fits_left_;
@@ -35,8 +34,8 @@ class PoolSpaces {
   const Job& job_;
 
   Matching matching_;
-  ByChannel sets_;
-  ByChannel anchors_;  // `sets_`, thinned.
+  std::vector<FeatureSets> sets_;     // For each channel.
+  std::vector<FeatureSets> anchors_;  // `sets_`, thinned.
   std::optional<SpaceTable> whole_table_;
 };
 

@@ -2,55 +2,60 @@
 // spaces.
 #pragma once
 
+#include "host/methods/boosted/matching.hpp"
 #include "host/methods/boosted/options.hpp"
 #include "host/methods/boosted/space_table.hpp"
 
 namespace relspace {
 
-struct Exemplar {
-  struct Voter {
-    Discriminant discriminant;  // For coordinates less the origin.
-    float alpha = 0;            // The alphas of one class add up to 1.
-  };
+// E exemplars with N anchors and V voters in all. Each array goes exemplar by exemplar.
+struct Exemplars {
+  std::vector<Index> examples;  // (E): places among the Examples
+  std::vector<std::int32_t> labels;
+  std::vector<Index> voter_counts;
+  std::vector<float> means;  // (N): these three are as in SpaceFigures.
+  std::vector<float> absent;
+  std::vector<float> remoteness;
+  std::vector<float> weights;  // (E, classes): of its remoteness, in each class's score
+  std::vector<float> alphas;   // (V): those of one class add up to 1.
+  std::vector<float> biases;
+  std::vector<float> directions;  // For coordinates less the mean, a value for each anchor.
 
-  Index example = 0;  // Its place among the Examples.
-  int label = 0;
-  Origin origin;
-  std::vector<Voter> voters;
-  Discriminant remoteness;
-  std::vector<float> weights;  // Of its remoteness, in each class's score.
+  Index size() const { return std::ssize(examples); }
 };
 
 class BoostedScorer : public Scorer {
  public:
-  // `anchors` has a set for each exemplar.
-  BoostedScorer(const ScorerShape& shape, Votes votes, Matching matching, ByChannel anchors,
-                std::vector<Exemplar> exemplars, std::vector<float> biases)
-      : shape_(shape),
-        votes_(votes),
-        matching_(std::move(matching)),
-        anchors_(std::move(anchors)),
-        exemplars_(std::move(exemplars)),
-        biases_(std::move(biases)) {}
+  // `anchors` has a set for each exemplar, in each channel.
+  BoostedScorer(const ScorerShape& shape, Votes votes, Matching matching,
+                std::vector<FeatureSets> anchors, Exemplars exemplars, std::vector<float> biases);
 
   static std::shared_ptr<const Scorer> load(const NamedArrays& arrays, const ScorerShape& shape,
                                             Votes votes);
   NamedArrays arrays() const override;
 
   Matrix<float> scores(const FeatureSets& sets, const Job& job) const override;
-  // The same from a table at hand, in which exemplar e has the space spaces[e].
-  Matrix<float> scores(const SpaceTable& table, std::span<const Index> spaces,
-                       std::span<const Index> targets) const;
+  // The same from a table at hand, with a space for each exemplar.
+  Matrix<float> scores(const Selection& coordinates, const Job& job) const;
   std::optional<Evidence> evidence(const FeatureSets& set, int label,
                                    const Job& job) const override;
 
  private:
+  class OnDevice;
+
+  std::vector<float> terms_of(Index exemplar, std::span<const float> distances, int label,
+                              float& baseline) const;
+
   ScorerShape shape_;
   Votes votes_;
   Matching matching_;
-  ByChannel anchors_;
-  std::vector<Exemplar> exemplars_;
+  std::vector<FeatureSets> anchors_;
+  Exemplars exemplars_;
   std::vector<float> biases_;  // For each class.
+
+  std::vector<Voter> voters_;        // Class after class.
+  std::vector<Index> first_voters_;  // Of each class, and last their number.
+  std::vector<Voter> remoteness_;    // One for each exemplar.
 };
 
 }  // namespace relspace

@@ -2,99 +2,120 @@
 
 #include <algorithm>
 
-#include "host/methods/kept_nearest.hpp"
+#include "host/methods/boosted/kept_nearest.hpp"
 
 namespace relspace {
 namespace {
 
-// Spaces for each call of the kernel. Pairs within a strip are computed twice.
+// Spaces for each call of the kernel, and for each piece in the work folder. Pairs within a strip
+// are computed twice.
 constexpr Index strip = 16;
 
 }  // namespace
 
-PackedChannels pack(const ByChannel& sets, const Job& job) {
+PackedChannels pack(std::span<const FeatureSets> channels, const Backend& backend) {
   PackedChannels packed;
-  for (const FeatureSets& channel : sets) packed.push_back(job.backend().nearest->pack(channel));
+  for (const FeatureSets& channel : channels) packed.push_back(backend.nearest->pack(channel));
   return packed;
 }
 
-std::vector<Index> anchor_counts(const ByChannel& anchors, Index space) {
-  std::vector<Index> counts;
-  for (const FeatureSets& channel : anchors) counts.push_back(channel.row_count(space));
-  return counts;
+Index anchor_count(std::span<const FeatureSets> anchors, Index space) {
+  Index count = 0;
+  for (const FeatureSets& channel : anchors) count += channel.row_count(space);
+  return count;
 }
 
-NearestOutput SpaceTable::Channel::output(Index first_space, Index spaces,
-                                          const SetRange& targets) {
-  const Index first = offsets[first_space];
-  return {distances.row_range(targets.first, targets.count)
-              .column_range(first, offsets[first_space + spaces] - first)
-              .transposed()};
+Index device_budget(const Job& job) {
+  return std::min(job.memory(), job.backend().memory->capacity());
 }
 
 SpaceTable::SpaceTable(const PackedChannels& anchors, const PackedChannels& targets,
                        const Job& job) {
-  for (size_t c = 0; c < anchors.size(); ++c) {
+  const Timed timed(job, "distances", On::backend);
+  std::vector<FeatureSets> sources;
+  for (const auto& channel : anchors) sources.push_back(channel->source);
+  allocate(sources, targets[0]->source.size(), job.backend());
+  for (Index c = 0; c < starts_.rows; ++c) {
     const SetRange a{anchors[c].get()};
     const SetRange b{targets[c].get()};
-    Channel& channel = channels_.emplace_back(anchors[c]->source, b.count, job);
-    if (channel.distances.empty()) continue;
-    job.backend().nearest->nearest({.a = a, .b = b, .forward = channel.output(0, a.count, b)});
+    if (a.row_count() == 0 || b.count == 0) continue;
+    job.backend().nearest->nearest({.a = a, .b = b, .forward = output(c, 0, a.count, b)});
   }
 }
 
-SpaceTable::SpaceTable(const ByChannel& anchors, const PackedChannels& targets, Index first,
-                       const Job& job, Stage& stage) {
-  const NearestKernels& kernels = *job.backend().nearest;
+SpaceTable::SpaceTable(std::span<const FeatureSets> anchors, const PackedChannels& targets,
+                       Index first, const Job& job, Stage& stage) {
+  const Timed timed(job, "distances", On::backend);
+  allocate(anchors, targets[0]->source.size(), job.backend());
   const Index spaces = anchors[0].size();
-  const Index target_count = targets[0]->source.size();
-  for (const FeatureSets& channel : anchors) channels_.emplace_back(channel, target_count, job);
-
-  const auto fill_strip = [&](Index c, Index start, Index count) {
-    Channel& channel = channels_[c];
-    const PackedSets* all = targets[c].get();
-    const auto one_way = [&](const SetRange& a, const SetRange& b) {
-      if (a.row_count() == 0 || b.count == 0) return;
-      kept_nearest({.a = a, .b = b, .forward = channel.output(start, count, b)}, job);
-    };
-    if (anchors[c].row_count() < SetRange{all, first, spaces}.row_count()) {
-      return one_way({kernels.pack(anchors[c].slice(start, count)).get()}, {all});
-    }
-    const SetRange own{all, first + start, count};
-    const SetRange later{all, own.first + count, spaces - start - count};
-    one_way(own, {all, 0, first});
-    one_way(own, own);
-    one_way(own, {all, first + spaces});
-    if (later.count == 0 || channel.distances.empty()) return;
-    kept_nearest({.a = own,
-                  .b = later,
-                  .forward = channel.output(start, count, later),
-                  .backward = channel.output(start + count, later.count, own)},
-                 job);
-  };
+  PackedChannels thinned(anchors.size());
+  for (Index c = 0; c < starts_.rows; ++c) {
+    if (anchors[c].row_count() == SetRange{targets[c].get(), first, spaces}.row_count()) continue;
+    thinned[c] = job.backend().nearest->pack(anchors[c]);
+  }
   for (Index start = 0; start < spaces; start += strip) {
     const Index count = std::min(strip, spaces - start);
-    for (Index c = 0; c < std::ssize(anchors); ++c) fill_strip(c, start, count);
+    for (Index c = 0; c < starts_.rows; ++c) {
+      const SetRange exemplars{targets[c].get(), first, spaces};
+      const SetRange own = thinned[c] ? SetRange{thinned[c].get(), start, count}
+                                      : SetRange{exemplars.packed, first + start, count};
+      fill_strip(c, own, exemplars, start, job);
+    }
     stage.advance(count);
   }
 }
 
-void SpaceTable::read(Index space, Index target, float* coordinates) const {
-  for (const Channel& channel : channels_) {
-    const float* row = channel.distances.row(target).data();
-    coordinates =
-        std::copy(row + channel.offsets[space], row + channel.offsets[space + 1], coordinates);
+void SpaceTable::allocate(std::span<const FeatureSets> anchors, Index target_count,
+                          const Backend& backend) {
+  starts_ = {std::ssize(anchors), anchors[0].size() + 1};
+  Index columns = 0;
+  for (Index c = 0; c < starts_.rows; ++c) {
+    for (Index s = 0; s < starts_.columns; ++s) starts_(c, s) = columns + anchors[c].offsets[s];
+    columns += anchors[c].row_count();
   }
+  distances_ = DeviceMatrix<float>(backend, target_count, columns);
 }
 
-void SpaceTable::prefetch(Index space, Index target) const {
-  constexpr Index floats_a_line = 16;
-  for (const Channel& channel : channels_) {
-    const float* row = channel.distances.row(target).data();
-    for (Index k = channel.offsets[space]; k < channel.offsets[space + 1]; k += floats_a_line) {
-      __builtin_prefetch(row + k);
+NearestOutput SpaceTable::output(Index channel, Index first_space, Index spaces,
+                                 const SetRange& targets) const {
+  const Index first = starts_(channel, first_space);
+  return {distances_.row_range(targets.first, targets.count)
+              .column_range(first, starts_(channel, first_space + spaces) - first)
+              .transposed()};
+}
+
+// `anchors` are those of the spaces from `start` on. `exemplars` are the targets that have spaces.
+void SpaceTable::fill_strip(Index channel, const SetRange& anchors, const SetRange& exemplars,
+                            Index start, const Job& job) const {
+  const PackedSets* targets = exemplars.packed;
+  const auto one_way = [&](const SetRange& b) {
+    if (anchors.row_count() == 0 || b.count == 0) return;
+    kept_nearest({.a = anchors, .b = b, .forward = output(channel, start, anchors.count, b)}, job);
+  };
+  if (anchors.packed != targets) return one_way({targets});
+  one_way({targets, 0, exemplars.first});
+  one_way(anchors);
+  one_way({targets, exemplars.first + exemplars.count});
+  const Index end = start + anchors.count;
+  const SetRange later{targets, exemplars.first + end, exemplars.count - end};
+  if (later.count == 0 || exemplars.row_count() == 0) return;
+  kept_nearest({.a = anchors,
+                .b = later,
+                .forward = output(channel, start, anchors.count, later),
+                .backward = output(channel, end, later.count, anchors)},
+               job);
+}
+
+Selection SpaceTable::select(std::span<const Index> spaces, std::span<const Index> targets) const {
+  Matrix<Segment> segments(std::ssize(spaces), starts_.rows);
+  for (Index s = 0; s < segments.rows; ++s) {
+    for (Index c = 0; c < segments.columns; ++c) {
+      segments(s, c) = {starts_(c, spaces[s]), starts_(c, spaces[s] + 1) - starts_(c, spaces[s])};
     }
   }
+  const Backend& backend = *distances_.backend;
+  return {distances_, upload(backend, std::vector(targets.begin(), targets.end())),
+          upload(backend, std::move(segments))};
 }
 
 }  // namespace relspace

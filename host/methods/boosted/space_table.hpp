@@ -1,47 +1,55 @@
 // Relative spaces (Ouyang et al. 2008, section 2). An exemplar's descriptors are the anchors of its
 // space, and a target set lies at
 //   r_k = the distance from anchor k to the nearest descriptor of the target in the same channel.
+// It is infinite if the target lacks the channel.
 #pragma once
 
-#include "host/methods/boosted/matching.hpp"
 #include "host/runtime/job.hpp"
 #include "kernels/device_matrix.hpp"
+#include "kernels/operations/spaces.hpp"
 
 namespace relspace {
 
+// Anchors and targets come as Matching::split gives them: the sets once for each channel.
 using PackedChannels = std::vector<std::unique_ptr<PackedSets>>;
 
-PackedChannels pack(const ByChannel& sets, const Job& job);
+PackedChannels pack(std::span<const FeatureSets> channels, const Backend& backend);
 
-// How many anchors a space has in each channel. Its coordinates come in that order.
-std::vector<Index> anchor_counts(const ByChannel& anchors, Index space);
+Index anchor_count(std::span<const FeatureSets> anchors, Index space);
 
-// Where every target lies in every space.
+// What tables and spaces may take in all, in the back end's memory.
+Index device_budget(const Job& job);
+
+// The arrays of a Coordinates, in the back end's memory.
+struct Selection {
+  DeviceMatrix<const float> table;
+  DeviceMatrix<const Index> targets;
+  DeviceMatrix<const Segment> segments;
+
+  operator Coordinates() const { return {table.data, table.row_stride, targets.data, segments}; }
+};
+
+// Where every target lies in every space. It stays in the back end's memory.
 class SpaceTable {
  public:
   // A space for each set of `anchors`.
   SpaceTable(const PackedChannels& anchors, const PackedChannels& targets, const Job& job);
   // The anchors are targets `first` and on, perhaps thinned. Where they are not thinned, one pass
   // over two of them gives the place of each in the other's space. Advances `stage` for each space.
-  SpaceTable(const ByChannel& anchors, const PackedChannels& targets, Index first, const Job& job,
-             Stage& stage);
+  SpaceTable(std::span<const FeatureSets> anchors, const PackedChannels& targets, Index first,
+             const Job& job, Stage& stage);
 
-  // Coordinates of a channel that the target lacks are infinite.
-  void read(Index space, Index target, float* coordinates) const;
-  // Brings them into the cache: a space's rows lie too far apart for the CPU to foresee.
-  void prefetch(Index space, Index target) const;
+  Selection select(std::span<const Index> spaces, std::span<const Index> targets) const;
 
  private:
-  struct Channel {
-    Array<Index> offsets;           // Of each space's anchors.
-    DeviceMatrix<float> distances;  // (targets, anchors), on the host. The kernel writes every one.
+  void allocate(std::span<const FeatureSets> anchors, Index target_count, const Backend& backend);
+  NearestOutput output(Index channel, Index first_space, Index spaces,
+                       const SetRange& targets) const;
+  void fill_strip(Index channel, const SetRange& anchors, const SetRange& exemplars, Index start,
+                  const Job& job) const;
 
-    Channel(const FeatureSets& anchors, Index target_count, const Job& job)
-        : offsets(anchors.offsets), distances(job.cpu(), target_count, anchors.row_count()) {}
-    NearestOutput output(Index first_space, Index spaces, const SetRange& targets);
-  };
-
-  std::vector<Channel> channels_;
+  Matrix<Index> starts_;           // (channels, spaces + 1): the first column of each segment
+  DeviceMatrix<float> distances_;  // (targets, anchors), channel after channel
 };
 
 }  // namespace relspace

@@ -47,10 +47,11 @@ std::vector<Index> thinned_points(const FeatureSets& set, Index stride) {
 
 }  // namespace
 
-Index point_count(const Choice& choice) {
-  Index count = 0;
-  for (const ChosenPoints& chosen : choice) count += std::ssize(chosen.points);
-  return count;
+std::vector<Index> point_offsets(std::span<const ChosenPoints> choice) {
+  std::vector<Index> offsets{0};
+  for (const ChosenPoints& chosen : choice)
+    offsets.push_back(offsets.back() + std::ssize(chosen.points));
+  return offsets;
 }
 
 Choice thinned(const FeatureSets& sets, std::span<const Index> listed, Index stride) {

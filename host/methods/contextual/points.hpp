@@ -13,7 +13,11 @@ struct ChosenPoints {
 };
 using Choice = std::vector<ChosenPoints>;
 
-Index point_count(const Choice& choice);
+// Where each set's points start among all, and last their number.
+std::vector<Index> point_offsets(std::span<const ChosenPoints> choice);
+inline Index point_count(std::span<const ChosenPoints> choice) {
+  return point_offsets(choice).back();
+}
 
 // The points on every stride-th row and column of each channel's grid. Points that lie on no grid
 // are thinned alike, by the ranks of their coordinates. A set with points keeps at least one.

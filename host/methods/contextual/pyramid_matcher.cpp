@@ -1,29 +1,26 @@
 #include "host/methods/contextual/pyramid_matcher.hpp"
 
-#include "kernels/device_matrix.hpp"
+#include "kernels/operations/arrays.hpp"
 
 namespace relspace::contextual {
 namespace {
 
 constexpr Index most_sets_fitted = 1000;  // More would add time, and nothing to a sample.
+// Of a block of the kernel. Each block reads all the other side's histograms, and must repay that.
+constexpr Index least_block_rows = 512;
 
-Describer without_context(const Describer& describer) { return {describer.mean, describer.axes}; }
+Encoder without_context(const Encoder& encoder) { return {encoder.mean, encoder.axes}; }
 
-// A tree for each part of the describer's one context.
-void grow_trees(const Describer& describer, const FeatureSets& sets, const Choice& sample,
+// A tree for each part of the encoder's one context.
+void grow_trees(const Encoder& encoder, const FeatureSets& sets, const Choice& sample,
                 const Options& options, const Job& job, std::vector<PyramidTree>& trees) {
-  std::vector<Matrix<float>> points(describer.kinds());
-  for (Matrix<float>& of_kind : points) of_kind = {point_count(sample), describer.width()};
-  std::vector<Index> filled(points.size());
-  describer.describe(sets, sample, job, [&](const Batch& batch) {
-    job.backend().memory->copy(points[batch.kind].row(filled[batch.kind]).data(), batch.rows.data,
-                               batch.rows.rows * batch.rows.columns * Index{sizeof(float)});
-    filled[batch.kind] += batch.rows.rows;
-  });
-  Stage stage(job, "Growing trees", describer.kinds());
-  for (Matrix<float>& of_kind : points) {
-    trees.push_back(grow_tree(upload(job.backend(), std::move(of_kind)), options.tree,
-                              Random(options.seed, 10 + trees.size())));
+  std::vector<DeviceMatrix<float>> points = encoder.descriptors(sets, sample, job);
+  const Timed timed(job, "trees", On::backend);
+  Stage stage(job, "Growing trees", encoder.kinds());
+  for (DeviceMatrix<float>& of_kind : points) {
+    DeviceMatrix<const float> last_owner = std::exchange(of_kind, {});
+    trees.push_back(
+        grow_tree(std::move(last_owner), options.tree, Random(options.seed, 10 + trees.size())));
     stage.advance();
   }
 }
@@ -50,20 +47,21 @@ std::string tree_array(Index kind, const std::string& name) {
 
 Matcher Matcher::fit(const FeatureSets& sets, std::vector<Index> listed, const Options& options,
                      const Job& job) {
+  const Timed timed(job, "choose points", On::host);
   std::erase_if(listed, [&](Index set) { return sets.row_count(set) == 0; });
   Random(options.seed, 4).shuffle(listed);
   listed.resize(std::min(std::ssize(listed), most_sets_fitted));
-  Matcher matcher{Describer::fit(sets, listed, options, job), options.stride.value_or(1),
+  Matcher matcher{Encoder::fit(sets, listed, options, job), options.stride.value_or(1),
                   options.appearance};
 
-  const auto add_trees = [&](const Describer& describer, Index stride) {
+  const auto add_trees = [&](const Encoder& encoder, Index stride) {
     const Choice sample =
         sampled(thinned(sets, listed, stride), options.sample, Random(options.seed, 5));
-    grow_trees(describer, sets, sample, options, job, matcher.trees);
+    grow_trees(encoder, sets, sample, options, job, matcher.trees);
   };
   // One alpha at a time, so that the sample's memory does not grow with their number.
-  Describer single = matcher.describer;
-  for (const float alpha : matcher.describer.alphas) {
+  Encoder single = matcher.encoder;
+  for (const float alpha : matcher.encoder.alphas) {
     single.alphas = {alpha};
     add_trees(single, matcher.stride);
   }
@@ -72,22 +70,22 @@ Matcher Matcher::fit(const FeatureSets& sets, std::vector<Index> listed, const O
 }
 
 Matcher Matcher::load(const NamedArrays& arrays, Index dimension) {
-  Matcher matcher{Describer::load(arrays, dimension), arrays.vector<Index>("stride", 1)[0],
+  Matcher matcher{Encoder::load(arrays, dimension), arrays.vector<Index>("stride", 1)[0],
                   arrays.vector<double>("appearance", 1)[0]};
   require(matcher.stride >= 1 && matcher.appearance >= 0 && matcher.appearance <= 1,
           "the array stride or appearance is out of range");
-  const Describer& describer = matcher.describer;
-  for (Index kind = 0; kind < describer.kinds(); ++kind) {
-    matcher.trees.push_back(load_tree(arrays, kind, describer.width()));
+  const Encoder& encoder = matcher.encoder;
+  for (Index kind = 0; kind < encoder.kinds(); ++kind) {
+    matcher.trees.push_back(load_tree(arrays, kind, encoder.width()));
   }
   if (matcher.appearance > 0) {
-    matcher.trees.push_back(load_tree(arrays, describer.kinds(), describer.axes.rows));
+    matcher.trees.push_back(load_tree(arrays, encoder.kinds(), encoder.axes.rows));
   }
   return matcher;
 }
 
 void Matcher::store(NamedArrays& arrays) const {
-  describer.store(arrays);
+  encoder.store(arrays);
   arrays.put("stride", std::vector{stride});
   arrays.put("appearance", std::vector{appearance});
   for (Index kind = 0; kind < std::ssize(trees); ++kind) {
@@ -98,12 +96,13 @@ void Matcher::store(NamedArrays& arrays) const {
 }
 
 double Matcher::share_of(Index kind) const {
-  return kind < describer.kinds() ? (1 - appearance) / describer.kinds() : appearance;
+  return kind < encoder.kinds() ? (1 - appearance) / encoder.kinds() : appearance;
 }
 
-void Matcher::describe(const FeatureSets& sets, std::span<const Index> listed, const Job& job,
-                       const std::function<void(const Batch&)>& use) const {
-  describer.describe(sets, thinned(sets, listed, stride), job, use, appearance > 0);
+void Matcher::encode(const FeatureSets& sets, std::span<const Index> listed, const Job& job,
+                     const std::function<void(const Batch&)>& use) const {
+  const Timed timed(job, "choose points", On::host);
+  encoder.encode(sets, thinned(sets, listed, stride), job, use, appearance > 0);
 }
 
 Histograms Matcher::histograms(const FeatureSets& sets, std::span<const Index> listed,
@@ -112,36 +111,40 @@ Histograms Matcher::histograms(const FeatureSets& sets, std::span<const Index> l
   Index bytes = 0;
   for (const PyramidTree& tree : trees) bytes += tree.size() * std::ssize(listed) * 4;
   check_memory(bytes, text("the histograms of ", listed.size(), " sets"), job);
-  Histograms histograms;
-  std::vector<MatrixView<std::int32_t>> counts;
+  std::vector<DeviceMatrix<std::int32_t>> counts;
+  std::vector<DeviceMatrix<const float>> centres;
   for (const PyramidTree& tree : trees) {
-    const DeviceMatrix<std::int32_t> resident(backend, std::ssize(listed), tree.size());
-    counts.push_back(resident.view());
-    histograms.counts.push_back(resident.view());
-    histograms.owners.push_back(resident.owner);
+    counts.emplace_back(backend, std::ssize(listed), tree.size());
+    centres.push_back(upload(backend, tree.centres));
   }
-  describe(sets, listed, job, [&](const Batch& batch) {
-    backend.pyramid->bin(batch.rows, batch.offsets, trees[batch.kind].view(),
+  encode(sets, listed, job, [&](const Batch& batch) {
+    const Timed timed(job, "histograms", On::backend);
+    backend.pyramid->bin(batch.rows, batch.offsets,
+                         {centres[batch.kind], trees[batch.kind].children},
                          counts[batch.kind].row_range(batch.first, std::ssize(batch.sets)));
   });
-  return histograms;
+  return {{counts.begin(), counts.end()}};
 }
 
-Matrix<float> Matcher::kernel(const Histograms& a, const Histograms& b, const Job& job) const {
-  constexpr Index block = 512;
-  Matrix<float> kernel(a.size(), b.size());
-  Matrix<float> of_kind(std::min(block, a.size()), b.size());
+DeviceMatrix<float> Matcher::kernel(const Histograms& a, const Histograms& b,
+                                    const Job& job) const {
+  const Timed timed(job, "kernel", On::backend);
+  const Backend& backend = job.backend();
+  const Index row_bytes = std::max<Index>(b.size(), 1) * Index{sizeof(double)};
+  const Index block = std::max(backend.memory->batch_bytes() / row_bytes, least_block_rows);
+  const DeviceMatrix<float> kernel(backend, a.size(), b.size());
   Stage stage(job, "Matching pyramids", a.size());
   for (Index first = 0; first < a.size(); first += block) {
     const Index count = std::min(block, a.size() - first);
-    std::vector<double> sums(count * b.size());
+    const MatrixView<float> rows = kernel.row_range(first, count);
+    // In double, so that the shares of a diagonal entry add up to exactly 1.
+    const DeviceMatrix<double> sums(backend, count, b.size());
     for (Index kind = 0; kind < std::ssize(trees); ++kind) {
-      job.backend().pyramid->intersect(a.counts[kind].row_range(first, count), b.counts[kind],
-                                       trees[kind].gains, of_kind.view().row_range(0, count));
-      const double share = share_of(kind);
-      for (size_t i = 0; i < sums.size(); ++i) sums[i] += share * of_kind.values[i];
+      backend.pyramid->intersect(a.counts[kind].row_range(first, count), b.counts[kind],
+                                 trees[kind].gains, rows);
+      backend.run(Add<float, double>{rows, sums, share_of(kind), kind == 0 ? 0.0 : 1.0});
     }
-    std::ranges::copy(sums, kernel.row(first).data());
+    backend.run(Gather<double, float>{sums, rows});
     stage.advance(count);
   }
   return kernel;

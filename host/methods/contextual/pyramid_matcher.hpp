@@ -3,23 +3,23 @@
 // One more match, of the reduced descriptors themselves, may take a share: the context blurs them.
 #pragma once
 
-#include "host/methods/contextual/describer.hpp"
+#include "host/methods/contextual/encoder.hpp"
 
 namespace relspace::contextual {
 
-// For each kind, (sets, nodes of its tree), in the back end's memory or the host's.
+// For each kind, (sets, nodes of its tree). Those that a table has spilled lie in the host's
+// memory.
 struct Histograms {
-  std::vector<MatrixView<const std::int32_t>> counts;
-  std::vector<std::shared_ptr<const void>> owners;
+  std::vector<DeviceMatrix<const std::int32_t>> counts;
 
   Index size() const { return counts[0].rows; }
 };
 
 struct Matcher {
-  Describer describer;
+  Encoder encoder;
   Index stride = 1;
   double appearance = 0;           // As in Options.
-  std::vector<PyramidTree> trees;  // One for each kind: the describer's, then that of appearance.
+  std::vector<PyramidTree> trees;  // One for each kind: the encoder's, then that of appearance.
 
   // From the listed sets. Empty ones are passed over, and at least one is not empty.
   static Matcher fit(const FeatureSets& sets, std::vector<Index> listed, const Options& options,
@@ -28,13 +28,13 @@ struct Matcher {
   void store(NamedArrays& arrays) const;
 
   double share_of(Index kind) const;
-  // As Describer::describe, for the points that each kind matches.
-  void describe(const FeatureSets& sets, std::span<const Index> listed, const Job& job,
-                const std::function<void(const Batch&)>& use) const;
+  // As Encoder::encode, for the points that each kind matches.
+  void encode(const FeatureSets& sets, std::span<const Index> listed, const Job& job,
+              const std::function<void(const Batch&)>& use) const;
   Histograms histograms(const FeatureSets& sets, std::span<const Index> listed,
                         const Job& job) const;
   // (sets of a, sets of b). An empty set has 0 with every set, itself included.
-  Matrix<float> kernel(const Histograms& a, const Histograms& b, const Job& job) const;
+  DeviceMatrix<float> kernel(const Histograms& a, const Histograms& b, const Job& job) const;
 };
 
 // Refuses work that the job's memory cannot hold.

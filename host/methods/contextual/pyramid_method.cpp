@@ -1,15 +1,19 @@
-// The contextual method: contextual descriptors, the pyramid match kernel, SVMs one against all.
-#include "host/learn/folds.hpp"
+// The contextual method. A point i with the reduced descriptor x_i gets
+//   h_i = a Gibbs distribution over prototypes,   f_i = sum_j exp(-alpha d_ij) h_j   (encoder.hpp)
+// Each kind t of f is binned in a vocabulary tree, and two sets with the counts a and b have
+//   m_t(a, b) = sum over nodes n of gain_n min(a_n, b_n)                       (pyramid_tree.hpp)
+//   k(a, b) = sum_t share_t m_t(a, b) / sqrt(m_t(a, a) m_t(b, b))           (pyramid_matcher.hpp)
+// An SVM on k tells each class from the others. Only the SVMs are solved on the host.
 #include "host/methods/contextual/pyramid_scorer.hpp"
 
 namespace relspace::contextual {
 namespace {
 
-constexpr int inner_folds = 5;
+constexpr int inner_folds = 5;  // For the held-out scores. A fold costs only its SVMs.
 
-std::vector<std::string> notes_on(const Options& options, const Describer& describer) {
+std::vector<std::string> notes_on(const Options& options, const Encoder& encoder) {
   if (options.reaches.empty()) return {};
-  return {text("The reach of the context comes to alpha = ", joined(describer.alphas), ".")};
+  return {text("The reach of the context comes to alpha = ", joined(encoder.alphas), ".")};
 }
 
 class PyramidLearner : public Learner {
@@ -22,16 +26,21 @@ class PyramidLearner : public Learner {
     check_memory(svm_bytes(examples.size()), text("SVMs on ", examples.size(), " examples"), job_);
     Matcher matcher = Matcher::fit(pool_, examples.sets, options_, job_);
     const Histograms histograms = matcher.histograms(pool_, examples.sets, job_);
-    const std::vector<int> folds =
-        assign_folds(examples.labels, examples.groups, inner_folds, Random(options_.seed));
-    auto [svms, held_out] = fit_svms(matcher.kernel(histograms, histograms, job_), examples.labels,
-                                     folds, options_.svm, job_);
-    const auto scorer = std::make_shared<PyramidScorer>(std::move(matcher), histograms, svms, job_);
+    auto [svms, held_out] = solve(matcher, histograms, examples);
+    const auto scorer = std::make_shared<PyramidScorer>(std::move(matcher), histograms, svms);
     return {scorer, std::move(held_out), scorer->scores(pool_, test_sets, job_),
-            notes_on(options_, scorer->matcher().describer)};
+            notes_on(options_, scorer->matcher().encoder)};
   }
 
  private:
+  SvmFit solve(const Matcher& matcher, const Histograms& histograms,
+               const Examples& examples) const {
+    const Matrix<float> kernel = matcher.kernel(histograms, histograms, job_).download();
+    const std::vector<Split> folds =
+        cross_validation(examples.labels, examples.groups, inner_folds, Random(options_.seed));
+    return fit_svms(kernel, examples.labels, folds, options_.svm, job_);
+  }
+
   const FeatureSets& pool_;
   Options options_;
   const Job& job_;

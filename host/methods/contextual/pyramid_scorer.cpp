@@ -5,12 +5,9 @@
 namespace relspace::contextual {
 namespace {
 
-Matrix<std::int32_t> on_host(MatrixView<const std::int32_t> counts, const Job& job) {
-  Matrix<std::int32_t> copy(counts.rows, counts.columns);
-  job.backend().memory->copy(copy.values.data(), counts.data,
-                             std::ssize(copy.values) * Index{sizeof(std::int32_t)});
-  return copy;
-}
+// That are scored together. Each block lays out the trees and the support vectors anew.
+constexpr Index least_block_sets = 2048;
+constexpr Index points_per_path_block = 256;  // Each takes a row of counts.
 
 template <class T>
 double weighted_sum(std::span<const std::int32_t> counts, const std::vector<T>& weights) {
@@ -23,8 +20,7 @@ double weighted_sum(std::span<const std::int32_t> counts, const std::vector<T>& 
 
 }  // namespace
 
-PyramidScorer::PyramidScorer(Matcher fitted, const Histograms& examples, const Svms& svms,
-                             const Job& job)
+PyramidScorer::PyramidScorer(Matcher fitted, const Histograms& examples, const Svms& svms)
     : matcher_(std::move(fitted)), example_count_(examples.size()) {
   const Index classes = svms.weights.rows;
   for (Index example = 0; example < example_count_; ++example) {
@@ -32,7 +28,7 @@ PyramidScorer::PyramidScorer(Matcher fitted, const Histograms& examples, const S
     if (std::ranges::any_of(first_indices(classes), uses)) support_.push_back(example);
   }
   for (const auto& counts : examples.counts) {
-    const Matrix<std::int32_t> all = on_host(counts, job);
+    const Matrix<std::int32_t> all = counts.download();
     Matrix<std::int32_t>& kept = counts_.emplace_back(std::ssize(support_), all.columns);
     for (Index i = 0; i < kept.rows; ++i) std::ranges::copy(all.row(support_[i]), &kept(i, 0));
   }
@@ -73,21 +69,31 @@ NamedArrays PyramidScorer::arrays() const {
   return arrays;
 }
 
-Histograms PyramidScorer::support_histograms() const { return {{counts_.begin(), counts_.end()}}; }
+Histograms PyramidScorer::support_histograms(const Backend& backend) const {
+  Histograms histograms;
+  for (const Matrix<std::int32_t>& counts : counts_)
+    histograms.counts.push_back(upload(backend, counts));
+  return histograms;
+}
 
 Matrix<float> PyramidScorer::scores(const FeatureSets& sets, const Job& job) const {
-  if (matcher_.describer.parts > 0) check_context(sets, "the input");
+  if (matcher_.encoder.parts > 0) check_context(sets, "the input");
   return scores(sets, first_indices(sets.size()), job);
 }
 
 Matrix<float> PyramidScorer::scores(const FeatureSets& sets, std::span<const Index> listed,
                                     const Job& job) const {
-  constexpr Index block = 2048;
+  const Backend& backend = job.backend();
+  Index values = std::ssize(support_);
+  for (const PyramidTree& tree : matcher_.trees) values += tree.size();
+  const Index room = std::min(backend.memory->batch_bytes(), job.array_budget().bytes);
+  const Index block = std::max(room / (values * Index{sizeof(float)}), least_block_sets);
+  const Histograms support = support_histograms(backend);
   Matrix<float> all(std::ssize(listed), svms_.weights.rows);
   for (Index first = 0; first < all.rows; first += block) {
     const auto some = listed.subspan(first, std::min(block, all.rows - first));
-    const Matrix<float> kernel =
-        matcher_.kernel(matcher_.histograms(sets, some, job), support_histograms(), job);
+    const auto kernel = matcher_.kernel(matcher_.histograms(sets, some, job), support, job);
+    const Timed timed(job, "scores", On::backend);
     std::ranges::copy(svms_.scores(kernel).values, all.row(first).data());
   }
   return all;
@@ -113,10 +119,11 @@ std::vector<double> PyramidScorer::point_worth(Index kind, std::span<const std::
 
 std::optional<Evidence> PyramidScorer::evidence(const FeatureSets& set, int label,
                                                 const Job& job) const {
-  if (matcher_.describer.parts > 0) check_context(set, "the input");
+  if (matcher_.encoder.parts > 0) check_context(set, "the input");
   const std::vector<Index> only{0};
   const Histograms histograms = matcher_.histograms(set, only, job);
-  const Matrix<float> kernel = matcher_.kernel(histograms, support_histograms(), job);
+  const Matrix<float> kernel =
+      matcher_.kernel(histograms, support_histograms(job.backend()), job).download();
   Evidence evidence{.by_example = std::vector<float>(example_count_),
                     .baseline = svms_.biases[label]};
   for (Index i = 0; i < kernel.columns; ++i) {
@@ -130,11 +137,11 @@ std::optional<Evidence> PyramidScorer::evidence(const FeatureSets& set, int labe
     evidence.spots.push_back(
         {set.positions[2 * point], set.positions[2 * point + 1], spacing * matcher_.stride});
   }
-  matcher_.describe(set, only, job, [&](const Batch& batch) {
+  matcher_.encode(set, only, job, [&](const Batch& batch) {
     const std::vector<double> worth =
-        point_worth(batch.kind, on_host(histograms.counts[batch.kind], job).values, label);
+        point_worth(batch.kind, histograms.counts[batch.kind].download().values, label);
     // Binned as a set of its own, a point shows its path through the tree.
-    parallel_blocks(batch.rows.rows, 256, [&](Index first, Index count) {
+    parallel_blocks(batch.rows.rows, points_per_path_block, [&](Index first, Index count) {
       Matrix<std::int32_t> paths(count, std::ssize(worth));
       job.backend().pyramid->bin(batch.rows.row_range(first, count), first_indices(count + 1),
                                  matcher_.trees[batch.kind].view(), paths);

@@ -8,7 +8,7 @@ namespace relspace::contextual {
 class PyramidScorer : public Scorer {
  public:
   // Keeps those of the `examples` that some SVM gives a weight.
-  PyramidScorer(Matcher fitted, const Histograms& examples, const Svms& svms, const Job& job);
+  PyramidScorer(Matcher fitted, const Histograms& examples, const Svms& svms);
   PyramidScorer(const NamedArrays& arrays, const ScorerShape& shape);
 
   const Matcher& matcher() const { return matcher_; }
@@ -21,7 +21,7 @@ class PyramidScorer : public Scorer {
   NamedArrays arrays() const override;
 
  private:
-  Histograms support_histograms() const;
+  Histograms support_histograms(const Backend& backend) const;
   std::vector<double> point_worth(Index kind, std::span<const std::int32_t> counts,
                                   int label) const;
 

@@ -6,6 +6,7 @@
 
 #include "host/methods/contextual/options.hpp"
 #include "host/methods/contextual/points.hpp"
+#include "kernels/device_matrix.hpp"
 
 namespace relspace::contextual {
 
@@ -21,36 +22,38 @@ struct Batch {
   std::span<const ChosenPoints> sets;
   Index kind = 0;
   std::span<const Index> offsets;
-  MatrixView<const float> rows;  // In the back end's memory.
+  MatrixView<const float> rows;  // In the back end's memory, until the next batch.
 };
 
 // With a context, the sets that it is given have passed check_context.
-struct Describer {
+struct Encoder {
   std::vector<float> mean;  // (D)
   Matrix<float> axes;       // (d, D)
 
-  int parts = 0;             // As in Options. With 0, a point is described by x_i alone.
+  int parts = 0;             // As in Options. With 0, a point is matched by x_i alone.
   Matrix<float> prototypes;  // (K, d)
   float lambda = 0;
   std::vector<float> alphas;
   bool squared = false;
 
   // From the listed sets, none of them empty.
-  static Describer fit(const FeatureSets& sets, std::span<const Index> listed,
-                       const Options& options, const Job& job);
-  static Describer load(const NamedArrays& arrays, Index dimension);
+  static Encoder fit(const FeatureSets& sets, std::span<const Index> listed, const Options& options,
+                     const Job& job);
+  static Encoder load(const NamedArrays& arrays, Index dimension);
   void store(NamedArrays& arrays) const;
 
   // A point has a descriptor for each alpha and part; kind = alpha * parts + part.
   Index kinds() const { return parts == 0 ? 1 : parts * std::ssize(alphas); }
   Index width() const { return parts == 0 ? axes.rows : prototypes.rows; }
 
-  // Calls `use` for each batch in turn. A set's descriptors depend on that set alone.
+  // Calls `use` for each batch in turn. A batch's descriptors are uploaded as they are, and nothing
+  // waits. A set's results depend on that set alone.
   // `and_appearance` adds the kind kinds(): x_i, of every point that gives context.
-  void describe(const FeatureSets& sets, const Choice& choice, const Job& job,
-                const std::function<void(const Batch&)>& use, bool and_appearance = false) const;
-  // (chosen points, kinds x width), on the host.
-  Matrix<float> descriptors(const FeatureSets& sets, const Choice& choice, const Job& job) const;
+  void encode(const FeatureSets& sets, const Choice& choice, const Job& job,
+              const std::function<void(const Batch&)>& use, bool and_appearance = false) const;
+  // For each kind, (chosen points, width).
+  std::vector<DeviceMatrix<float>> descriptors(const FeatureSets& sets, const Choice& choice,
+                                               const Job& job) const;
 };
 
 }  // namespace relspace::contextual
