@@ -36,6 +36,24 @@ Dataset Dataset::of(std::vector<std::filesystem::path> images, std::vector<std::
   return data;
 }
 
+Dataset Dataset::of(std::span<const Image> images, std::vector<std::string> labels) {
+  Dataset data{.source = "the images", .labels = std::move(labels)};
+  for (const Image& image : images) {
+    const auto* path = std::get_if<std::filesystem::path>(&image);
+    data.names.push_back(path != nullptr ? path->string() : std::to_string(data.size()));
+    data.images.push_back(path != nullptr ? *path : "");
+    data.in_memory.push_back(path != nullptr ? std::nullopt : std::optional(image));
+  }
+  return data;
+}
+
+std::vector<Image> Dataset::all_images() const {
+  std::vector<Image> all;
+  all.reserve(images.size());
+  for (Index item = 0; item < std::ssize(images); ++item) all.push_back(image(item));
+  return all;
+}
+
 Dataset Dataset::select(std::span<const Index> items) const {
   return {
       source,
@@ -46,7 +64,9 @@ Dataset Dataset::select(std::span<const Index> items) const {
       images.empty() ? selected(features, items, MemoryBudget::inherited(features)) : FeatureSets{},
       extraction,
       picked(copies, items),
-      integer_labels};
+      integer_labels,
+      picked(in_memory, items),
+      extractor};
 }
 
 Dataset Dataset::with_classes(std::span<const std::string> classes) const {
@@ -101,13 +121,15 @@ InputSize input_size(const Dataset& data) {
 Dataset concatenate(std::span<const Dataset> parts) {
   if (parts.size() <= 1) return parts.empty() ? Dataset{} : parts[0];
   const Dataset& first = parts[0];
-  Dataset all{.extraction = first.extraction, .integer_labels = true};
+  Dataset all{.extraction = first.extraction, .integer_labels = true, .extractor = first.extractor};
   std::vector<std::string> sources;
   std::vector<FeatureSets> features;
   const Dataset* recorded = &first;  // The first part that tells how it was made, if any does.
   for (const Dataset& part : parts) {
     require(part.images.empty() == first.images.empty(), first.source, " and ", part.source,
             " cannot be joined: one holds images and the other features");
+    require(!part.extractor == !first.extractor, first.source, " and ", part.source,
+            " cannot be joined: only one has an extractor");
     check_compatible(space_of(*recorded), space_of(part));
     if (recorded->extraction.empty() && !part.extraction.empty()) recorded = &part;
     if (part.extraction.empty()) all.extraction.clear();  // It would not be true of every set.
@@ -117,6 +139,7 @@ Dataset concatenate(std::span<const Dataset> parts) {
     append(all.groups, all.size(), part.groups, part.size());
     append(all.copies, all.size(), part.copies, part.size());
     append(all.images, all.size(), part.images, part.size());
+    append(all.in_memory, all.size(), part.in_memory, part.size());
     append(all.names, all.size(), part.names, part.size());
     all.integer_labels = all.integer_labels && part.integer_labels;
     sources.push_back(part.source);

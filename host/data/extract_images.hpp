@@ -5,8 +5,11 @@
 
 namespace relspace {
 
-// With a work folder, each image's features are kept there. They are found by the file's content,
-// so they serve a file that was renamed too.
+// The built-in features that `input` gets under `extraction`; none if it has a user's extractor.
+std::optional<FeatureOptions> builtin_options(const Dataset& input, const Extraction& extraction);
+
+// With a work folder, each file's built-in features are kept there. They are found by the file's
+// content, so they serve a file that was renamed too.
 Items extract_images(const Dataset& input, const Extraction& extraction, const Job& job);
 
 }  // namespace relspace

@@ -19,6 +19,11 @@ void check_dataset(const Dataset& data, const Job& job) {
   check_count("groups", std::ssize(data.groups), true);
   check_count("copies", std::ssize(data.copies), true);
   check_count("images", std::ssize(data.images), true);
+  check_count("images in memory", std::ssize(data.in_memory), true);
+  for (size_t i = 0; i < data.in_memory.size(); ++i) {
+    const auto* pixels = data.in_memory[i] ? std::get_if<PixelArray>(&*data.in_memory[i]) : nullptr;
+    if (pixels != nullptr) check_pixels(*pixels, text(data.source, ", image ", data.names[i]));
+  }
   if (!data.images.empty()) return;
   data.features.check_shapes(data.source);
   check_count("sets", data.features.size(), false);

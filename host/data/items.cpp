@@ -3,6 +3,7 @@
 #include "base/picked.hpp"
 #include "base/random.hpp"
 #include "base/text.hpp"
+#include "host/features/extractor.hpp"
 #include "host/runtime/sets_builder.hpp"
 
 namespace relspace {
@@ -30,7 +31,9 @@ Items Items::of(const Dataset& input, std::vector<Index> parents) {
               .statuses = std::vector(count, Status::usable),
               .errors = std::vector<std::string>(count),
               .files = picked(input.images, parents),
-              .scales = std::vector<double>(count)};
+              .scales = std::vector<double>(count),
+              .in_memory = picked(input.in_memory, parents)};
+  items.in_memory.resize(count);
   items.files.resize(count);
   items.parents = std::move(parents);
   return items;
@@ -64,12 +67,15 @@ Items Items::select(std::span<const Index> rows, const Job& job) const {
           picked(statuses, rows),
           picked(errors, rows),
           picked(files, rows),
-          picked(scales, rows)};
+          picked(scales, rows),
+          picked(in_memory, rows)};
 }
 
 FeatureSpace Items::space() const { return {source, extraction, known_dimension(features)}; }
 
 FeatureSpace space_of(const Dataset& data) {
+  if (!data.images.empty() && data.extractor)
+    return {data.source, recorded_settings(*data.extractor)};
   if (!data.images.empty() || data.features.offsets.empty()) return {data.source};
   return {data.source, data.extraction, known_dimension(data.features)};
 }
@@ -77,8 +83,10 @@ FeatureSpace space_of(const Dataset& data) {
 Items readable_items(Items all, const Job& job, bool may_be_none) {
   std::vector<std::string> failures;
   for (const Index row : rows_where(all, [&](Index i) { return !all.usable(i); })) {
-    const std::string name = all.files[row].empty() ? text(all.source, ", set ", all.names[row])
-                                                    : all.files[row].string();
+    const std::string name =
+        all.files[row].empty()
+            ? text(all.source, all.in_memory[row] ? ", image " : ", set ", all.names[row])
+            : all.files[row].string();
     if (all.statuses[row] == Status::unreadable) {
       failures.push_back(text(name, ": ", all.errors[row]));
     } else {

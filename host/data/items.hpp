@@ -3,16 +3,11 @@
 
 #include <relspace/dataset.hpp>
 
+#include "host/features/decoded_batch.hpp"
 #include "host/features/options.hpp"
 #include "host/runtime/job.hpp"
 
 namespace relspace {
-
-enum class Status {
-  usable,
-  no_features,  // An empty set, or an image that is blank or too small.
-  unreadable,
-};
 
 // Each item of an input in order, followed by its augmented copies. An item that is not usable has
 // an empty set.
@@ -31,6 +26,7 @@ struct Items {
   std::vector<std::string> errors;           // The status in words; empty if usable.
   std::vector<std::filesystem::path> files;  // The image; empty if there is no such file.
   std::vector<double> scales;  // The image's side after resizing, over its own; 0 if unknown.
+  std::vector<std::optional<Image>> in_memory;  // The image, if it is no file.
 
   // A usable row for each of `parents`, with that item's name, label, group and file. Features,
   // and how they were made, are left to the caller.

@@ -1,20 +1,36 @@
 // What librelspace-images.so offers. A file that cannot be read is an ImageError.
 #pragma once
 
-#include "host/features/options.hpp"
+#include <relspace/options.hpp>
+
+#include "host/features/decode.hpp"
 
 namespace relspace {
 
-struct ImageModule {
-  // Appends the image's set and those of its copies. Returns ExtractedImage::scale.
-  double (*describe)(const std::filesystem::path& file, const FeatureOptions& options,
-                     std::vector<FeatureSets>& sets);
-  // The pixels that `describe` starts from: (height, 3 x width).
-  Matrix<std::uint8_t> (*pixels)(const std::filesystem::path& file, const FeatureOptions& options);
+// Grey or RGB bytes, over white. Deeper samples come as floats, and keep their alpha.
+struct FileSamples {
+  DecodedImage image;
+  bool integers = false;  // Whether they were integers in the file.
+};
 
-  // The others return a file's content. This one is a JPEG that fits a square of `side`.
-  std::string (*thumbnail)(const std::filesystem::path& file, int side);
-  // A PNG of the thumbnails, each above its caption.
+// The features of one channel.
+struct Keypoints {
+  Matrix<std::uint8_t> descriptors;
+  std::vector<float> positions;     // x and y
+  std::vector<std::int32_t> radii;  // Half the width of each patch.
+};
+
+// `rgb` is always (height, 3 x width).
+struct ImageModule {
+  // Of a file, or of its content.
+  FileSamples (*decode)(const Image& file, const Scaling& scale);
+  // The channels of "geometric-blur" or "sift".
+  std::vector<Keypoints> (*keypoints)(const Matrix<std::uint8_t>& rgb, const std::string& kind,
+                                      const FeatureOptions& options);
+
+  // The others return a file's content.
+  std::string (*jpeg)(const Matrix<std::uint8_t>& rgb);
+  // A PNG of JPEG thumbnails that fit a square of `side`, each above its caption.
   std::string (*contact_sheet)(std::span<const std::string> thumbnails,
                                std::span<const std::string> captions, int side);
   // A JPEG of the `number`th drawing of one of `demo_shapes`.
@@ -25,5 +41,6 @@ inline constexpr const char* demo_shapes[] = {"arrow", "cross", "heart", "moon",
 
 // Loads the module on first use. Without it, the Error says what to install.
 const ImageModule& image_module();
+bool has_image_module();
 
 }  // namespace relspace

@@ -32,7 +32,8 @@ FeatureOptions recorded_options(const Settings& settings) {
     declare(fields, options);
     return options;
   } catch (const Error& error) {
-    throw Error(text("cannot extract features from images as was recorded: ", error.what()));
+    throw Error(text("cannot extract features from images as was recorded: ", error.what(),
+                     "; an Extractor of your own must be given with the images"));
   }
 }
 

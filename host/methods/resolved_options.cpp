@@ -3,6 +3,7 @@
 #include <limits>
 #include <ranges>
 
+#include "host/features/extractor.hpp"
 #include "host/methods/boosted/options.hpp"
 #include "host/methods/contextual/options.hpp"
 #include "host/methods/joint/options.hpp"
@@ -66,6 +67,13 @@ void validate_with_features(const Options& options) {
   options.features.validate();
 }
 
+bool takes_method_features(const Dataset& data) { return !data.images.empty() && !data.extractor; }
+
+// Of feature sets, or of the sets that the images' own extractor makes.
+Settings recorded_for(const Dataset& data) {
+  return data.images.empty() ? data.extraction : recorded_settings(*data.extractor);
+}
+
 }  // namespace
 
 void declare(Fields& fields, CommonOptions& options) {
@@ -86,10 +94,10 @@ void ContextualOptions::validate() const { validate_with_features(*this); }
 MethodOptions parse_options(const Settings& settings, const Dataset& data) {
   Fields fields(settings);
   MethodOptions options = parse_method(fields);
-  const bool images = !data.images.empty();
+  const bool images = takes_method_features(data);
   if (images) declare(fields, features_of(options));
   std::set<std::string> known = fields.declared();
-  for (const auto& [name, value] : images ? Settings() : data.extraction) {
+  for (const auto& [name, value] : images ? Settings() : recorded_for(data)) {
     if (!known.insert(name).second) continue;
     const std::string asked = fields.given(name).value_or(value);
     require<UsageError>(asked == value, data.source, " holds features that were made with ", name,
@@ -105,8 +113,8 @@ MethodOptions parse_options(const Settings& settings, const Dataset& data) {
 
 ResolvedOptions ResolvedOptions::of(const MethodOptions& options, const Dataset& data) {
   MethodOptions own = options;
-  return resolved(own, data.images.empty() ? Extraction::recorded(data.extraction)
-                                           : Extraction(features_of(own)));
+  return resolved(own, takes_method_features(data) ? Extraction(features_of(own))
+                                                   : Extraction::recorded(recorded_for(data)));
 }
 
 ResolvedOptions ResolvedOptions::recorded(const Settings& settings, const Settings& extraction) {

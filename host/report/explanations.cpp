@@ -98,7 +98,7 @@ std::string influences(const Explanation& explanation, const Pictures& pictures)
                     influence.label == explanation.label ? "" : " by contrast", "<div class=soft>",
                     name(influence.name), "</div></figcaption></figure>\n");
   }
-  return text("<h3>Training images that weighed most</h3>\n<div class=GPUs>\n", figures, "</div>");
+  return text("<h3>Training images that weighed most</h3>\n<div class=cards>\n", figures, "</div>");
 }
 
 std::string section(const Explanation& e, const Thumbnail& photo, const Pictures& pictures) {
@@ -113,14 +113,14 @@ std::string section(const Explanation& e, const Thumbnail& photo, const Pictures
 }
 
 // The image of that name, else the only one whose path ends with it: a model holds no whole path.
-std::filesystem::path file_of(const std::string& item, const Dataset& training) {
+Image image_of(const std::string& item, const Dataset& training) {
   std::vector<std::filesystem::path> matches;
-  const std::string extension = "/" + item;
+  const std::string suffix = "/" + item;
   for (size_t i = 0; i < training.images.size(); ++i) {
-    if (training.names[i] == item) return training.images[i];
-    if (training.images[i].native().ends_with(extension)) matches.push_back(training.images[i]);
+    if (training.names[i] == item) return training.image(static_cast<Index>(i));
+    if (training.images[i].native().ends_with(suffix)) matches.push_back(training.images[i]);
   }
-  return matches.size() == 1 ? matches[0] : "";
+  return matches.size() == 1 ? matches[0] : std::filesystem::path();
 }
 
 Pictures training_pictures(std::span<const Explanation> explanations, const Dataset& training,
@@ -130,9 +130,9 @@ Pictures training_pictures(std::span<const Explanation> explanations, const Data
     for (const Influence& influence : explanation.influences) pictures[influence.name];
   }
   if (training.size() == 0) return pictures;
-  std::vector<std::filesystem::path> files;
-  for (const auto& [item, picture] : pictures) files.push_back(file_of(item, training));
-  std::vector<Thumbnail> made = thumbnails(files, 180, job);
+  std::vector<Image> images;
+  for (const auto& [item, picture] : pictures) images.push_back(image_of(item, training));
+  std::vector<Thumbnail> made = thumbnails(images, 180, job);
   std::vector<std::string> missing;
   for (size_t i = 0; auto& [item, picture] : pictures) {
     picture = std::move(made[i++]);
@@ -151,9 +151,11 @@ void write_explanations(const Model& model, std::span<const Explanation> explana
                         const std::filesystem::path& path, const Dataset& training,
                         const Execution& execution) {
   run_job(execution, [&](const Job& job) {
-    std::vector<std::filesystem::path> files;
-    for (const Explanation& e : explanations) files.push_back(e.error.empty() ? e.image : "");
-    const std::vector<Thumbnail> photos = thumbnails(files, 360, job);
+    std::vector<Image> images;
+    for (const Explanation& e : explanations) {
+      images.push_back(e.error.empty() ? e.in_memory.value_or(e.image) : Image());
+    }
+    const std::vector<Thumbnail> photos = thumbnails(images, 360, job);
     const Pictures pictures = training_pictures(explanations, training, job);
     std::string body =
         text("<p class=soft>In each map, red and yellow speak for the label and blue against it.",

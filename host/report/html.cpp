@@ -30,8 +30,8 @@ table { border-collapse: collapse }
 details { margin-top: 36px }
 details td { padding-right: 24px }
 .soft { color: var(--soft) }
-.gpus { display: grid; gap: 16px; grid-template-columns: repeat(auto-fill, minmax(160px, 1fr)) }
-.gpus img { width: 100%; aspect-ratio: 4/3; object-fit: contain; background: #f1f3f5 }
+.cards { display: grid; gap: 16px; grid-template-columns: repeat(auto-fill, minmax(160px, 1fr)) }
+.cards img { width: 100%; aspect-ratio: 4/3; object-fit: contain; background: #f1f3f5 }
 )";
 
 bool is_control(unsigned char byte) { return byte < ' ' || byte == 0x7F; }

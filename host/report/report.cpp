@@ -174,7 +174,7 @@ std::string roc_curves(const Evaluation& evaluation) {
   return text(
       "<h2>ROC curves</h2>\n<p class=soft>Each class against the rest, a line for each "
       "split, with the mean area. False positive rate across and true positive rate up, "
-      "both from 0 to 1.</p>\n<div id=curves class=GPUs>\n",
+      "both from 0 to 1.</p>\n<div id=curves class=cards>\n",
       figures, "</div>\n");
 }
 
@@ -197,9 +197,10 @@ std::vector<const Outcome*> worst_mistakes(const Evaluation& evaluation) {
 
 std::string mistakes(const Evaluation& evaluation, const Job& job) {
   const std::vector<const Outcome*> worst = worst_mistakes(evaluation);
-  std::vector<std::filesystem::path> files(worst.size());
-  std::ranges::transform(worst, files.begin(), &Outcome::image);
-  const std::vector<Thumbnail> pictures = thumbnails(files, 200, job);
+  std::vector<Image> images(worst.size());
+  std::ranges::transform(worst, images.begin(),
+                         [](const Outcome* one) { return one->in_memory.value_or(one->image); });
+  const std::vector<Thumbnail> pictures = thumbnails(images, 200, job);
   std::string figures;
   for (size_t i = 0; i < worst.size(); ++i) {
     const Outcome& outcome = *worst[i];
@@ -213,7 +214,7 @@ std::string mistakes(const Evaluation& evaluation, const Job& job) {
               worst.empty() ? "There are none."
                             : "The wrong labels that were given with most certainty. Some may be "
                               "images in the wrong folder.",
-              "</p>\n<div id=mistakes class=GPUs>\n", figures, "</div>\n");
+              "</p>\n<div id=mistakes class=cards>\n", figures, "</div>\n");
 }
 
 }  // namespace

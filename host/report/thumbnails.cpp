@@ -1,17 +1,36 @@
 #include "host/report/thumbnails.hpp"
 
-#include "host/features/extract.hpp"
 #include "host/features/image_module.hpp"
+#include "host/features/resize.hpp"
 
 namespace relspace {
+namespace {
 
-std::vector<Thumbnail> thumbnails(std::span<const std::filesystem::path> files, int side,
-                                  const Job& job) {
-  std::vector<Thumbnail> result(files.size());
-  Stage stage(job, "Making thumbnails", std::ssize(files));
-  parallel_for(std::ssize(files), [&](Index i) {
+std::string thumbnail(const Image& image, int side, const Job& job) {
+  const auto scale = [&](Index width, Index height) {
+    return 1.0 * side / std::max(width, height);
+  };
+  DecodedImage decoded = decode(image, scale, job);
+  decoded.pixels = on_host(decoded.pixels, job);
+  const Rasters small(job.cpu(),
+                      std::array{scaled_shape(decoded, scale(decoded.width, decoded.height))});
+  resize(job.cpu(), std::array{Resizing{&decoded, small[0]}});
+  return image_module().jpeg(rgb_of(small[0]));
+}
+
+}  // namespace
+
+std::vector<Thumbnail> thumbnails(std::span<const Image> images, int side, const Job& job) {
+  std::vector<Thumbnail> result(images.size());
+  Stage stage(job, "Making thumbnails", std::ssize(images));
+  parallel_for(std::ssize(images), [&](Index i) {
+    const auto* path = std::get_if<std::filesystem::path>(&images[i]);
     try {
-      if (!files[i].empty()) result[i].jpeg = image_module().thumbnail(files[i], side);
+      if (path == nullptr && !has_image_module()) {
+        result[i].error = "a picture needs the image module";
+      } else if (path == nullptr || !path->empty()) {
+        result[i].jpeg = thumbnail(images[i], side, job);
+      }
     } catch (const ImageError& error) {
       result[i].error = error.what();
     }

@@ -1,6 +1,8 @@
 // Small copies of images, for pages and contact sheets.
 #pragma once
 
+#include <relspace/image.hpp>
+
 #include "host/runtime/job.hpp"
 
 namespace relspace {
@@ -11,7 +13,6 @@ struct Thumbnail {
 };
 
 // Each fits a square of `side`. An empty path gives neither a picture nor an error.
-std::vector<Thumbnail> thumbnails(std::span<const std::filesystem::path> files, int side,
-                                  const Job& job);
+std::vector<Thumbnail> thumbnails(std::span<const Image> images, int side, const Job& job);
 
 }  // namespace relspace

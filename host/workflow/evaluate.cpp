@@ -90,7 +90,8 @@ Outcome outcome_of(const Items& items, Index set, int truth, std::span<const flo
           .truth = truth,
           .label = winner(scores),
           .probabilities = calibration.probabilities(scores),
-          .scores = {scores.begin(), scores.end()}};
+          .scores = {scores.begin(), scores.end()},
+          .in_memory = items.in_memory[set]};
 }
 
 // A Fit's scores alone, kept in the work folder so that a killed evaluation resumes at its split.

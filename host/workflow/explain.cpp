@@ -31,6 +31,7 @@ std::vector<Influence> largest_influences(const Model::Parts& model, const Evide
 Explanation explain_item(const Model::Parts& model, const Items& items,
                          const Predictions& predictions, Index item, const Job& job) {
   Explanation result{items.names[item], items.files[item], predictions.errors[item]};
+  result.in_memory = items.in_memory[item];
   if (!result.error.empty()) return result;
 
   const int label = predictions.labels[item];

@@ -1,4 +1,4 @@
-#include "host/features/extract.hpp"
+#include "host/features/image_module.hpp"
 #include "host/runtime/devices.hpp"
 #include "host/runtime/job.hpp"
 #include "kernels/cpu/isa.hpp"

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <relspace/execution.hpp>
+#include <relspace/image.hpp>
 #include <relspace/sets.hpp>
 
 #include <map>
@@ -12,7 +13,9 @@ namespace relspace {
 // "boosted"}, {"rounds", "50"}. What is left out takes its default.
 using Settings = std::map<std::string, std::string>;
 
-// S items: either image files, whose features are extracted when needed, or feature sets.
+class Extractor;
+
+// S items: either images, whose features are extracted when needed, or feature sets.
 struct Dataset {
   std::string source;               // The file, folder or argument; for messages.
   std::vector<std::string> names;   // (S)
@@ -27,6 +30,11 @@ struct Dataset {
 
   bool integer_labels = false;  // The labels were given as integers, and are handed back as such.
 
+  // (S), or empty. An entry stands in for the file in `images`, whose path is then empty.
+  std::vector<std::optional<Image>> in_memory;
+  // If set, it turns the images into sets, in place of the method's or the model's features.
+  std::shared_ptr<const Extractor> extractor;
+
   Index size() const { return std::ssize(names); }
 
   // Names the sets by their numbers.
@@ -34,6 +42,14 @@ struct Dataset {
   // Names the images by their paths.
   RELSPACE_API static Dataset of(std::vector<std::filesystem::path> images,
                                  std::vector<std::string> labels = {});
+  // Files, their contents and pixel arrays. Names each by its path, or else by its number.
+  RELSPACE_API static Dataset of(std::span<const Image> images,
+                                 std::vector<std::string> labels = {});
+
+  Image image(Index item) const {
+    return in_memory.empty() ? images[item] : in_memory[item].value_or(images[item]);
+  }
+  RELSPACE_API std::vector<Image> all_images() const;
 
   RELSPACE_API Dataset select(std::span<const Index> items) const;
   // The items of these classes. A class that is absent is an error.

@@ -17,11 +17,12 @@ struct Protocol {
 struct Outcome {
   int run = 0;
   std::string name;
-  std::filesystem::path image;  // Empty for a feature set.
+  std::filesystem::path image;  // Empty if it is no file.
   int truth = 0;                // Positions in Evaluation::classes.
   int label = 0;
   std::vector<float> probabilities;
   std::vector<float> scores;
+  std::optional<Image> in_memory;  // The image, if it is no file.
 };
 
 struct ClassFigures {

@@ -14,7 +14,7 @@ struct Influence {
 
 struct Explanation {
   std::string name;
-  std::filesystem::path image;  // Empty for a feature set.
+  std::filesystem::path image;  // Empty if it is no file.
   std::string error;            // Why the item has no label; then nothing below is filled.
 
   std::string label;
@@ -32,6 +32,8 @@ struct Explanation {
   // set without positions.
   Matrix<float> heat;
   std::vector<Influence> influences;  // The few that add most, largest first.
+
+  std::optional<Image> in_memory;  // The image, if it is no file.
 };
 
 // Explains every item that it can; the others get an error each.

@@ -1,7 +1,8 @@
-// Pixels, and pictures for people to look at. These need the image module.
+// Pixels, and pictures for people to look at. All but read_pixels of a PixelArray need the image
+// module.
 #pragma once
 
-#include <relspace/execution.hpp>
+#include <relspace/dataset.hpp>
 
 namespace relspace {
 
@@ -13,13 +14,16 @@ struct Pixels {
 
 // An image as the built-in features see it, for those who compute their own: upright, over white,
 // and resized to about `area` pixels.
-RELSPACE_API Pixels read_pixels(const std::filesystem::path& file, Index area);
+RELSPACE_API Pixels read_pixels(const Image& image, Index area);
 
 // Writes a PNG file with the images in a grid, in reading order, each above its caption.
 // `captions` has one entry an image, or none.
 RELSPACE_API void write_contact_sheet(std::span<const std::filesystem::path> images,
                                       std::span<const std::string> captions,
                                       const std::filesystem::path& path,
+                                      const Execution& execution = {});
+// The same for images of any kind, above their names.
+RELSPACE_API void write_contact_sheet(const Dataset& images, const std::filesystem::path& path,
                                       const Execution& execution = {});
 
 // Draws a small data set into `folder`, with a sub-folder for each kind of shape. It is the same

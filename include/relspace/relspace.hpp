@@ -6,6 +6,8 @@
 #include <relspace/distances.hpp>
 #include <relspace/evaluate.hpp>
 #include <relspace/explain.hpp>
+#include <relspace/extractor.hpp>
+#include <relspace/image.hpp>
 #include <relspace/kernels.hpp>
 #include <relspace/model.hpp>
 #include <relspace/options.hpp>

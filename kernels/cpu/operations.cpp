@@ -36,6 +36,27 @@ struct SimdTeam {
     return largest;
   }
 
+  template <class Term, class Body>
+  void each_sum(Index count, int terms, Term term, Body body) const {
+    using Sums = decltype(term(0, 0));
+    constexpr int size = std::tuple_size_v<Sums>;
+    for (Index first = 0; first < count; first += vector_floats) {
+      float sums[size][vector_floats];
+      each(vector_floats, [&](Index i) { unrolled<size>([&](int j) { sums[j][i] = 0; }); });
+      for (int k = 0; k < terms; ++k) {
+        each(vector_floats, [&](Index i) {
+          const Sums added = term(first + i, k);
+          unrolled<size>([&](int j) { sums[j][i] += added[j]; });
+        });
+      }
+      each(vector_floats, [&](Index i) {
+        Sums own;
+        unrolled<size>([&](int j) { own[j] = sums[j][i]; });
+        body(first + i, own);
+      });
+    }
+  }
+
   template <class Body>
   void once(Body body) const {
     body();

@@ -4,6 +4,7 @@ relspace_sources(host_sources *.cpp)
 
 list(REMOVE_ITEM kernel_sources search_hopper.cu)
 add_library(relspace_cuda_kernels OBJECT ${kernel_sources})
+set_source_files_properties(operations.cu PROPERTIES COMPILE_OPTIONS --fmad=false)
 # Whatever the other targets are: only sm_90a has these instructions, and `native` would miss it.
 add_library(relspace_cuda_hopper OBJECT search_hopper.cu)
 set_target_properties(relspace_cuda_hopper PROPERTIES CUDA_ARCHITECTURES OFF)

@@ -26,6 +26,20 @@ struct WarpTeam {
     return combine_lanes(largest, larger);
   }
 
+  template <class Term, class Body>
+  __device__ __forceinline__ void each_sum(Index count, int terms, Term term, Body body) const {
+    using Sums = decltype(term(0, 0));
+    constexpr int size = sizeof(Sums) / sizeof(float);
+    each(count, [&](Index i) {
+      Sums sums{};
+      for (int k = 0; k < terms; ++k) {
+        const Sums added = term(i, k);
+        unrolled<size>([&](int j) { sums[j] += added[j]; });
+      }
+      body(i, sums);
+    });
+  }
+
   template <class Body>
   __device__ __forceinline__ void once(Body body) const {
     if (lane_number() == 0) body();

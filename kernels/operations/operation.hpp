@@ -11,14 +11,21 @@
 //                        same member.
 //   team.sum(n, term)    The sum of term(i), in an order that depends on n and the device alone.
 //   team.max(n, term)    The largest term(i); n >= 1.
+//   team.each_sum(n, k, term, body)
+//                        As each, but calls body(i, sums), where sums is term(i, 0) + ... +
+//                        term(i, k - 1), in that order. A term is a std::array of floats, and n a
+//                        multiple of vector_floats. The sums stay in registers.
 //   team.once(body)      body(), on one member.
 //   team.sync()          Lets each member read what the others have written.
 // `term` may write too. So a task writes to memory only within those bodies, and makes no such call
 // within one.
+//
+// No product is fused with a sum, so all but team.sum of floats has the same bits on every device.
 #pragma once
 
 #include <relspace/arrays.hpp>
 
+#include <array>
 #include <map>
 #include <string_view>
 #include <typeinfo>
@@ -26,10 +33,22 @@
 #ifdef __CUDACC__
 #define RELSPACE_PORTABLE __device__ __forceinline__
 #else
-#define RELSPACE_PORTABLE [[gnu::always_inline]] inline
+#define RELSPACE_PORTABLE inline
 #endif
 
 namespace relspace {
+
+// Loops run over a multiple of this many floats, so that no vector is partly filled.
+inline constexpr int vector_floats = 16;
+
+// Calls body(0) to body(count - 1) without a loop, so that small arrays stay in registers.
+template <int count, class Body>
+RELSPACE_PORTABLE void unrolled(Body body) {
+  if constexpr (count > 0) {
+    unrolled<count - 1>(body);
+    body(count - 1);
+  }
+}
 
 template <class... Operations>
 struct OperationList {};

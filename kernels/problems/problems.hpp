@@ -60,6 +60,7 @@ std::vector<Problem> learning_problems();
 std::vector<Problem> point_problems();
 std::vector<Problem> vector_problems();
 std::vector<Problem> space_problems();
+std::vector<Problem> image_problems();
 std::vector<Problem> all_problems();
 
 // How the back end's answer differs from the reference's; empty if it does not.

@@ -11,5 +11,6 @@ OperationTable<> naive_points();
 OperationTable<> naive_mixtures();
 OperationTable<> naive_vectors();
 OperationTable<> naive_spaces();
+OperationTable<> naive_images();
 
 }  // namespace relspace::reference

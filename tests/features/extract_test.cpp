@@ -15,9 +15,9 @@ TEST(Describe, BringsTheImageToTheAreaAskedFor) {
   NEEDS_IMAGES();
   const std::string image = ppm(160, 90, ripples);
   const ExtractedImage larger = extract_content(image, {.pixels = 57'600});
-  EXPECT_EQ(larger.scale, 2);
+  EXPECT_EQ(larger.outcome.scale, 2);
   EXPECT_THAT(listed(larger.sets.sizes), ElementsAre(320, 180));
-  EXPECT_EQ(extract_content(image, {.pixels = 57'600, .enlarge = false}).scale, 1);
+  EXPECT_EQ(extract_content(image, {.pixels = 57'600, .enlarge = false}).outcome.scale, 1);
   EXPECT_THAT(listed(extract_content(image, {.pixels = 3600}).sets.sizes), ElementsAre(80, 45));
 }
 

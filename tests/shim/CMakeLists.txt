@@ -9,6 +9,8 @@ relspace_sources(kernels ../../kernels/cuda/*.cu)
 relspace_sources(host ../../kernels/cuda/*.cpp)
 list(FILTER host EXCLUDE REGEX libraries)
 set_source_files_properties(${kernels} PROPERTIES LANGUAGE CXX)
+set_source_files_properties(../../kernels/cuda/operations.cu PROPERTIES
+                            COMPILE_OPTIONS -ffp-contract=off)
 
 cmake_path(GET relspace_nvcc PARENT_PATH nvcc_folder)
 find_path(thrust_folder thrust/sort.h HINTS ${CUDAToolkit_INCLUDE_DIRS} ${nvcc_folder}/../include
@@ -40,8 +42,8 @@ endif()
 set_source_files_properties(cublas.cpp hopper.cpp threads.cpp warp.cpp PROPERTIES
                             COMPILE_OPTIONS "-O3;-fno-sanitize=all")
 
-add_executable(shim_tests batches_test.cpp gpus_test.cpp)
-target_link_libraries(shim_tests PRIVATE cuda_shim relspace_kernels test_support)
+add_executable(shim_tests batches_test.cpp gpus_test.cpp images_test.cpp)
+target_link_libraries(shim_tests PRIVATE cuda_shim relspace_features test_support)
 target_compile_options(shim_tests PRIVATE -O0)
 relspace_register_tests(shim_tests kernels)
 

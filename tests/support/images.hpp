@@ -3,7 +3,7 @@
 
 #include <gtest/gtest.h>
 
-#include "host/features/extract.hpp"
+#include "host/features/image_module.hpp"
 #include "tests/support/files.hpp"
 
 // Put first in a test that needs the image module.

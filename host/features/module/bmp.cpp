@@ -4,8 +4,7 @@
 #include <bit>
 
 #include "base/text.hpp"
-#include "host/features/extract.hpp"
-#include "host/features/module/decode.hpp"
+#include "host/features/decode.hpp"
 
 namespace relspace {
 namespace {

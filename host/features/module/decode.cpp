@@ -8,18 +8,14 @@
 #include <unistd.h>
 
 #include <cstring>
-#include <opencv2/imgproc.hpp>
+#include <opencv2/core.hpp>
 
 #include "base/text.hpp"
-#include "host/features/extract.hpp"
 #include "host/features/module/bmp.hpp"
-#include "host/features/module/stretch.hpp"
 #include "host/features/module/vips.hpp"
 
 namespace relspace {
 namespace {
-
-constexpr Index max_pixels = 250'000'000;
 
 // Only these loaders ever see a file. libvips has others, for PDF, SVG, MATLAB and more.
 struct Format {
@@ -32,7 +28,7 @@ constexpr Format formats[] = {{"JPEG", "jpegload_source"}, {"PNG", "pngload_sour
                               {"HEIF", "heifload_source"}};
 
 // By descriptor, since libvips reads [brackets] in a name as options.
-Owned<VipsSource> open_source(const std::filesystem::path& file) {
+Owned<VipsSource> open_file(const std::filesystem::path& file) {
   const int descriptor = open(file.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
   if (descriptor < 0) throw ImageError(std::generic_category().message(errno));
   struct stat status{};
@@ -42,6 +38,14 @@ Owned<VipsSource> open_source(const std::filesystem::path& file) {
   require<ImageError>(S_ISREG(status.st_mode) && source, "not a regular file");
   require<ImageError>(status.st_size > 0, "the file is empty");
   return source;
+}
+
+Owned<VipsSource> open_source(const Image& image) {
+  const auto* encoded = std::get_if<EncodedImage>(&image);
+  if (encoded == nullptr) return open_file(std::get<std::filesystem::path>(image));
+  require<ImageError>(!encoded->bytes.empty(), "the file is empty");
+  return Owned<VipsSource>(
+      vips_source_new_from_memory(encoded->bytes.data(), encoded->bytes.size()));
 }
 
 // Of a PNM file in text form, which libvips fills up with black if it ends early. The numbers of
@@ -56,8 +60,23 @@ Index count_text_samples(std::string_view file) {
 }
 
 // libvips does not tell alpha from a band of other data, such as infrared.
-bool tiff_declares_alpha(const std::filesystem::path& file) {
-  const std::unique_ptr<TIFF, decltype(&TIFFClose)> tiff(TIFFOpen(file.c_str(), "r"), TIFFClose);
+bool tiff_declares_alpha(const Image& image) {
+  const Owned<VipsSource> source = open_source(image);
+  const auto read = [](thandle_t from, void* to, tmsize_t bytes) -> tmsize_t {
+    return vips_source_read(static_cast<VipsSource*>(from), to, bytes);
+  };
+  const auto seek = [](thandle_t in, toff_t offset, int whence) -> toff_t {
+    return vips_source_seek(static_cast<VipsSource*>(in), static_cast<gint64>(offset), whence);
+  };
+  const auto size = [](thandle_t of) -> toff_t {
+    return vips_source_length(static_cast<VipsSource*>(of));
+  };
+  const std::unique_ptr<TIFF, decltype(&TIFFClose)> tiff(
+      TIFFClientOpen(
+          "image", "rm", source.get(), read,
+          [](thandle_t, void*, tmsize_t) { return tmsize_t{-1}; }, seek,
+          [](thandle_t) { return 0; }, size, nullptr, nullptr),
+      TIFFClose);
   std::uint16_t count = 0;
   std::uint16_t* kinds = nullptr;
   return tiff && TIFFGetField(tiff.get(), TIFFTAG_EXTRASAMPLES, &count, &kinds) != 0 && count > 0 &&
@@ -67,7 +86,7 @@ bool tiff_declares_alpha(const std::filesystem::path& file) {
 // An image that is not computed yet, and the steps that lead to it.
 class Pipeline {
  public:
-  explicit Pipeline(const std::filesystem::path& file) : source_(open_source(file)) {
+  explicit Pipeline(const Image& file) : source_(open_source(file)) {
     uchar* bytes = nullptr;
     const auto length = vips_source_sniff_at_most(source_.get(), &bytes, 32);
     const std::string start(bytes, bytes + std::max<Index>(length, 0));
@@ -171,7 +190,7 @@ class Pipeline {
 };
 
 // Leaves one band of grey, or three of RGB. Deep samples keep their alpha until they are stretched.
-void choose_bands(Pipeline& pipeline, const std::filesystem::path& file) {
+void choose_bands(Pipeline& pipeline, const Image& file) {
   const VipsInterpretation space = pipeline.image()->Type;
   if (space == VIPS_INTERPRETATION_CMYK || space == VIPS_INTERPRETATION_LAB ||
       space == VIPS_INTERPRETATION_LABS || space == VIPS_INTERPRETATION_LABQ) {
@@ -190,56 +209,44 @@ void choose_bands(Pipeline& pipeline, const std::filesystem::path& file) {
 }
 
 // Orientations 1 to 8, as Exif numbers them.
-void turn_upright(Decoded& image, int orientation) {
-  if (orientation >= 5) {
-    image.pixels = cv::Mat(image.pixels.t());
-    std::swap(image.file_size.width, image.file_size.height);
-  }
+cv::Mat upright(cv::Mat pixels, int orientation) {
+  if (orientation >= 5) pixels = cv::Mat(pixels.t());
   constexpr int flip_codes[] = {1, -1, 0};  // Left and right, both, up and down.
   if (const int flip = (orientation - 1) % 4; flip > 0) {
-    cv::flip(image.pixels, image.pixels, flip_codes[flip - 1]);
+    cv::flip(pixels, pixels, flip_codes[flip - 1]);
   }
+  return pixels;
 }
 
 }  // namespace
 
-void check_pixel_count(Index width, Index height) {
-  require<ImageError>(width * height <= max_pixels, "too large: ", width, " x ", height,
-                      " pixels, and the limit is ", max_pixels / 1'000'000, " million");
-}
-
-Decoded decode(const std::filesystem::path& file, const std::function<double(cv::Size)>& scale) {
+FileSamples decode_file(const Image& file, const Scaling& scale) {
   Pipeline pipeline(file);
-  Decoded image{{}, {pipeline.image()->Xsize, pipeline.image()->Ysize}};
+  Index width = pipeline.image()->Xsize;
+  Index height = pipeline.image()->Ysize;
   const int orientation = pipeline.orientation();
-
-  // Averaging whole blocks aliases, so the last factor of two or more is left to resized().
-  const double shorter_side = std::min(image.file_size.width, image.file_size.height);
-  const double side_to_keep = std::max(2 * scale(image.file_size) * shorter_side, 2.0);
-  const auto spare = [&] {
-    return std::min(pipeline.image()->Xsize, pipeline.image()->Ysize) / side_to_keep;
+  const auto spare = [&, kept = side_to_keep(width, height, scale)] {
+    return std::min(pipeline.image()->Xsize, pipeline.image()->Ysize) / kept;
   };
   pipeline.shrink_on_load(spare());
   choose_bands(pipeline, file);
   const bool deep = pipeline.image()->BandFmt != VIPS_FORMAT_UCHAR;
-  // A few counts of noise on a flat image must not become a picture.
-  const double least_range = vips_band_format_isint(pipeline.image()->BandFmt) != 0 ? 255 : 0;
+  const bool integers = vips_band_format_isint(pipeline.image()->BandFmt) != 0;
   if (deep) pipeline.apply(vips_cast, VIPS_FORMAT_FLOAT);
-  if (const double block = std::floor(spare()); block >= 2)
+  if (const double block = std::floor(spare()); block >= 2) {
     pipeline.apply(vips_shrink, block, block);
+  }
 
-  image.pixels = deep ? stretched(pipeline.compute(CV_32F), least_range) : pipeline.compute(CV_8U);
-  turn_upright(image, orientation);
-  return image;
-}
-
-cv::Mat3b resized(const Decoded& image, double scale) {
-  const cv::Size size(std::max(1, cvRound(image.file_size.width * scale)),
-                      std::max(1, cvRound(image.file_size.height * scale)));
-  cv::Mat result;
-  cv::resize(image.pixels, result, size, 0, 0, scale < 1 ? cv::INTER_AREA : cv::INTER_LINEAR);
-  if (result.channels() == 1) cv::cvtColor(result, result, cv::COLOR_GRAY2RGB);
-  return result;
+  const auto samples = std::make_shared<const cv::Mat>(
+      upright(pipeline.compute(deep ? CV_32F : CV_8U), orientation));
+  if (orientation >= 5) std::swap(width, height);
+  const PixelArray pixels{.data = samples->data,
+                          .height = samples->rows,
+                          .width = samples->cols,
+                          .channels = samples->channels(),
+                          .sample = deep ? Sample::float32 : Sample::uint8,
+                          .owner = samples};
+  return {{pixels, width, height}, integers};
 }
 
 }  // namespace relspace

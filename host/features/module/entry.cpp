@@ -2,9 +2,9 @@
 #include <opencv2/core.hpp>
 
 #include "base/text.hpp"
-#include "host/features/extract.hpp"
 #include "host/features/image_module.hpp"
-#include "host/features/module/extract.hpp"
+#include "host/features/module/decode.hpp"
+#include "host/features/module/keypoints.hpp"
 #include "host/features/module/pictures.hpp"
 #include "host/features/module/vips.hpp"
 
@@ -30,8 +30,8 @@ ImageModule start() {
   // Callers work on several images at once.
   vips_concurrency_set(1);
   cv::setNumThreads(0);
-  return {guarded<extract_file>, guarded<pixels_of_file>, guarded<thumbnail>,
-          guarded<contact_sheet>, guarded<demo_drawing>};
+  return {guarded<decode_file>, guarded<find_keypoints>, guarded<jpeg>, guarded<contact_sheet>,
+          guarded<demo_drawing>};
 }
 
 }  // namespace

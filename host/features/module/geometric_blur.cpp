@@ -3,12 +3,13 @@
 // A descriptor samples the four edge channels on rings around a keypoint. A ring of radius r reads
 // them blurred by sigma = r / 2 + 1, and is zero outside the image. Each value v becomes
 // sqrt(v sqrt(sigma)), and the whole is brought to one length. The order is ring, angle, channel.
+#include "host/features/module/geometric_blur.hpp"
+
 #include <opencv2/imgproc.hpp>
 
 #include "base/random.hpp"
 #include "host/features/module/edges.hpp"
 #include "host/features/module/filter.hpp"
-#include "host/features/module/local_features.hpp"
 
 namespace relspace {
 namespace {

@@ -3,7 +3,6 @@
 #include <opencv2/imgproc.hpp>
 
 #include "base/text.hpp"
-#include "host/features/module/decode.hpp"
 #include "host/features/module/vips.hpp"
 
 namespace relspace {
@@ -59,12 +58,8 @@ std::string encoded(const cv::Mat3b& rgb, const char* format) {
   return {static_cast<const char*>(bytes), length};
 }
 
-std::string thumbnail(const std::filesystem::path& file, int side) {
-  const auto scale_for = [&](cv::Size size) {
-    return static_cast<double>(side) / std::max(size.width, size.height);
-  };
-  const Decoded image = decode(file, scale_for);
-  return encoded(resized(image, scale_for(image.file_size)), ".jpg[Q=85,strip]");
+std::string jpeg(const Matrix<std::uint8_t>& rgb) {
+  return encoded(mat_of(rgb), ".jpg[Q=85,strip]");
 }
 
 std::string contact_sheet(std::span<const std::string> thumbnails,
@@ -77,8 +72,8 @@ std::string contact_sheet(std::span<const std::string> thumbnails,
   for (int i = 0; i < count; ++i) {
     const cv::Rect square(gap + i % columns * cell.width, gap + i / columns * cell.height, side,
                           side);
-    const std::string& jpeg = thumbnails[i];
-    paste_centred(pixels_of(vips_image_new_from_buffer(jpeg.data(), jpeg.size(), "", nullptr)),
+    const std::string& file = thumbnails[i];
+    paste_centred(pixels_of(vips_image_new_from_buffer(file.data(), file.size(), "", nullptr)),
                   sheet(square));
     if (captions.empty()) continue;
     paste_centred(lettering(captions[i], side),

@@ -4,15 +4,17 @@
 #include <opencv2/features2d.hpp>
 #include <opencv2/imgproc.hpp>
 
-#include "host/features/image_module.hpp"
 #include "host/features/sift/sift.hpp"
+#include "host/features/working_images.hpp"
 #include "tests/support/images.hpp"
 
 namespace relspace {
 namespace {
 
 cv::Mat3b pixels_of(const std::filesystem::path& file, Index area) {
-  Matrix<std::uint8_t> rgb = image_module().pixels(file, {.pixels = area, .enlarge = false});
+  const Job job({.device = "cpu"});
+  DecodedBatch batch = decode_batch(std::vector<Image>{file}, {area, false}, 0, job);
+  Matrix<std::uint8_t> rgb = rgb_images(batch, job)[0];
   return cv::Mat(rgb.rows, rgb.columns / 3, CV_8UC3, rgb.values.data()).clone();
 }
 
@@ -81,6 +83,47 @@ void expect_agreement(const std::vector<cv::Mat1b>& images, Index least_keypoint
     EXPECT_GE(path.shared, 0.995 * std::max(path.ours, path.theirs));
     EXPECT_LE(path.largest_error, 1);
     EXPECT_LE(path.values_off, 128 * path.shared / 500);
+  }
+}
+
+TEST(Resize, GivesOpencvsBytes) {
+  const Job job({.device = "cpu"});
+  cv::RNG random(1);
+  for (int trial = 0; trial < 60; ++trial) {
+    // The first ones are halved, cut to a third, and left as they are.
+    const int factor = std::array{2, 3, 1}[trial % 3];
+    const cv::Size size = trial < 6 ? cv::Size(80, 60) * factor
+                                    : cv::Size(random.uniform(20, 260), random.uniform(20, 260));
+    cv::Mat image(size, trial % 2 == 0 ? CV_8UC1 : CV_8UC3);
+    random.fill(image, cv::RNG::UNIFORM, 0, 256);
+    const Image pixels = PixelArray{image.data, image.rows, image.cols, image.channels()};
+    DecodedBatch batch = decode_batch({&pixels, 1}, {4800}, 0, job);
+    Matrix<std::uint8_t> rgb = rgb_images(batch, job)[0];
+    const cv::Mat found(rgb.rows, rgb.columns / 3, CV_8UC3, rgb.values.data());
+    cv::resize(image, image, found.size(), 0, 0,
+               batch.outcomes[0].scale < 1 ? cv::INTER_AREA : cv::INTER_LINEAR);
+    if (image.channels() == 1) cv::cvtColor(image, image, cv::COLOR_GRAY2RGB);
+    EXPECT_EQ(cv::norm(found, image, cv::NORM_INF), 0) << size;
+  }
+}
+
+TEST(Rotations, AreOpencvsButForRounding) {
+  const Job job({.device = "cpu"});
+  const cv::Mat1b image = clouds(90, 70);
+  const Image pixels = PixelArray{image.data, image.rows, image.cols, 1};
+  const Rasters all =
+      working_images(decode_batch({&pixels, 1}, {}, 0, job), "rotations", job).rasters;
+  ASSERT_EQ(all.size(), 12);
+  for (int step = 1; step < 12; ++step) {
+    const cv::Mat1b found(all[step].height, all[step].width, all[step].data);
+    EXPECT_NEAR(found.size().area(), 90 * 70, 90);
+    cv::Matx23d turn = cv::getRotationMatrix2D(cv::Point2d(44.5, 34.5), 30 * step, 1);
+    turn(0, 2) += (found.cols - 90) / 2.0;
+    turn(1, 2) += (found.rows - 70) / 2.0;
+    cv::Mat1b right;
+    cv::warpAffine(image, right, turn, found.size(), cv::INTER_CUBIC, cv::BORDER_REFLECT_101);
+    EXPECT_LE(cv::norm(found, right, cv::NORM_INF), 2) << step;
+    EXPECT_LT(cv::countNonZero(found != right), found.size().area() / 50) << step;
   }
 }
 

@@ -1,0 +1,74 @@
+// The built-in features, in two steps, so that the host can decode while a GPU works:
+//
+//   const BatchExtractor extractor(options, job);
+//   DecodedBatch next = extractor.decode(images);
+//   for (Index done = 0; done < std::ssize(images);) {
+//     const ExtractedBatch batch = extractor.enqueue(std::move(next));
+//     ... queue more operations on batch.sets ...
+//     done += batch.size();
+//     next = extractor.decode(images.subspan(done));
+//     ... download the results and batch.blank, and then call mark_blank() ...
+//   }
+//
+// No result depends on how the images are cut into batches, nor on the device.
+#pragma once
+
+#include <relspace/options.hpp>
+
+#include "host/features/colours.hpp"
+#include "host/features/dense_sift.hpp"
+#include "host/features/working_images.hpp"
+#include "kernels/device_sets.hpp"
+
+namespace relspace {
+
+struct ExtractedImage {
+  ImageOutcome outcome;
+  FeatureSets sets;  // If it is usable: its own, and then one for each augmented copy.
+};
+
+// What stands for an image that is not usable. It can be joined with any sets.
+inline FeatureSets no_features() {
+  return {.dimension = 1, .offsets = std::vector<Index>{0, 0}, .sizes = std::vector<float>{0, 0}};
+}
+
+struct ExtractedBatch {
+  // For each image. A blank one still counts as usable here, and has a set like any other.
+  std::vector<ImageOutcome> outcomes;
+  DeviceMatrix<std::uint8_t> blank;  // (images, 1): 1 for a blank image, else 0.
+
+  DeviceSets sets;             // Of each usable image, followed by its copies'. None is empty.
+  std::vector<Index> parents;  // For each set, its image.
+  DeviceMatrix<std::uint8_t> memory;  // `blank` and the arrays of `sets` lie in it.
+
+  Index size() const { return std::ssize(outcomes); }
+  // In one download. Blank images are marked. The sets share their memory.
+  std::vector<ExtractedImage> download() const;
+};
+
+class BatchExtractor {
+ public:
+  BatchExtractor(FeatureOptions options, const Job& job);
+
+  // The host's step. It reads the first of `images`: as many as make a batch, or none of none.
+  DecodedBatch decode(std::span<const Image> images, const BeforeDecoding& wanted = {}) const;
+
+  // The back end's step. It makes one upload, queues the operations, and neither waits nor
+  // downloads, unless the host has to find keypoints for "geometric-blur" or "sift".
+  ExtractedBatch enqueue(DecodedBatch batch) const;
+
+ private:
+  FeatureOptions options_;
+  const Job& job_;
+  std::vector<Grid> grids_;
+  std::optional<Colours> colours_;
+};
+
+// Is given each image's number and result, in order, on the calling thread.
+using ExtractedSink = std::function<void(Index image, ExtractedImage)>;
+
+// Brings the sets of all the images to the host. One that is not wanted is usable, and has no sets.
+void extract_each(std::span<const Image> images, const FeatureOptions& options, const Job& job,
+                  const ExtractedSink& sink, const BeforeDecoding& wanted = {});
+
+}  // namespace relspace

@@ -1,0 +1,20 @@
+// Running an Extractor on images of any kind.
+#pragma once
+
+#include <relspace/extractor.hpp>
+
+#include "host/features/batch_extractor.hpp"
+
+namespace relspace {
+
+// Those of an extractor that make_extractor() made; else null.
+const FeatureOptions* builtin_options(const Extractor& extractor);
+
+// Its settings, which are checked.
+Settings recorded_settings(const Extractor& extractor);
+
+// As for the built-in features. What the extractor returns is checked.
+void extract_each(std::span<const Image> images, const Extractor& extractor, const Job& job,
+                  const ExtractedSink& sink, const BeforeDecoding& wanted = {});
+
+}  // namespace relspace

@@ -1,0 +1,153 @@
+#include "host/features/stretch.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+namespace relspace {
+namespace {
+
+using Planes = std::vector<Matrix<float>>;
+using Mask = Matrix<std::uint8_t>;
+
+struct Interval {
+  double low = std::numeric_limits<double>::infinity();
+  double high = -std::numeric_limits<double>::infinity();
+
+  double width() const { return high - low; }
+  void include(double value) {
+    low = std::min(low, value);
+    high = std::max(high, value);
+  }
+};
+
+std::vector<float> samples_of(std::span<const Matrix<float>> planes, const Mask& counted) {
+  std::vector<float> samples;
+  for (const Matrix<float>& plane : planes) {
+    for (size_t i = 0; i < plane.values.size(); ++i) {
+      if (counted.values[i] != 0 && std::isfinite(plane.values[i])) {
+        samples.push_back(plane.values[i]);
+      }
+    }
+  }
+  return samples;
+}
+
+Interval extent(const std::vector<float>& samples) {
+  Interval all;
+  for (const float value : samples) all.include(value);
+  return all;
+}
+
+// Each value becomes down(above, itself, below), and then across(left, itself, right). Edges
+// repeat.
+template <class T, class Down, class Across>
+Matrix<T> filtered(const Matrix<T>& plane, Down down, Across across) {
+  Matrix<T> result(plane.rows, plane.columns);
+  std::vector<T> line(plane.columns + 2);
+  for (Index y = 0; y < plane.rows; ++y) {
+    const T* above = &plane(std::max<Index>(y - 1, 0), 0);
+    const T* row = &plane(y, 0);
+    const T* below = &plane(std::min(y + 1, plane.rows - 1), 0);
+    for (Index x = 0; x < plane.columns; ++x) line[x + 1] = down(above[x], row[x], below[x]);
+    line.front() = line[1];
+    line.back() = line[plane.columns];
+    T* out = &result(y, 0);
+    for (Index x = 0; x < plane.columns; ++x) out[x] = across(line[x], line[x + 1], line[x + 2]);
+  }
+  return result;
+}
+
+constexpr auto least = [](auto a, auto b, auto c) { return std::min(std::min(a, b), c); };
+constexpr auto most = [](auto a, auto b, auto c) { return std::max(std::max(a, b), c); };
+constexpr auto middle = [](float a, float b, float c) {
+  return std::max(std::min(a, b), std::min(std::max(a, b), c));
+};
+
+// Of each 3 x 3 square. With its columns sorted, it is the middle one of three candidates.
+Matrix<float> medians(const Matrix<float>& plane) {
+  Matrix<float> result = filtered(plane, middle, middle);
+  const Matrix<float> low = filtered(plane, least, most);
+  const Matrix<float> high = filtered(plane, most, least);
+  for (size_t i = 0; i < result.values.size(); ++i) {
+    result.values[i] = middle(low.values[i], result.values[i], high.values[i]);
+  }
+  return result;
+}
+
+// The core is the middle 99.8% of the samples, and whatever outlasts a 3 x 3 median: a small
+// specimen does, and a hot pixel does not. Samples far from the core are left out.
+Interval robust_extent(const Planes& planes, const Mask& counted) {
+  std::vector<float> samples = samples_of(planes, counted);
+  if (samples.empty()) return {0, 0};
+  const auto ranked = [&](size_t rank) {
+    const auto nth = samples.begin() + static_cast<std::ptrdiff_t>(rank);
+    std::ranges::nth_element(samples, nth);
+    return *nth;
+  };
+  const size_t tail = samples.size() / 1000;
+  Interval core{ranked(tail), ranked(samples.size() - 1 - tail)};
+  for (Matrix<float> filled : planes) {
+    for (size_t i = 0; i < filled.values.size(); ++i) {
+      float& value = filled.values[i];
+      if (counted.values[i] == 0 || std::isnan(value)) value = static_cast<float>(core.low);
+    }
+    filled = medians(filled);
+    for (const float value : samples_of({&filled, 1}, counted)) core.include(value);
+  }
+  if (const double width = core.width(); width > 0) {
+    std::erase_if(samples, [&](float x) { return x < core.low - width || x > core.high + width; });
+  }
+  return extent(samples);
+}
+
+// Maps mark missing data with one number far below the rest, such as -9999, over any area.
+// Shrinking has mixed it into the neighbours.
+Interval range_of_data(const Planes& planes, const Mask& counted) {
+  constexpr double highest_marker = -999;
+  if (const double lowest = extent(samples_of(planes, counted)).low; lowest <= highest_marker) {
+    Mask present = counted;
+    for (const Matrix<float>& plane : planes) {
+      for (size_t i = 0; i < plane.values.size(); ++i) {
+        if (plane.values[i] == lowest) present.values[i] = 0;
+      }
+    }
+    const Interval rest = robust_extent(planes, filtered(present, least, least));
+    if (rest.width() > 0 && lowest < rest.low - rest.width() / 2) return rest;
+  }
+  return robust_extent(planes, counted);
+}
+
+// Takes alpha off the planes. It is measured against its largest value, as its unit is unknown too.
+Matrix<float> take_opacity(Planes& planes) {
+  if (planes.size() % 2 == 1) return {planes[0].rows, planes[0].columns, 1};
+  Matrix<float> alpha = std::move(planes.back());
+  planes.pop_back();
+  const double largest = extent(samples_of({&alpha, 1}, {alpha.rows, alpha.columns, 1})).high;
+  for (float& value : alpha.values) {
+    value = static_cast<float>(value > 0 && std::isfinite(value) ? value / largest : 0);
+  }
+  return alpha;
+}
+
+}  // namespace
+
+Matrix<std::uint8_t> stretched(Planes planes, double least_range) {
+  const Matrix<float> opacity = take_opacity(planes);
+  Mask opaque(opacity.rows, opacity.columns);
+  std::ranges::transform(opacity.values, opaque.values.begin(), [](float x) { return x > 0.99F; });
+  const Interval range = range_of_data(planes, opaque);
+  const double gain = range.width() > 0 ? 255 / std::max(range.width(), least_range) : 0;
+  Matrix<std::uint8_t> bytes(std::ssize(planes) * opacity.rows, opacity.columns);
+  auto out = bytes.values.begin();
+  for (const Matrix<float>& plane : planes) {
+    out = std::ranges::transform(plane.values, opacity.values, out, [&](float value, float share) {
+            const double level = std::isfinite(value) ? (value - range.low) * gain : 0;
+            const double seen = std::lerp(255, std::clamp(level, 0.0, 255.0), share);
+            return std::lrint(static_cast<float>(seen));
+          }).out;
+  }
+  return bytes;
+}
+
+}  // namespace relspace

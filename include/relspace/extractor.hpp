@@ -1,0 +1,33 @@
+// Turning images into sets of descriptors, with the built-in features or with your own.
+//
+// Put one in Dataset::extractor, and extract, train, predict, evaluate, explain and summarize use
+// it. A model records the extractor's settings, not its code: give it the same one with each input.
+#pragma once
+
+#include <relspace/options.hpp>
+
+namespace relspace {
+
+class RELSPACE_API Extractor {
+ public:
+  virtual ~Extractor() = default;
+
+  // All that the sets depend on. "features" must be there, and names their kind. Sets with other
+  // settings are never mixed with these.
+  virtual Settings settings() const = 0;
+
+  // The area in pixels that images are brought to, with their aspect ratio kept, before extract()
+  // gets them. 0 leaves them at their own size.
+  virtual Index area() const { return 0; }
+
+  // One set for each image, which depends on that image alone; an empty one if it has no features.
+  // The library calls it on the calling thread, batch by batch, with upright RGB bytes that lie on
+  // the host without gaps. It leaves out images that are unreadable, blank or too small.
+  virtual FeatureSets extract(std::span<const PixelArray> images,
+                              const Execution& execution) const = 0;
+};
+
+// The built-in features. Its extract() takes any pixel arrays, and makes no augmented copies.
+RELSPACE_API std::shared_ptr<const Extractor> make_extractor(const FeatureOptions& options);
+
+}  // namespace relspace
