@@ -218,7 +218,7 @@ double write_distances(const DistanceFiles& files, const NamedSets& a, const Nam
     std::optional<NpyWriter<std::int32_t>> indices;
     if (options.indices) indices.emplace(files.indices, shape);
 
-    const WorkDir kept(job, "distances");
+    const WorkDir kept(job, "distances", On::backend);
     const Digest whole = kept || files.shard ? digest_of(a, b, options, job) : Digest{};
     const Index step =
         kept ? kept_block_rows(table, a.sets, b.sets, options.paired) : table.block_rows();
@@ -230,8 +230,7 @@ double write_distances(const DistanceFiles& files, const NamedSets& a, const Nam
         return std::as_writable_bytes(std::span(matrix.values));
       };
       const bool found =
-          kept.fill(Digest::of(whole, job.backend().name, first, count),
-                    {bytes(block.values), bytes(block.indices)},
+          kept.fill(Digest::of(whole, first, count), {bytes(block.values), bytes(block.indices)},
                     [&] { table.fill({first, count}, {block.values, block.indices}, stage); });
       if (found) stage.advance(count);
       const Timed timed(job, "files", On::host);

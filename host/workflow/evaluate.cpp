@@ -132,11 +132,10 @@ Evaluation evaluate_splits(const Dataset& data, const Protocol& protocol,
   const std::vector<Split> splits = splits_of(items, labelling, protocol, options.seed());
   const auto learner = options.method->learner(items.features, std::ssize(splits), job);
   Evaluation evaluation{labelling.classes, options.all_settings(), in_words(protocol)};
-  const WorkDir kept(job, "splits");
-  const Digest pool_key =
-      kept ? Digest::of(items.features, options.settings, options.extraction.settings(),
-                        std::ssize(splits), job.backend().name)
-           : Digest{};
+  const WorkDir kept(job, "splits", On::backend);
+  const Digest pool_key = kept ? Digest::of(items.features, options.settings,
+                                            options.extraction.settings(), std::ssize(splits))
+                               : Digest{};
   bool calibrated = true;
   for (int run = 0; run < std::ssize(splits); ++run) {
     const Heading heading(job, text("Split ", run + 1, "/", splits.size()));

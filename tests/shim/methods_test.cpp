@@ -105,8 +105,9 @@ TEST_F(OnShim, BoostedWaitsTwiceARoundHoweverManySpacesItHas) {
   const auto method = method_named("boosted", {{"rounds", "4"}, {"dimensions", "3"}});
   const Traffic few = traffic_of([&] { fit(*method, 18, gpu); });
   const Traffic many = traffic_of([&] { fit(*method, 36, gpu); });
-  // Also the votes of three folds, the chosen spaces, and the examples' remoteness.
-  EXPECT_LE(many.downloads, 2 * rounds + 3 + 2);
+  // Also the votes of three folds, the chosen spaces, the examples' remoteness, and four
+  // linear terms.
+  EXPECT_LE(many.downloads, 2 * rounds + 3 + 2 + 4);
   EXPECT_EQ(many.waits, few.waits);
   const Index table_bytes = 36 * sets_of(36).row_count() * sizeof(float);
   EXPECT_LT(many.downloaded_bytes, table_bytes / 4);

@@ -21,6 +21,7 @@ LinearFit fit_linear_term(const Remoteness& remoteness, const Examples& examples
   for (Index e = 0; e < features.rows; ++e) {
     std::ranges::copy(picked(remoteness[e], training), &features(e, 0));
   }
+  const Timed timed(job, "linear term", On::backend);
   LinearFit term = fit_least_squares(job.backend(), features, picked(examples.labels, training),
                                      examples.class_count, ridge);
   for (float& weight : term.weights.values) weight *= options.linear;

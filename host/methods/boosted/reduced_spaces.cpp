@@ -56,7 +56,7 @@ Index ReducedSpaces::bytes_each(const Panel& panel, const ReductionOptions& opti
          sizeof(float);
 }
 
-void ReducedSpaces::reduce(const Selection& coordinates, Index first, Stage& stage) {
+void ReducedSpaces::reduce(const DeviceCoordinates& coordinates, Index first, Stage& stage) {
   const Index total = coordinates.segments.rows;
   const auto whole_batch = [&](Index /*panel*/) { return backend_.memory->batch_bytes(); };
   for_each_batch(backend_, divide_up(total, panel_.spaces), whole_batch, [&](Index panel, Index) {
@@ -100,7 +100,7 @@ void ReducedSpaces::reduce_panel(const Coordinates& coordinates, Index first) co
                              points_.slice(first * n, count * n).reshaped(count, n * k)});
 }
 
-Selection ReducedSpaces::select(std::span<const Index> examples) const {
+DeviceCoordinates ReducedSpaces::select(std::span<const Index> examples) const {
   Matrix<Segment> segments(std::ssize(anchors_), 1);
   for (Index s = 0; s < segments.rows; ++s) {
     segments(s, 0) = {s * panel_.examples * points_.columns, points_.columns};

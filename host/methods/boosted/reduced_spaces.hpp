@@ -49,12 +49,12 @@ class ReducedSpaces {
   static Index bytes_each(const Panel& panel, const ReductionOptions& options);
 
   // Fills the spaces from `first` on. The targets are the examples. Advances `stage` for each.
-  void reduce(const Selection& coordinates, Index first, Stage& stage);
+  void reduce(const DeviceCoordinates& coordinates, Index first, Stage& stage);
 
   // (spaces * examples, dimensions)
   const DeviceMatrix<float>& points() const { return points_; }
   // The same, for SumVotes.
-  Selection select(std::span<const Index> examples) const;
+  DeviceCoordinates select(std::span<const Index> examples) const;
   // Each of these waits. The first is (spaces, examples).
   Matrix<float> remoteness_of_examples() const { return remoteness_.download(); }
   std::vector<SpaceFigures> figures(std::span<const Index> spaces) const;

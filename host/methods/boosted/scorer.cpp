@@ -47,7 +47,7 @@ class BoostedScorer::OnDevice {
         biases_(upload(backend, scorer.biases_)) {}
 
   // The votes, plus the linear term.
-  Matrix<float> scores(const Selection& coordinates) const {
+  Matrix<float> scores(const DeviceCoordinates& coordinates) const {
     const DeviceMatrix<float> all = sums(coordinates, votes_, vote_);
     backend_.run(Add<float>{{biases_.data, all.rows, all.columns, 0}, all});
     if (weights_.empty()) return all.download();
@@ -66,7 +66,8 @@ class BoostedScorer::OnDevice {
     DeviceMatrix<const float> directions;
   };
 
-  DeviceMatrix<float> sums(const Selection& coordinates, const Voters& of, Vote vote) const {
+  DeviceMatrix<float> sums(const DeviceCoordinates& coordinates, const Voters& of,
+                           Vote vote) const {
     const DeviceMatrix<float> all(backend_, coordinates.targets.columns, of.offsets.columns - 1);
     backend_.run(SumVotes{coordinates, of.voters.data, of.offsets.data, of.directions.data,
                           means_.data, absent_.data, vote, all});
@@ -129,7 +130,7 @@ Matrix<float> BoostedScorer::scores(const FeatureSets& sets, const Job& job) con
   for (Index first = 0; first < sets.size(); first += batch) {
     const Index count = std::min(batch, sets.size() - first);
     const SpaceTable table(anchors, for_one_search(split(sets.slice(first, count)), backend), job);
-    const Selection coordinates =
+    const DeviceCoordinates coordinates =
         table.select(first_indices(exemplars_.size()), first_indices(count));
     std::ranges::copy(model.scores(coordinates).values, &all(first, 0));
     stage.advance(count);
@@ -137,7 +138,7 @@ Matrix<float> BoostedScorer::scores(const FeatureSets& sets, const Job& job) con
   return all;
 }
 
-Matrix<float> BoostedScorer::scores(const Selection& coordinates, const Job& job) const {
+Matrix<float> BoostedScorer::scores(const DeviceCoordinates& coordinates, const Job& job) const {
   const Timed timed(job, "scores", On::backend);
   return OnDevice(*this, job.backend()).scores(coordinates);
 }

@@ -36,7 +36,7 @@ class BoostedScorer : public Scorer {
 
   Matrix<float> scores(const FeatureSets& sets, const Job& job) const override;
   // The same from a table at hand, with a space for each exemplar.
-  Matrix<float> scores(const Selection& coordinates, const Job& job) const;
+  Matrix<float> scores(const DeviceCoordinates& coordinates, const Job& job) const;
   std::optional<Evidence> evidence(const FeatureSets& set, int label,
                                    const Job& job) const override;
 

@@ -106,7 +106,8 @@ void SpaceTable::fill_strip(Index channel, const SetRange& anchors, const SetRan
                job);
 }
 
-Selection SpaceTable::select(std::span<const Index> spaces, std::span<const Index> targets) const {
+DeviceCoordinates SpaceTable::select(std::span<const Index> spaces,
+                                     std::span<const Index> targets) const {
   Matrix<Segment> segments(std::ssize(spaces), starts_.rows);
   for (Index s = 0; s < segments.rows; ++s) {
     for (Index c = 0; c < segments.columns; ++c) {

@@ -21,7 +21,7 @@ Index anchor_count(std::span<const FeatureSets> anchors, Index space);
 Index device_budget(const Job& job);
 
 // The arrays of a Coordinates, in the back end's memory.
-struct Selection {
+struct DeviceCoordinates {
   DeviceMatrix<const float> table;
   DeviceMatrix<const Index> targets;
   DeviceMatrix<const Segment> segments;
@@ -39,7 +39,7 @@ class SpaceTable {
   SpaceTable(std::span<const FeatureSets> anchors, const PackedChannels& targets, Index first,
              const Job& job, Stage& stage);
 
-  Selection select(std::span<const Index> spaces, std::span<const Index> targets) const;
+  DeviceCoordinates select(std::span<const Index> spaces, std::span<const Index> targets) const;
 
  private:
   void allocate(std::span<const FeatureSets> anchors, Index target_count, const Backend& backend);

@@ -32,10 +32,10 @@ class KeptVectors {
       : width_(embedding.width()),
         job_(job),
         encode_(embedding.encoder(job)),
-        kept_(job, "vectors") {
+        kept_(job, "vectors", On::backend) {
     NamedArrays arrays;
     if (kept_) embedding.save(arrays);
-    key_ = Digest::of(arrays, job.backend().name);
+    key_ = Digest::of(arrays);
   }
 
   DeviceMatrix<const float> of(const FeatureSets& pool, std::span<const Index> sets,
