@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "host/io/image_files.hpp"
 #include "host/runtime/file.hpp"
+#include "host/runtime/machine_error.hpp"
 
 namespace relspace {
 namespace {
@@ -59,6 +60,8 @@ class Walk {
       entries.assign(fs::directory_iterator(real), {});
     } catch (const fs::filesystem_error& error) {
       const std::string cause = "cannot read the folder (" + error.code().message() + ")";
+      require<MachineError>(!is_machine_failure(error.code().value()), (top_ / folder).string(),
+                            ": ", cause);
       require(job_.execution().skip_unreadable, (top_ / folder).string(), ": ", cause,
               "; --skip-unreadable goes on without it");
       return pass_over(folder, cause);
@@ -74,6 +77,9 @@ class Walk {
   void visit(const fs::directory_entry& entry, const fs::path& name) {
     std::error_code failure;
     const fs::file_status status = entry.status(failure);
+    if (is_machine_failure(failure.value())) {
+      throw MachineError(text((top_ / name).string(), ": ", failure.message()));
+    }
     if (fs::is_directory(status)) {
       waiting_.insert(entry.is_symlink() ? waiting_.end() : waiting_.begin(), name);
     } else if (!failure && !fs::is_regular_file(status)) {
@@ -84,6 +90,8 @@ class Walk {
       try {
         const std::string start = File::read_only(top_ / name).read(0, signature_bytes);
         if (has_image_signature(start)) images.push_back(name);
+      } catch (const MachineError&) {
+        throw;
       } catch (const Error& error) {
         job_.warn(text(error.what(), "; it is passed over"));
       }

@@ -8,6 +8,7 @@
 #include <cstdlib>
 
 #include "base/text.hpp"
+#include "host/runtime/machine_error.hpp"
 
 namespace relspace {
 namespace {
@@ -92,7 +93,11 @@ Array<std::byte> File::map(Index offset, Index count, const MemoryBudget& budget
 }
 
 void File::check(bool succeeded) const {
-  if (!succeeded) throw Error(name_ + ": " + std::generic_category().message(errno));
+  if (succeeded) return;
+  const int code = errno;
+  const std::string message = name_ + ": " + std::generic_category().message(code);
+  if (is_machine_failure(code)) throw MachineError(message);
+  throw Error(message);
 }
 
 }  // namespace relspace

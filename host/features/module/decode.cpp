@@ -2,17 +2,17 @@
 // would hand each image to a pool of threads, and cut deep samples to their top 8 bits.
 #include "host/features/module/decode.hpp"
 
-#include <fcntl.h>
-#include <sys/stat.h>
 #include <tiffio.h>
-#include <unistd.h>
 
+#include <bit>
 #include <cstring>
 #include <opencv2/core.hpp>
 
 #include "base/text.hpp"
 #include "host/features/module/bmp.hpp"
-#include "host/features/module/vips.hpp"
+#include "host/features/module/jpeg.hpp"
+#include "host/features/module/source.hpp"
+#include "host/features/module/webp.hpp"
 
 namespace relspace {
 namespace {
@@ -21,32 +21,12 @@ namespace {
 struct Format {
   std::string_view name;
   const char* loader;
+  bool streamed = false;  // Any other is read into memory first, or libvips might map it.
 };
-constexpr Format formats[] = {{"JPEG", "jpegload_source"}, {"PNG", "pngload_source"},
-                              {"TIFF", "tiffload_source"}, {"WebP", "webpload_source"},
-                              {"GIF", "gifload_source"},   {"PNM", "ppmload_source"},
-                              {"HEIF", "heifload_source"}};
-
-// By descriptor, since libvips reads [brackets] in a name as options.
-Owned<VipsSource> open_file(const std::filesystem::path& file) {
-  const int descriptor = open(file.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-  if (descriptor < 0) throw ImageError(std::generic_category().message(errno));
-  struct stat status{};
-  fstat(descriptor, &status);
-  Owned<VipsSource> source(vips_source_new_from_descriptor(descriptor));  // Takes a duplicate.
-  close(descriptor);
-  require<ImageError>(S_ISREG(status.st_mode) && source, "not a regular file");
-  require<ImageError>(status.st_size > 0, "the file is empty");
-  return source;
-}
-
-Owned<VipsSource> open_source(const Image& image) {
-  const auto* encoded = std::get_if<EncodedImage>(&image);
-  if (encoded == nullptr) return open_file(std::get<std::filesystem::path>(image));
-  require<ImageError>(!encoded->bytes.empty(), "the file is empty");
-  return Owned<VipsSource>(
-      vips_source_new_from_memory(encoded->bytes.data(), encoded->bytes.size()));
-}
+constexpr Format formats[] = {{"JPEG", "jpegload_source"},       {"PNG", "pngload_source", true},
+                              {"TIFF", "tiffload_source", true}, {"WebP", "webpload_source"},
+                              {"GIF", "gifload_source"},         {"PNM", "ppmload_source"},
+                              {"HEIF", "heifload_source", true}};
 
 // Of a PNM file in text form, which libvips fills up with black if it ends early. The numbers of
 // the header are counted too. In P1, each digit is a sample.
@@ -60,8 +40,7 @@ Index count_text_samples(std::string_view file) {
 }
 
 // libvips does not tell alpha from a band of other data, such as infrared.
-bool tiff_declares_alpha(const Image& image) {
-  const Owned<VipsSource> source = open_source(image);
+bool tiff_declares_alpha(const Owned<VipsSource>& source) {
   const auto read = [](thandle_t from, void* to, tmsize_t bytes) -> tmsize_t {
     return vips_source_read(static_cast<VipsSource*>(from), to, bytes);
   };
@@ -86,25 +65,33 @@ bool tiff_declares_alpha(const Image& image) {
 // An image that is not computed yet, and the steps that lead to it.
 class Pipeline {
  public:
-  explicit Pipeline(const Image& file) : source_(open_source(file)) {
+  explicit Pipeline(const Image& file) : file_(file), source_(file_.stream()) {
     uchar* bytes = nullptr;
     const auto length = vips_source_sniff_at_most(source_.get(), &bytes, 32);
     const std::string start(bytes, bytes + std::max<Index>(length, 0));
     if (is_bmp(start)) {
-      load_bmp();
+      take_pixels(decode_bmp(file_.content()));
       return;
     }
     const auto* found = std::ranges::find_if(formats, [&](const Format& format) {
       return vips_foreign_is_a_source(format.loader, source_.get()) != 0;
     });
     vips_error_clear();
-    require<ImageError>(found != std::end(formats),
-                        "not an image in a known format (JPEG, PNG, TIFF, WebP, GIF, BMP, PNM, "
-                        "HEIF)");
+    if (found == std::end(formats)) {
+      file_.fail("not an image in a known format (JPEG, PNG, TIFF, WebP, GIF, BMP, PNM, HEIF)");
+    }
     format_ = *found;
+    if (!format_.streamed) {
+      file_.content();
+      source_ = file_.stream();
+    }
     const bool is_text = format_.name == "PNM" && '1' <= start[1] && start[1] <= '3';
-    const Index samples = is_text ? count_text_samples(content()) : 0;
-    load(nullptr);
+    const Index samples = is_text ? count_text_samples(file_.content()) : 0;
+    if (format_.name == "TIFF") {
+      may_have_alpha_ = tiff_declares_alpha(file_.stream());
+      source_ = file_.stream();
+    }
+    load();
     check_pixel_count(image_->Xsize, image_->Ysize);
     if (is_text) check(samples < Index{image_->Xsize} * image_->Ysize * image_->Bands ? -1 : 0);
     bottom_up_ = format_.name == "PNM" && image_->BandFmt == VIPS_FORMAT_FLOAT;
@@ -112,13 +99,17 @@ class Pipeline {
   }
 
   VipsImage* image() const { return image_.get(); }
-  bool is_tiff() const { return format_.name == "TIFF"; }
+  bool may_have_alpha() const { return may_have_alpha_; }
   int orientation() const { return bottom_up_ ? 4 : vips_image_get_orientation(image()); }
 
-  // A JPEG decoder can skip most of its work for a half, a quarter or an eighth of the size.
-  void shrink_on_load(double most) {
-    if (format_.name != "JPEG" || most < 2) return;
-    load("shrink", most >= 8 ? 8 : most >= 4 ? 4 : 2, nullptr);
+  // Of JPEG and WebP files, libvips reads the header alone. A JPEG decoder can skip most of its
+  // work for a half, a quarter or an eighth of the size.
+  void start_decoding(double most_shrinking) {
+    if (format_.name == "WebP") take_pixels(decode_webp(file_.content(), image_->Bands == 4));
+    if (format_.name != "JPEG") return;
+    const unsigned shrink =
+        std::bit_floor(static_cast<unsigned>(std::clamp(most_shrinking, 1.0, 8.0)));
+    take_pixels(decode_jpeg(file_.content(), static_cast<int>(shrink)));
   }
 
   template <class Operation, class... Arguments>
@@ -139,6 +130,7 @@ class Pipeline {
         std::memcpy(pixels.ptr(y), VIPS_REGION_ADDR(region.get(), 0, y), pixels.step);
       }
     }
+    file_.check_unchanged();
     return pixels;
   }
 
@@ -147,24 +139,14 @@ class Pipeline {
   void check(int status) const {
     if (status == 0) return;
     vips_error_clear();
-    throw ImageError(
-        text("the ", format_.name, " file is truncated, damaged or of an unsupported kind"));
+    file_.fail(text("the ", format_.name, " file is truncated, damaged or of an unsupported kind"));
   }
 
-  template <class... Options>
-  void load(Options... options) {
-    image_.reset();
+  void load() {
     VipsImage* result = nullptr;
     check(vips_call(format_.loader, source_.get(), &result, "access", VIPS_ACCESS_SEQUENTIAL,
-                    "fail_on", VIPS_FAIL_ON_ERROR, options...));
+                    "fail_on", VIPS_FAIL_ON_ERROR, nullptr));
     image_.reset(result);
-  }
-
-  std::string_view content() const {
-    size_t length = 0;
-    const void* bytes = vips_source_map(source_.get(), &length);
-    check(bytes == nullptr ? -1 : 0);
-    return {static_cast<const char*>(bytes), length};
   }
 
   // A PNM file names its level of white, which libvips only passes on.
@@ -175,22 +157,35 @@ class Pipeline {
     if (0 < white && white < 255) apply(vips_linear1, 255 / white, 0.5, "uchar", TRUE);
   }
 
-  void load_bmp() {
-    bitmap_ = decode_bmp(content());
-    image_.reset(vips_image_new_from_memory(bitmap_.data, bitmap_.total() * 4, bitmap_.cols,
-                                            bitmap_.rows, 4, VIPS_FORMAT_UCHAR));
+  // Goes on from bytes that were decoded here, with the colour space of the header if there is one.
+  void take_pixels(const cv::Mat& pixels) {
+    check(pixels.empty() ? -1 : 0);
+    bitmap_ = pixels.isContinuous() ? pixels : pixels.clone();
+    const Owned<VipsImage> header = std::move(image_);
+    image_.reset(vips_image_new_from_memory(bitmap_.data, bitmap_.total() * bitmap_.elemSize(),
+                                            bitmap_.cols, bitmap_.rows, bitmap_.channels(),
+                                            VIPS_FORMAT_UCHAR));
     check(image_ ? 0 : -1);
+    if (!header) return;
+    image_->Type = header->Type;
+    const void* profile = nullptr;
+    size_t length = 0;
+    if (vips_image_get_typeof(header.get(), VIPS_META_ICC_NAME) == 0) return;
+    check(vips_image_get_blob(header.get(), VIPS_META_ICC_NAME, &profile, &length));
+    vips_image_set_blob_copy(image(), VIPS_META_ICC_NAME, profile, length);
   }
 
+  Source file_;
   Owned<VipsSource> source_;
   Format format_{"BMP", nullptr};
   bool bottom_up_ = false;  // As PFM is, whose rows libvips leaves in the file's order.
-  cv::Mat4b bitmap_;
+  bool may_have_alpha_ = true;
+  cv::Mat bitmap_;
   Owned<VipsImage> image_;
 };
 
 // Leaves one band of grey, or three of RGB. Deep samples keep their alpha until they are stretched.
-void choose_bands(Pipeline& pipeline, const Image& file) {
+void choose_bands(Pipeline& pipeline) {
   const VipsInterpretation space = pipeline.image()->Type;
   if (space == VIPS_INTERPRETATION_CMYK || space == VIPS_INTERPRETATION_LAB ||
       space == VIPS_INTERPRETATION_LABS || space == VIPS_INTERPRETATION_LABQ) {
@@ -198,7 +193,7 @@ void choose_bands(Pipeline& pipeline, const Image& file) {
   }
   const int bands = pipeline.image()->Bands;
   if (bands == 1 || bands == 3) return;
-  if (bands > 4 || (pipeline.is_tiff() && !tiff_declares_alpha(file))) {
+  if (bands > 4 || !pipeline.may_have_alpha()) {
     pipeline.apply(vips_extract_band, 0, "n", bands == 2 ? 1 : 3);
   } else if (pipeline.image()->BandFmt == VIPS_FORMAT_UCHAR) {
     const double white = 255;
@@ -228,8 +223,8 @@ FileSamples decode_file(const Image& file, const Scaling& scale) {
   const auto spare = [&, kept = side_to_keep(width, height, scale)] {
     return std::min(pipeline.image()->Xsize, pipeline.image()->Ysize) / kept;
   };
-  pipeline.shrink_on_load(spare());
-  choose_bands(pipeline, file);
+  pipeline.start_decoding(spare());
+  choose_bands(pipeline);
   const bool deep = pipeline.image()->BandFmt != VIPS_FORMAT_UCHAR;
   const bool integers = vips_band_format_isint(pipeline.image()->BandFmt) != 0;
   if (deep) pipeline.apply(vips_cast, VIPS_FORMAT_FLOAT);

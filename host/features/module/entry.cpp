@@ -17,6 +17,7 @@ auto guarded(Arguments... arguments) {
   try {
     return function(arguments...);
   } catch (const cv::Exception& error) {
+    if (error.code == cv::Error::StsNoMem) throw std::bad_alloc();
     throw ImageError(text("OpenCV failed in ", error.func, ": ", error.err));
   }
 }
