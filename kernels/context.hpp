@@ -25,10 +25,6 @@ class ContextKernels {
  public:
   virtual ~ContextKernels() = default;
 
-  // nearest(i, 0) is the centre nearest to point i; the first among equal centres.
-  virtual void assign(MatrixView<const float> points, MatrixView<const float> centres,
-                      MatrixView<std::int32_t> nearest) const = 0;
-
   // out(i, k) = exp(-lambda d_ik) / sum_v exp(-lambda d_iv), with d_ik = |point i - prototype k|.
   virtual void gibbs(MatrixView<const float> points, MatrixView<const float> prototypes,
                      float lambda, MatrixView<float> out) const = 0;

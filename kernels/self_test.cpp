@@ -62,9 +62,6 @@ std::vector<float> solve_others(const Backend& backend, bool with_pyramid) {
   };
 
   Matrix<float> values(points.rows, nodes);
-  Matrix<std::int32_t> nearest(points.rows, 1);
-  backend.context->assign(points, centres, nearest);
-  keep(nearest);
   backend.context->gibbs(points, centres, 0.1F, values);
   keep(values);
   Matrix<float> sums(points.rows, nodes);

@@ -224,16 +224,6 @@ class Context : public ContextKernels {
  public:
   explicit Context(Isa isa) : isa_(isa) {}
 
-  void assign(MatrixView<const float> points, MatrixView<const float> centres,
-              MatrixView<std::int32_t> nearest) const override {
-    const Centres table(isa_, centres);
-    parallel_blocks(points.rows, rows_per_task, [&](Index first, Index count) {
-      std::array<std::int32_t, rows_per_task> found{};
-      table.assign(points.row_range(first, count), first_indices(count), found);
-      for (Index i = 0; i < count; ++i) nearest(first + i, 0) = found[i];
-    });
-  }
-
   void gibbs(MatrixView<const float> points, MatrixView<const float> prototypes, float lambda,
              MatrixView<float> out) const override {
     const Centres table(isa_, prototypes);

@@ -1,6 +1,6 @@
 // Assigns the same points again and again to centres that move, as k-means does.
 //
-// The result is always that of ContextKernels::assign. Each point keeps its margins: how
+// The result is always that of Centres::assign. Each point keeps its margins: how
 // much farther the other centres are than its own, at least. A centre's step lowers a margin by its
 // length at most (Elkan, 2003), and only points with a margin used up are searched again.
 #pragma once

@@ -8,22 +8,6 @@
 namespace relspace::cuda {
 namespace {
 
-// Runs kernel(stream, points, centres, out) on batches of the points.
-template <class T, class Kernel>
-void against_centres(const GpuGroup& gpus, MatrixView<const float> points,
-                     MatrixView<const float> centres, MatrixView<T> out, Kernel kernel) {
-  const auto bytes = [&](const Batch& batch) {
-    return 12 * batch.rows.count * (points.columns + centres.rows);
-  };
-  const auto run = [&](Stream& stream, const Batch& batch) {
-    const Output result(stream, rows_of(out, batch.rows));
-    kernel(stream, input(stream, rows_of(points, batch.rows)).view, input(stream, centres).view,
-           result.view);
-    result.deliver();
-  };
-  gpus.run({{{0, points.rows}}, {points.data, centres.data, out.data}, bytes, run});
-}
-
 void sum_sets(Stream& stream, const ContextTask& task, Range sets) {
   ContextTask batch = task;
   batch.offsets = task.offsets.subspan(sets.first, sets.count + 1);
@@ -50,16 +34,18 @@ class Context : public ContextKernels {
  public:
   explicit Context(GpuGroup gpus) : gpus_(std::move(gpus)) {}
 
-  void assign(MatrixView<const float> points, MatrixView<const float> centres,
-              MatrixView<std::int32_t> nearest) const override {
-    against_centres(gpus_, points, centres, nearest, assign_batch);
-  }
-
   void gibbs(MatrixView<const float> points, MatrixView<const float> prototypes, float lambda,
              MatrixView<float> out) const override {
-    against_centres(gpus_, points, prototypes, out, [&](Stream& stream, auto x, auto c, auto p) {
-      gibbs_batch(stream, x, c, lambda, p);
-    });
+    const auto bytes = [&](const Batch& batch) {
+      return 12 * batch.rows.count * (points.columns + prototypes.rows);
+    };
+    const auto run = [&](Stream& stream, const Batch& batch) {
+      const Output result(stream, rows_of(out, batch.rows));
+      gibbs_batch(stream, input(stream, rows_of(points, batch.rows)).view,
+                  input(stream, prototypes).view, lambda, result.view);
+      result.deliver();
+    };
+    gpus_.run({{{0, points.rows}}, {points.data, prototypes.data, out.data}, bytes, run});
   }
 
   void context_sums(const ContextTask& task) const override {

@@ -6,9 +6,6 @@
 
 namespace relspace::cuda {
 
-void assign_batch(Stream& stream, MatrixView<const float> points, MatrixView<const float> centres,
-                  MatrixView<std::int32_t> nearest);
-
 void gibbs_batch(Stream& stream, MatrixView<const float> points, MatrixView<const float> prototypes,
                  float lambda, MatrixView<float> out);
 

@@ -69,20 +69,6 @@ struct OwnedProducts {
 
 }  // namespace
 
-void assign_batch(Stream& stream, MatrixView<const float> points, MatrixView<const float> centres,
-                  MatrixView<std::int32_t> nearest) {
-  const OwnedProducts owned(stream, points, centres);
-  const Products products = owned.views();
-  for_each_warp(stream, points.rows, [=] __device__(Index i) {
-    Choice<double> best;
-    for (int j = lane_number(); j < centres.rows; j += warp_size) {
-      best.offer({products.squared_distance(i, j), j});
-    }
-    const int choice = choice_of_lanes(best);
-    if (lane_number() == 0) at(nearest, i, 0) = choice;
-  });
-}
-
 void gibbs_batch(Stream& stream, MatrixView<const float> points, MatrixView<const float> prototypes,
                  float lambda, MatrixView<float> out) {
   const OwnedProducts owned(stream, points, prototypes);

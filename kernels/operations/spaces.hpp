@@ -202,13 +202,15 @@ struct SumVotes {
     const float* row = from.table + from.targets[task % sums.rows] * from.row_stride;
     float sum = 0;
     for (Index v = offsets[j]; v < offsets[j + 1]; ++v) {
-      const float u = respond(voters[v], row, team);
-      sum += voters[v].alpha * (vote == Vote::linear ? u
-                                : vote == Vote::tanh ? std::tanh(u)
-                                : u > 0              ? 1
-                                                     : -1);
+      sum += voters[v].alpha * counted(respond(voters[v], row, team));
     }
     team.once([&] { sums(task % sums.rows, j) = sum; });
+  }
+
+  RELSPACE_PORTABLE float counted(float u) const {
+    if (vote == Vote::sign) return u > 0 ? 1 : -1;
+    // std::tanh takes several times as long, for digits near 0 that a sum of votes loses.
+    return vote == Vote::tanh ? 1 - 2 / (std::exp(2 * u) + 1) : u;
   }
 
   template <class Team>

@@ -31,11 +31,6 @@ Matrix<double> sums_around(const ContextTask& task, Index i) {
 
 class Context : public ContextKernels {
  public:
-  void assign(MatrixView<const float> points, MatrixView<const float> centres,
-              MatrixView<std::int32_t> nearest) const override {
-    for (Index i = 0; i < points.rows; ++i) nearest(i, 0) = nearest_centre(points.row(i), centres);
-  }
-
   void gibbs(MatrixView<const float> points, MatrixView<const float> prototypes, float lambda,
              MatrixView<float> out) const override {
     for (Index i = 0; i < points.rows; ++i) {

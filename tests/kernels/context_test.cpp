@@ -22,13 +22,6 @@ testing::AssertionResult rows_agree(const Matrix<float>& found, const Matrix<flo
   return testing::AssertionSuccess();
 }
 
-Matrix<std::int32_t> assigned(const Backend& backend, const Matrix<float>& points,
-                              const Matrix<float>& centres) {
-  Matrix<std::int32_t> nearest(points.rows, 1, -1);
-  backend.context->assign(points, centres, nearest);
-  return nearest;
-}
-
 Matrix<float> gibbs(const Backend& backend, const Matrix<float>& points,
                     const Matrix<float>& prototypes, float lambda) {
   Matrix<float> out(points.rows, prototypes.rows, NAN);
@@ -68,22 +61,6 @@ constexpr std::array<std::array<Index, 3>, 9> shapes{{{0, 3, 2},
                                                       {33, 100, 36},
                                                       {5, 257, 7},
                                                       {513, 2, 2}}};
-
-TEST_P(Context, AssignsToTheFirstOfTheNearestCentres) {
-  Random random(1);
-  for (const auto& [count, clusters, dimension] : shapes) {
-    const auto points = whole_matrix<float>(count, dimension, 3, random);
-    const auto centres = whole_matrix<float>(clusters, dimension, 3, random);
-    EXPECT_EQ(assigned(*backend, points, centres), assigned(*reference, points, centres)) << count;
-  }
-}
-
-TEST_P(Context, AssignsACentreToItselfUnderALargeOffset) {
-  Random random(2);
-  const Matrix<float> centres = uniform_matrix(40, 8, random, 1e4);
-  const Matrix<std::int32_t> nearest = assigned(*backend, centres, centres);
-  for (Index i = 0; i < centres.rows; ++i) EXPECT_EQ(nearest(i, 0), i);
-}
 
 TEST_P(Context, GivesAKnownGibbsDistribution) {
   // The distances are 0, 1 and 5, and each unit halves the weight.
@@ -234,12 +211,9 @@ TEST_P(Context, TakesTheBackEndsOwnMemory) {
   const DeviceMatrix<float> positions = copy_to(*backend, scene.positions.view());
   const DeviceMatrix<float> values(*backend, 23, 5);
   const DeviceMatrix<float> sums(*backend, 3 * 23, 5);
-  const DeviceMatrix<std::int32_t> nearest(*backend, 23, 1);
-  backend->context->assign(its_points.view(), its_prototypes.view(), nearest.view());
   backend->context->gibbs(its_points.view(), its_prototypes.view(), 3, values.view());
   backend->context->context_sums(
       {values.view(), positions.view(), scene.offsets, scene.centres, 0.1, false, 3, sums.view()});
-  EXPECT_EQ(nearest.download(), assigned(*backend, points, prototypes));
   EXPECT_EQ(sums.download(), scene.sums(*backend, 3, 0.1));
 }
 
@@ -255,12 +229,9 @@ TEST_P(Context, TakesRowsThatLieApart) {
   auto positions = framed(scene.positions, NAN);
   Matrix<float> values(13, 7, -1);
   Matrix<float> sums(3 * 13, 7, -1);
-  Matrix<std::int32_t> nearest(13, 3, -1);
-  backend->context->assign(inside(its_points), inside(its_prototypes), inside(nearest));
   backend->context->gibbs(inside(its_points), inside(its_prototypes), 3, inside(values));
   backend->context->context_sums({inside(values), inside(positions), scene.offsets, scene.centres,
                                   0.1, false, 3, inside(sums)});
-  EXPECT_EQ(nearest, framed(assigned(*backend, points, prototypes), -1));
   EXPECT_EQ(values, framed(scene.values, -1.0F));
   EXPECT_EQ(sums, framed(scene.sums(*backend, 3, 0.1), -1.0F));
 }

@@ -74,7 +74,6 @@ TEST(Kmeans, GivesEachGroupWhatItGetsAlone) {
 TEST(Reassigner, GivesWhatAFullSearchGivesHoweverTheCentresMove) {
   Random random(2);
   for (const cpu::Isa isa : cpu::supported_isas()) {
-    const auto kernels = cpu::make_context(isa);
     for (const float scale : {1.0F, 1.0F, 1.0F, 1e-23F, 1e-19F, 2e18F}) {
       Matrix<float> points(600, 1 + random.below(6));
       Matrix<float> centres(1 + random.below(40), points.columns);
@@ -84,7 +83,7 @@ TEST(Reassigner, GivesWhatAFullSearchGivesHoweverTheCentresMove) {
       for (const double step : {0.0, 0.0, 1e-6, 0.5, 1e-3, 0.1, 0.1, 0.1, 9.0, 0.01, 0.3}) {
         for (float& value : centres.values) value += scale * step * (random.below(3) - 1);
         std::vector<std::int32_t> expected(points.rows);
-        kernels->assign(points, centres, {expected.data(), points.rows, 1});
+        cpu::Centres(isa, centres).assign(points, first_indices(points.rows), expected);
         ASSERT_EQ(assigner.assign(centres), expected) << scale << ", " << step;
       }
     }
