@@ -89,7 +89,8 @@ float least_cosine(MatrixView<const float> layouts, const Backend& backend) {
   const float median = cosines.values[count * (count - 1) / 2];  // The diagonal sorts last.
   const float typical = std::sqrt(std::max(2 - 2 * median, 0.0F));
   const float reach = std::min(farthest_copy, share_of_typical * typical);
-  return reach > 0.01F ? 1 - reach * reach / 2 : 2;  // Any closer, rounding would decide.
+  constexpr float least_reach = 0.01F;  // Any closer, rounding would decide.
+  return reach > least_reach ? 1 - reach * reach / 2 : INFINITY;
 }
 
 void join_similar(const FeatureSets& sets, const std::vector<Index>& members, DisjointSets& groups,
@@ -99,7 +100,7 @@ void join_similar(const FeatureSets& sets, const std::vector<Index>& members, Di
                [&](Index i) { write_layout(sets.slice(members[i], 1), layouts.row(i)); });
   const DeviceMatrix<const float> uploaded = upload(job.backend(), layouts);
   const float least = least_cosine(uploaded, job.backend());
-  constexpr Index block = 256;
+  constexpr Index block = 256;  // Rows of cosines at a time, so that memory stays linear.
   for (Index first = 0; first < layouts.rows; first += block) {
     const Index count = std::min(block, layouts.rows - first);
     const Matrix<float> cosines = cosines_of(uploaded.row_range(first, count),

@@ -4,12 +4,15 @@
 
 #include <relspace/sets.hpp>
 
+#include <optional>
+
 namespace relspace {
 
 struct Cost {
-  double core_seconds = 0;  // On one core.
-  double gpu_seconds = 0;   // On a GPU that is already open.
-  bool fits = false;        // Whether a model is fitted, which needs the back end's solvers.
+  double core_seconds = 0;      // On one core.
+  double gpu_seconds = 0;       // On a GPU that is already open.
+  bool fits = false;            // Whether a model is fitted, which needs the back end's solvers.
+  std::optional<int> input_on;  // The GPU that pixels lie on already, which settles the choice.
 
   // Of so many multiply-adds.
   static Cost products(double count, Element element = Element::float32);
@@ -21,9 +24,12 @@ struct Cost {
   static Cost fit_latency();
 
   Cost operator+(const Cost& other) const {
-    return {core_seconds + other.core_seconds, gpu_seconds + other.gpu_seconds, fits || other.fits};
+    return {core_seconds + other.core_seconds, gpu_seconds + other.gpu_seconds, fits || other.fits,
+            input_on ? input_on : other.input_on};
   }
-  Cost operator*(double times) const { return {core_seconds * times, gpu_seconds * times, fits}; }
+  Cost operator*(double times) const {
+    return {core_seconds * times, gpu_seconds * times, fits, input_on};
+  }
 };
 
 // Feature sets, by their counts.

@@ -54,7 +54,7 @@ void Job::expect(const Cost& cost, std::initializer_list<const void*> arrays) co
   // A GPU that was named is open already, but its solvers are still untested.
   if (fits_ && device_.starts_with("cuda")) open_backend(device_, nullptr, {}, Needs::solvers);
   if (device_ != "auto") return;
-  if (const std::optional<int> gpu = gpu_holding(arrays)) {
+  if (const std::optional<int> gpu = cost.input_on ? cost.input_on : gpu_holding(arrays)) {
     device_ = text("cuda:", *gpu);
   } else if (execution_.stream == nullptr && !gpu_pays(cost, cores)) {
     device_ = "cpu";

@@ -33,24 +33,40 @@ std::pair<SetCounts, Cost> of_one_image(const FeatureOptions& options) {
     }
     set.rows += rows;
   }
-  return {set, cost + Cost::transfer(3 * pixels + set.bytes())};
+  return {set, cost + Cost::transfer(3 * pixels)};
+}
+
+// What an Extractor of the user's own gives is not known beforehand. Most are networks, and a small
+// vision transformer has so many patch tokens.
+constexpr SetCounts guessed_set{1, 256, 384, Element::float32};
+
+std::optional<int> gpu_of_pixels(const Dataset& data) {
+  for (const std::optional<Image>& image : data.in_memory) {
+    const auto* pixels = image ? std::get_if<PixelArray>(&*image) : nullptr;
+    if (pixels != nullptr && pixels->gpu) return pixels->gpu;
+  }
+  return std::nullopt;
 }
 
 }  // namespace
 
-Workload::Workload(const InputSize& input, const Extraction& extraction, Element element)
-    : sets{static_cast<double>(input.items - input.images), static_cast<double>(input.rows),
-           static_cast<double>(input.values) / std::max<double>(input.rows, 1), element},
-      arrival(Cost::transfer(sets.bytes())) {
-  if (input.images == 0 || !extraction.built_in()) return;
-  const auto [image, cost] = of_one_image(extraction.options());
-  const double count = static_cast<double>(input.images) * copies_of(extraction.options().augment);
-  sets = {sets.sets + count, sets.rows + count * image.rows, image.dimension};
-  arrival = arrival + cost * count;
-}
-
-InputSize whole_job(const Dataset& input, const Job& job) {
-  return job.execution().whole_job.value_or(input_size(input));
+Workload::Workload(const Dataset& data, const Extraction& extraction, Element element,
+                   const std::optional<InputSize>& whole_job) {
+  const InputSize input = whole_job.value_or(input_size(data));
+  const auto rows = static_cast<double>(input.rows);
+  sets = {static_cast<double>(input.items - input.images), rows,
+          static_cast<double>(input.values) / std::max(rows, 1.0), element};
+  if (input.images > 0) {
+    const bool known = extraction.built_in();
+    const auto [image, cost] =
+        known ? of_one_image(extraction.options()) : std::pair(guessed_set, Cost());
+    const double count =
+        static_cast<double>(input.images) * (known ? copies_of(extraction.options().augment) : 1);
+    sets = {sets.sets + count, sets.rows + count * image.rows, image.dimension, image.element};
+    arrival = cost * count;
+  }
+  arrival = arrival + Cost::transfer(sets.bytes());
+  arrival.input_on = gpu_of_pixels(data);
 }
 
 Cost training_cost(const ResolvedOptions& options, const Dataset& data) {
@@ -64,8 +80,10 @@ Cost testing_cost(const ResolvedOptions& options, const Dataset& training, const
          options.scoring_cost(work.sets, Workload(training, options.extraction).sets.sets);
 }
 
-Cost prediction_cost(const Model::Parts& model, const InputSize& input) {
-  const Workload work(input, model.options.extraction.without_augmentation(), model.shape.element);
+Cost prediction_cost(const Model::Parts& model, const Dataset& input,
+                     const std::optional<InputSize>& whole_job) {
+  const Workload work(input, model.options.extraction.without_augmentation(), model.shape.element,
+                      whole_job);
   return work.arrival +
          model.options.scoring_cost(work.sets, static_cast<double>(model.shape.example_count));
 }

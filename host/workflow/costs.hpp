@@ -10,17 +10,17 @@ struct Workload {
   SetCounts sets;  // Once they are extracted.
   Cost arrival;    // Of extracting them, or of copying them to the GPU.
 
-  Workload(const InputSize& input, const Extraction& extraction, Element element);
   Workload(const Dataset& data, const Extraction& extraction)
-      : Workload(input_size(data), extraction, data.features.element) {}
+      : Workload(data, extraction, data.features.element, std::nullopt) {}
+  // Of the job that a call on `data` is a part of, if its size is given.
+  Workload(const Dataset& data, const Extraction& extraction, Element element,
+           const std::optional<InputSize>& whole_job);
 };
-
-// The size of the job that a call on `input` is a part of.
-InputSize whole_job(const Dataset& input, const Job& job);
 
 Cost training_cost(const ResolvedOptions& options, const Dataset& data);
 // Of labelling `test` with a model that is yet to be trained on `training`.
 Cost testing_cost(const ResolvedOptions& options, const Dataset& training, const Dataset& test);
-Cost prediction_cost(const Model::Parts& model, const InputSize& input);
+Cost prediction_cost(const Model::Parts& model, const Dataset& input,
+                     const std::optional<InputSize>& whole_job = {});
 
 }  // namespace relspace

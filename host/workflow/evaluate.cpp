@@ -142,7 +142,7 @@ Evaluation evaluate_splits(const Dataset& data, const Protocol& protocol,
     const auto& [training, test] = splits[run];
     const Examples examples = examples_of(items, labelling, training);
     const Fit fit = scores_of_fit(*learner, examples, test, kept, pool_key);
-    const Timed timed(job, "calibrate", On::host);
+    const Timed timed(job, "calibration", On::host);
     const HeldOut held = held_out_of(items, examples, fit);
     const Calibration calibration = fit_calibration(held.scores, held.labels);
     calibrated = calibrated && calibration.fitted;
@@ -184,11 +184,12 @@ void warn_of_overlap(const Model& model, const std::vector<std::string>& groups,
     }
   }
   if (known.empty()) return;
+  constexpr size_t most_named = 10;
   const size_t count = known.size();
-  known.resize(std::min<size_t>(count, 10));
-  job.warn(text(count, " of ", test.size(),
-                " test items are identical to a training item or in its ",
-                "group, which flatters the accuracy: ", joined(known), count > 10 ? ", ..." : ""));
+  known.resize(std::min(count, most_named));
+  job.warn(text(
+      count, " of ", test.size(), " test items are identical to a training item or in its ",
+      "group, which flatters the accuracy: ", joined(known), count > most_named ? ", ..." : ""));
 }
 
 Evaluation evaluate_model(const Model& model, const std::vector<std::string>& trained_groups,
@@ -250,7 +251,7 @@ Evaluation evaluate(const Dataset& training, const Dataset& test, const Settings
 Evaluation evaluate(const Model& model, const Dataset& test, const Execution& execution) {
   return run_job(execution, [&](const Job& job) {
     check_test_labels(test, {model.classes().begin(), model.classes().end()});
-    job.expect(prediction_cost(model.parts(), input_size(test)));
+    job.expect(prediction_cost(model.parts(), test));
     return evaluate_model(model, {}, test, job);
   });
 }

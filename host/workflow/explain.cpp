@@ -64,7 +64,7 @@ std::vector<Explanation> explain(const Model& model, const Dataset& input,
   return run_job(execution, [&](const Job& job) {
     check_dataset(input, job);
     // Tracing the evidence takes about as long again as the scores.
-    job.expect(prediction_cost(model.parts(), whole_job(input, job)) * 2);
+    job.expect(prediction_cost(model.parts(), input, job.execution().whole_job) * 2);
     std::vector<Explanation> explanations(input.size());
     const std::vector<Index> all = first_indices(input.size());
     for (Index first = 0; first < input.size(); first += largest_batch) {

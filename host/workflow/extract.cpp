@@ -7,7 +7,8 @@ namespace {
 
 Dataset extracted(const Dataset& images, const Extraction& extraction, const Job& job) {
   check_compatible(space_of(images), {"the model", extraction.settings()});
-  job.expect(Workload(whole_job(images, job), extraction, images.features.element).arrival);
+  job.expect(
+      Workload(images, extraction, images.features.element, job.execution().whole_job).arrival);
   // The images may be one shard of many, so it is no failure if all are skipped.
   Dataset data =
       readable_items(extract_items(images, extraction, job), job, /*may_be_none=*/true).dataset();

@@ -84,7 +84,7 @@ Settings Model::all_settings() const { return parts_->options.all_settings(); }
 Predictions Model::predict(const Dataset& input, const Execution& execution) const {
   return run_job(execution, [&](const Job& job) {
     check_dataset(input, job);
-    job.expect(prediction_cost(*parts_, whole_job(input, job)));
+    job.expect(prediction_cost(*parts_, input, job.execution().whole_job));
     Predictions all;
     const std::vector<Index> items = first_indices(input.size());
     for (Index first = 0; first < input.size(); first += largest_batch) {

@@ -236,7 +236,7 @@ Dataset contextual_descriptors(const Model& model, const Dataset& input, const s
     if (!context.empty()) encoder.parts = contextual::parts_of(context);
     require<UsageError>(encoder.parts > 0, "contextual descriptors need the context cd or pcd");
 
-    job.expect(prediction_cost(model.parts(), whole_job(input, job)));
+    job.expect(prediction_cost(model.parts(), input, job.execution().whole_job));
     Dataset data = sets_of(input, model, job, /*may_be_none=*/true).dataset();
     FeatureSets& sets = data.features;
     const Index dimension = encoder.kinds() * encoder.width();

@@ -37,14 +37,18 @@ double accuracy_of(const HeldOut& held) {
 // that remain when one is held out say too little of it.
 std::vector<Suspect> suspects_of(const HeldOut& held, const Items& items,
                                  const Labelling& labelling, const Calibration& calibration) {
+  constexpr float least_share = 0.5;
+  constexpr float least_odds = 3;
+  constexpr Index least_class_size = 4;
   std::vector<Index> class_sizes(labelling.classes.size());
   for (const int label : held.labels) ++class_sizes[label];
   std::vector<Suspect> suspects;
   for (Index i = 0; i < held.scores.rows; ++i) {
-    if (class_sizes[held.labels[i]] <= 3) continue;
+    if (class_sizes[held.labels[i]] < least_class_size) continue;
     const std::vector<float> shares = calibration.probabilities(held.scores.row(i));
     const int guess = winner(shares);
-    if (shares[guess] < 0.5 || shares[guess] < 3 * shares[held.labels[i]]) continue;
+    if (shares[guess] < least_share || shares[guess] < least_odds * shares[held.labels[i]])
+      continue;
     suspects.push_back({items.names[held.sets[i]], labelling.classes[held.labels[i]],
                         labelling.classes[guess], shares[guess]});
   }
@@ -65,7 +69,7 @@ Training train_on(const Dataset& data, const ResolvedOptions& options, const Job
   const std::vector<Index> originals = items.originals();
   const Examples examples = examples_of(items, labelling, originals);
   Fit fit = options.method->learner(items.features, 1, job)->fit(examples, {});
-  const Timed timed(job, "calibrate", On::host);
+  const Timed timed(job, "calibration", On::host);
   const HeldOut held = held_out_of(items, examples, fit);
   const Calibration calibration = fit_calibration(held.scores, held.labels);
 

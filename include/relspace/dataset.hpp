@@ -58,7 +58,7 @@ struct Dataset {
   RELSPACE_API void group_by(const std::string& pattern);
 };
 
-// Reads the offsets alone.
+// For Execution::whole_job. It reads no descriptor.
 RELSPACE_API InputSize input_size(const Dataset& data);
 
 // The parts' items one after another. Feature sets that were made differently are refused.
