@@ -16,6 +16,23 @@ Array<T> copy_of(std::span<const T> values) {
   return std::vector(values.begin(), values.end());
 }
 
+PixelArray pixels_of(const relspace_pixels& given) {
+  require<UsageError>(static_cast<unsigned>(given.sample) <= RELSPACE_SAMPLE_FLOAT32,
+                      "sample is unknown");
+  Index row = 0;
+  require<UsageError>(!__builtin_mul_overflow(given.width, given.channels, &row),
+                      "width is too large");
+  PixelArray pixels{given.data, given.height, given.width, given.channels,
+                    static_cast<Sample>(given.sample)};
+  if (given.row_stride != 0 || given.column_stride != 0 || given.channel_stride != 0) {
+    pixels.row_stride = given.row_stride;
+    pixels.column_stride = given.column_stride;
+    pixels.channel_stride = given.channel_stride;
+  }
+  if (given.on_gpu != 0) pixels.gpu = given.gpu;
+  return pixels;
+}
+
 }  // namespace
 
 relspace_status relspace_data_from_sets(const void* descriptors, relspace_element element,
@@ -42,6 +59,30 @@ relspace_status relspace_data_from_images(const char* const* paths, int64_t coun
   return created(data, [&] {
     const std::vector<std::string> names = texts_of(paths, count, "paths");
     return Dataset::of(std::vector<std::filesystem::path>(names.begin(), names.end()));
+  });
+}
+
+relspace_status relspace_data_from_encoded(const void* const* files, const int64_t* sizes,
+                                           int64_t count, relspace_data** data) {
+  return created(data, [&] {
+    const std::span<const Index> lengths = span_of(sizes, count, "sizes");
+    std::vector<Image> images;
+    for (const void* file : span_of(files, count, "files")) {
+      const auto* bytes = static_cast<const std::byte*>(file);
+      images.emplace_back(
+          EncodedImage{Array(span_of(bytes, lengths[images.size()], "a file's bytes"))});
+    }
+    return Dataset::of(images);
+  });
+}
+
+relspace_status relspace_data_from_pixels(const relspace_pixels* images, int64_t count,
+                                          relspace_data** data) {
+  return created(data, [&] {
+    std::vector<Image> all;
+    for (const relspace_pixels& one : span_of(images, count, "images"))
+      all.emplace_back(pixels_of(one));
+    return Dataset::of(all);
   });
 }
 

@@ -25,14 +25,15 @@ class KeptFeatures {
     return !found.empty();
   }
 
-  // Returns what was found; or else `extracted`, which is then kept.
-  ExtractedImage complete(Index image, ExtractedImage extracted) {
-    if (!folder_) return extracted;
+  // Fills in what was found, or else keeps what was extracted. Any thread may call it.
+  void complete(Index image, ExtractedImage& extracted) {
+    if (!folder_) return;
     const auto [key, found] = std::exchange(entries_[image], {});
-    if (!found.empty()) return image_from(found);
-    // With another key now, the file has changed meanwhile.
-    if (key && extracted.outcome.usable() && key_of(image) == key) keep(*key, extracted);
-    return extracted;
+    if (!found.empty()) {
+      extracted = image_from(found);
+    } else if (key && extracted.outcome.usable() && key_of(image) == key) {  // Else it has changed.
+      keep(*key, extracted);
+    }
   }
 
  private:
@@ -107,12 +108,12 @@ Items extract_images(const Dataset& input, const Extraction& extraction, const J
   if (options) {
     KeptFeatures kept(images, *options, job);
     extract_each(
-        images, *options, job,
-        [&](Index item, ExtractedImage image) { add(item, kept.complete(item, std::move(image))); },
+        images, *options, job, add,
         [&](Index item) {
           stage.advance();
           return !kept.find(item);
-        });
+        },
+        [&](Index item, ExtractedImage& image) { kept.complete(item, image); });
   } else {
     extract_each(images, *input.extractor, job, [&](Index item, const ExtractedImage& image) {
       add(item, image);

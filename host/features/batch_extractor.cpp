@@ -246,7 +246,8 @@ ExtractedBatch BatchExtractor::enqueue(DecodedBatch batch) const {
 }
 
 void extract_each(std::span<const Image> images, const FeatureOptions& options, const Job& job,
-                  const ExtractedSink& sink, const BeforeDecoding& wanted) {
+                  const ExtractedSink& sink, const BeforeDecoding& wanted,
+                  const AfterExtracting& finish) {
   const BatchExtractor extractor(options, job);
   const auto decode_from = [&](Index first) {
     return extractor.decode(images.subspan(first),
@@ -259,7 +260,9 @@ void extract_each(std::span<const Image> images, const FeatureOptions& options, 
     const ExtractedBatch batch = extractor.enqueue(next ? *std::move(next) : decode_from(done));
     if (reads_ahead) next = decode_from(done + batch.size());
     const Timed timed(job, "collect features", On::host);
-    for (ExtractedImage& image : batch.download()) sink(done++, std::move(image));
+    std::vector<ExtractedImage> results = batch.download();
+    if (finish) parallel_for(batch.size(), [&](Index i) { finish(done + i, results[i]); });
+    for (ExtractedImage& image : results) sink(done++, std::move(image));
   }
 }
 

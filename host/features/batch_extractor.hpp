@@ -66,9 +66,12 @@ class BatchExtractor {
 
 // Is given each image's number and result, in order, on the calling thread.
 using ExtractedSink = std::function<void(Index image, ExtractedImage)>;
+// Is given the same before that, on any thread, and may change the result.
+using AfterExtracting = std::function<void(Index image, ExtractedImage&)>;
 
 // Brings the sets of all the images to the host. One that is not wanted is usable, and has no sets.
 void extract_each(std::span<const Image> images, const FeatureOptions& options, const Job& job,
-                  const ExtractedSink& sink, const BeforeDecoding& wanted = {});
+                  const ExtractedSink& sink, const BeforeDecoding& wanted = {},
+                  const AfterExtracting& finish = {});
 
 }  // namespace relspace

@@ -70,13 +70,12 @@ Settings recorded_settings(const Extractor& extractor) {
 }
 
 void extract_each(std::span<const Image> images, const Extractor& extractor, const Job& job,
-                  const ExtractedSink& sink, const BeforeDecoding& wanted) {
+                  const ExtractedSink& sink) {
   const Sizing sizing{extractor.area()};
   if (sizing.area != 0) FeatureOptions{.pixels = sizing.area}.validate();
   constexpr double bytes_a_pixel = 16;  // RGB twice, and a guess at its descriptors.
   for (Index done = 0; done < std::ssize(images);) {
-    DecodedBatch batch = decode_batch(images.subspan(done), sizing, bytes_a_pixel, job,
-                                      [&](Index i) { return !wanted || wanted(done + i); });
+    DecodedBatch batch = decode_batch(images.subspan(done), sizing, bytes_a_pixel, job);
     const std::vector<Matrix<std::uint8_t>> rgb = rgb_images(batch, job);
     const FeatureSets sets = checked_sets(extractor, rgb, job);
     for (Index i = 0, set = 0; i < batch.size(); ++i) {

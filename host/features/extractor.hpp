@@ -15,6 +15,6 @@ Settings recorded_settings(const Extractor& extractor);
 
 // As for the built-in features. What the extractor returns is checked.
 void extract_each(std::span<const Image> images, const Extractor& extractor, const Job& job,
-                  const ExtractedSink& sink, const BeforeDecoding& wanted = {});
+                  const ExtractedSink& sink);
 
 }  // namespace relspace

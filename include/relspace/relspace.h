@@ -49,7 +49,7 @@ typedef void (*relspace_timing)(const char* stage, const char* device, double se
 relspace_status relspace_options_set_timings(relspace_options* options, relspace_timing timing,
                                              void* user);
 
-/* Data: sets of descriptors, or image files. */
+/* Data: sets of descriptors, or images. */
 
 typedef struct relspace_data relspace_data;
 typedef enum relspace_element {
@@ -66,6 +66,35 @@ relspace_status relspace_data_from_sets(const void* descriptors, relspace_elemen
                                         int64_t dimension, const int64_t* offsets, int64_t count,
                                         relspace_data** data);
 relspace_status relspace_data_from_images(const char* const* paths, int64_t count,
+                                          relspace_data** data);
+/* The contents of image files, each of `sizes[i]` bytes. They are not copied. */
+relspace_status relspace_data_from_encoded(const void* const* files, const int64_t* sizes,
+                                           int64_t count, relspace_data** data);
+
+typedef enum relspace_sample {
+  RELSPACE_SAMPLE_UINT8,
+  RELSPACE_SAMPLE_UINT16,
+  RELSPACE_SAMPLE_FLOAT32
+} relspace_sample;
+
+/* As PixelArray in <relspace/image.hpp>. For bytes on the host without gaps, leave all after
+ * `channels` at zero. */
+typedef struct relspace_pixels {
+  const void* data;
+  int64_t height;
+  int64_t width;
+  int64_t channels; /* 1: grey; 2: grey and alpha; 3: RGB; 4: RGBA. */
+  relspace_sample sample;
+  /* In samples. Three zeros stand for a (height, width, channels) array without gaps. */
+  int64_t row_stride;
+  int64_t column_stride;
+  int64_t channel_stride;
+  int on_gpu;
+  int gpu; /* Its number, if `on_gpu` is not 0. */
+} relspace_pixels;
+
+/* The structs are copied, but not the pixels: they must outlive the handle. */
+relspace_status relspace_data_from_pixels(const relspace_pixels* images, int64_t count,
                                           relspace_data** data);
 /* A folder of classes, a CSV file or a feature file. */
 relspace_status relspace_data_read(const char* path, const relspace_options* options,

@@ -3,18 +3,19 @@
 #pragma once
 
 #include "kernels/operations/arrays.hpp"
+#include "kernels/operations/colours.hpp"
+#include "kernels/operations/dense_sift.hpp"
 #include "kernels/operations/learning.hpp"
 #include "kernels/operations/mixtures.hpp"
+#include "kernels/operations/pixels.hpp"
 #include "kernels/operations/points.hpp"
 #include "kernels/operations/spaces.hpp"
 #include "kernels/operations/vectors.hpp"
-#include "kernels/operations/colours.hpp"
-#include "kernels/operations/dense_sift.hpp"
-#include "kernels/operations/pixels.hpp"
 
 namespace relspace {
 
 inline constexpr auto all_operations = array_operations + learning_operations + point_operations +
-                                       mixture_operations + vector_operations + space_operations + pixel_operations + sift_operations + colour_operations;
+                                       mixture_operations + vector_operations + space_operations +
+                                       pixel_operations + sift_operations + colour_operations;
 
 }  // namespace relspace

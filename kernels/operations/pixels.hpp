@@ -45,7 +45,7 @@ struct ShrinkBlocks {
 
 // For each place along a side of a resized image, 1 + `count` floats: its first source pixel, then
 // the weights of that pixel and the next ones.
-struct Taps {
+struct ResizeTaps {
   const float* table = nullptr;
   int count = 0;
 
@@ -58,7 +58,7 @@ struct ResizeAcross {
     Raster from;
     float* to = nullptr;  // (channels, from.height, width)
     int width = 0;
-    Taps taps;
+    ResizeTaps taps;
   };
   ImageTable<Entry> images;  // The rows and columns are those of `from`.
 
@@ -112,7 +112,7 @@ struct ResizeDown {
     const float* from = nullptr;  // (channels, from_rows, to.width)
     int from_rows = 0;
     WritableRaster to;  // Planar.
-    Taps taps;
+    ResizeTaps taps;
     Rounding rounding = Rounding::to_even;
   };
   ImageTable<Entry> images;

@@ -76,7 +76,7 @@ void shrink_blocks(Trial& trial) {
 }
 
 // Weights in quarters make exact sums, and many ties.
-Taps random_taps(Scene& scene, int from, int to, int count, bool fixed_point, int beyond) {
+ResizeTaps random_taps(Scene& scene, int from, int to, int count, bool fixed_point, int beyond) {
   Random& random = scene.trial.random;
   std::vector<float> table;
   for (int place = 0; place < to; ++place) {

@@ -50,6 +50,36 @@ Dataset dataset_of_sets(const Rows& rows, const OnHost<Index>& offsets,
   return data;
 }
 
+// A path, a vector of encoded bytes, or an (H, W, C) array of pixels.
+Image image_of(nb::handle given) {
+  if (nb::isinstance<nb::str>(given)) return nb::cast<std::filesystem::path>(given);
+  const auto array = nb::cast<nb::ndarray<nb::ro>>(given);
+  if (array.ndim() == 1) return EncodedImage{borrowed<std::byte>(array)};
+  const std::array samples{nb::dtype<std::uint8_t>(), nb::dtype<std::uint16_t>(),
+                           nb::dtype<float>()};
+  const auto* sample = std::ranges::find(samples, array.dtype());
+  if (array.ndim() != 3 || sample == samples.end()) {
+    throw nb::type_error("pixels must be (H, W, C) of uint8, uint16 or float32");
+  }
+  const bool on_gpu = array.device_type() == nb::device::cuda::value;
+  return PixelArray{.data = array.data(),
+                    .height = static_cast<Index>(array.shape(0)),
+                    .width = static_cast<Index>(array.shape(1)),
+                    .channels = static_cast<Index>(array.shape(2)),
+                    .sample = static_cast<Sample>(sample - samples.begin()),
+                    .channel_stride = array.stride(2),
+                    .column_stride = array.stride(1),
+                    .row_stride = array.stride(0),
+                    .gpu = on_gpu ? std::optional(array.device_id()) : std::nullopt,
+                    .owner = std::make_shared<nb::ndarray<nb::ro>>(array)};
+}
+
+Dataset dataset_of_images(const nb::list& given) {
+  std::vector<Image> images;
+  for (const nb::handle one : given) images.push_back(image_of(one));
+  return Dataset::of(images);
+}
+
 template <class T>
 auto flat(Array<T> FeatureSets::* member) {
   return [member](const Dataset& data) {
@@ -74,9 +104,7 @@ void bind_data(nb::module_& module) {
   nb::class_<Dataset>(module, "Dataset")
       .def_static("of_sets", dataset_of_sets, nb::arg(), nb::arg(), nb::arg().none(),
                   nb::arg().none(), nb::arg().none(), nb::arg().none(), nb::arg())
-      .def_static(
-          "of_images",
-          [](std::vector<std::filesystem::path> paths) { return Dataset::of(std::move(paths)); })
+      .def_static("of_images", dataset_of_images)
       .def_static("concatenate",
                   [](const std::vector<Dataset>& parts) { return concatenate(parts); })
       .def_rw("source", &Dataset::source)
@@ -93,6 +121,12 @@ void bind_data(nb::module_& module) {
       .def_prop_ro("sizes", flat(&FeatureSets::sizes))
       .def_prop_ro("channels", flat(&FeatureSets::channels))
       .def_prop_ro("colours", flat(&FeatureSets::colours))
+      .def(
+          "read_pixels",
+          [](const Dataset& data, Index item, Index area) {
+            return read_pixels(data.image(item), area);
+          },
+          WithoutGil())
       .def("group_by", &Dataset::group_by)
       .def("with_classes", [](const Dataset& data, const std::vector<std::string>& classes) {
         return data.with_classes(classes);
@@ -111,7 +145,6 @@ void bind_data(nb::module_& module) {
       .def_prop_ro("rgb", [](const Pixels& pixels) { return numpy_of(pixels.rgb); })
       .def_ro("error", &Pixels::error)
       .def_ro("unreadable", &Pixels::unreadable);
-  module.def("read_pixels", read_pixels, WithoutGil());
 }
 
 }  // namespace relspace::python

@@ -1,4 +1,7 @@
 #include <relspace/contextual.hpp>
+#include <relspace/evaluate.hpp>
+
+#include <algorithm>
 
 #include "python/bindings/bindings.hpp"
 
@@ -43,6 +46,18 @@ void bind_models(nb::module_& module) {
       [](const Dataset& data, const Settings& settings, const Execution& execution) {
         const Training training = train(data, settings, execution);
         return std::pair(training.model, training.summary.held_out_accuracy);
+      },
+      WithoutGil());
+  module.def(  // The label of each test item, run after run.
+      "evaluate",
+      [](const Dataset& data, int train_per_class, int test_per_class, int runs,
+         const Settings& settings, const Execution& execution) {
+        const Protocol protocol{
+            .train_per_class = train_per_class, .test_per_class = test_per_class, .runs = runs};
+        const Evaluation evaluation = evaluate(data, protocol, settings, execution);
+        std::vector<int> labels(evaluation.outcomes.size());
+        std::ranges::transform(evaluation.outcomes, labels.begin(), &Outcome::label);
+        return labels;
       },
       WithoutGil());
   module.def("pyramid_kernel", kernel_of, nb::arg().none(), nb::arg(), nb::arg().none(), nb::arg(),

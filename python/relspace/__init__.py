@@ -9,6 +9,7 @@ from ._distances import Gallery, distances
 from ._embed import embed
 from ._errors import Error, InputWarning, UsageError
 from ._features import Features, FeatureSet, extract, read_features, write_features
+from ._images import Images
 from ._timings import timings
 
 if TYPE_CHECKING:
@@ -31,6 +32,7 @@ __all__ = [
     "FeatureSet",
     "Features",
     "Gallery",
+    "Images",
     "InputWarning",
     "Ragged",
     "UsageError",

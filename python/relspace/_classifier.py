@@ -67,7 +67,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def fit(
         self, X: Items, y: ArrayLike | None = None, groups: ArrayLike | None = None
     ) -> "Classifier":
-        """X: image paths, (n, D) arrays or FeatureSets; or the path of labelled data, without y.
+        """X: images, their paths, (n, D) arrays or FeatureSets; or a path of labelled data, no y.
 
         Items of one group, such as photos of one specimen, never vouch for each other.
         """

@@ -126,6 +126,7 @@ class Network:
         if not images.images:
             raise Error(f"{images.source} holds features, not images")
         sets, kept, failures = [], [], []
+        names = images.names
         width = self.model.config.hidden_size
         device = "host" if self.model.device.type == "cpu" else str(self.model.device)
         # Tokens go through a scratch file, so memory does not grow with the images.
@@ -134,13 +135,14 @@ class Network:
                 if progress:
                     progress(item + 1, len(paths))
                 with timed("decode"):
-                    pixels = _core.read_pixels(path, int(self.extraction["pixels"]))
+                    pixels = images.read_pixels(item, int(self.extraction["pixels"]))
+                name = path or f"{images.source}, image {names[item]}"
                 if pixels.unreadable:
-                    failures.append(f"{path}: {pixels.error}")
+                    failures.append(f"{name}: {pixels.error}")
                     continue
                 kept.append(item)
                 if pixels.error:
-                    warnings.warn(f"{path}: {pixels.error}", InputWarning, stacklevel=3)
+                    warnings.warn(f"{name}: {pixels.error}", InputWarning, stacklevel=3)
                     sets.append(FeatureSet(range(0)))
                 elif skip_unreadable or not failures:
                     with timed("network", device):

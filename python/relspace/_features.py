@@ -12,9 +12,11 @@ from . import _core
 from ._arrays import Array, Ragged, on_gpu, on_host, ragged
 from ._errors import Error
 from ._execution import as_typed, execution
+from ._grey_pictures import refuse_grey_pictures
+from ._images import Images, images_dataset, is_in_memory
 
 Path: TypeAlias = str | os.PathLike[str]
-# Image paths; (n, D) arrays or FeatureSets; an (S, n, D) array; or the path of a folder or file.
+# Images or their paths; (n, D) arrays or FeatureSets; an (S, n, D) array; or a folder or file.
 Items: TypeAlias = Sequence[Any] | Array | Ragged | Path
 
 
@@ -151,6 +153,8 @@ def sets_and_rows(
     if isinstance(items, Features) and lengths is None and not any(items._data.copies):
         data = _core.Dataset.concatenate([items._data])  # Shares the rows, but not the labels.
         return data, data.descriptors
+    if isinstance(items, Images):
+        raise Error(f"{what} holds images, not descriptors; extract them first")
     given, items, described = items, as_list(items), []
     if isinstance(items, Sequence) and any(isinstance(one, FeatureSet) for one in items):
         described = [one if isinstance(one, FeatureSet) else FeatureSet(one) for one in items]
@@ -197,13 +201,20 @@ def dataset(items: Items, what: str, run: _core.Execution, labelled: bool = Fals
     if isinstance(items, str | os.PathLike):
         return (_core.read_data if labelled else _core.read_input)(os.fspath(items), run)
     items = as_list(items)
+    if hasattr(items, "__dlpack__") and len(getattr(items, "shape", ())) == 4:
+        items = Images(items)
+    if is_in_memory(items) and not hasattr(items, "__dlpack__"):
+        raise TypeError(f"{what} is a single image; put it in a list")
+    if isinstance(items, Images) or (
+        isinstance(items, list | tuple) and any(map(is_in_memory, items))
+    ):
+        return images_dataset(items, what, run)
     if isinstance(items, Sequence) and items and isinstance(items[0], str | os.PathLike):
         for i, path in enumerate(items):
             if not isinstance(path, str | os.PathLike):
                 raise TypeError(f"{what}, item {i} is no path, but item 0 is")
-        data = _core.Dataset.of_images([os.fspath(path) for path in items])
-        data.source = what
-        return data
+        return images_dataset(items, what, run)
+    refuse_grey_pictures(items, what)
     return sets_and_rows(items, what)[0]
 
 
@@ -269,10 +280,11 @@ def write_features(
 def extract(
     images: Items,
     *,
+    device: str = "auto",
     threads: int = 0,
     skip_unreadable: bool = False,
     **settings: object,
 ) -> Features:
-    """Describes images: extract(paths, method="boosted"), or with features="sift" and so on."""
-    with execution("cpu", threads, skip_unreadable=skip_unreadable) as run:
+    """Features of images: extract(paths, method="boosted"), or with features="sift" and so on."""
+    with execution(device, threads, skip_unreadable=skip_unreadable) as run:
         return Features(_core.extract(dataset(images, "images", run), as_typed(settings), run))

@@ -108,6 +108,49 @@ TEST_F(CApi, TellsTheTimeOfEachStage) {
   }
 }
 
+TEST_F(CApi, LabelsPixelArrays) {
+  // Upright stripes of several widths, and the same arrays transposed by their strides.
+  constexpr int side = 64;
+  std::vector<std::vector<uint8_t>> arrays;
+  std::vector<relspace_pixels> images;
+  std::vector<const char*> labels;
+  for (int width = 3; width < 7; ++width) {
+    auto& grey = arrays.emplace_back(side * side);
+    for (int i = 0; i < side * side; ++i) grey[i] = i % side / width % 2 * 150 + i * i % 23;
+    images.push_back({grey.data(), side, side, 1});
+    images.push_back({grey.data(), side, side, 1, RELSPACE_SAMPLE_UINT8, 1, side});
+    labels.insert(labels.end(), {"upright", "level"});
+  }
+  relspace_data* training = nullptr;
+  relspace_data* test = nullptr;
+  relspace_model* model = nullptr;
+  ASSERT_EQ(relspace_data_from_pixels(images.data(), 6, &training), RELSPACE_OK);
+  ASSERT_EQ(relspace_data_from_pixels(&images[6], 2, &test), RELSPACE_OK);
+  ASSERT_EQ(relspace_data_set_labels(training, labels.data()), RELSPACE_OK);
+  ASSERT_EQ(relspace_options_set(options, "effort", "fast"), RELSPACE_OK);
+  ASSERT_EQ(relspace_options_set(options, "pixels", "8000"), RELSPACE_OK);
+  ASSERT_EQ(relspace_train(training, options, &model), RELSPACE_OK) << relspace_last_error();
+  std::array<int32_t, 2> found{};
+  ASSERT_EQ(relspace_predict(model, test, nullptr, found.data(), nullptr), RELSPACE_OK);
+  EXPECT_THAT(found, ElementsAre(1, 0));
+  relspace_data_free(test);
+
+  const std::string header = "P5\n64 64\n255\n";
+  const std::string file = header + std::string(arrays[3].begin(), arrays[3].end());
+  const std::array<const void*, 2> files{file.data(), "junk"};
+  const std::array<int64_t, 2> sizes{std::ssize(file), 4};
+  ASSERT_EQ(relspace_data_from_encoded(files.data(), sizes.data(), 2, &test), RELSPACE_OK);
+  EXPECT_EQ(relspace_predict(model, test, nullptr, found.data(), nullptr), RELSPACE_ERROR);
+  if (std::string(relspace_last_error()).find("no images module") == std::string::npos) {
+    EXPECT_THAT(relspace_last_error(), HasSubstr("not an image"));
+    EXPECT_THAT(found, ElementsAre(1, -1));
+  }
+  EXPECT_EQ(relspace_data_from_pixels(nullptr, 1, &test), RELSPACE_USAGE_ERROR);
+  relspace_data_free(test);
+  relspace_data_free(training);
+  relspace_model_free(model);
+}
+
 TEST_F(CApi, RunsTheContextKernels) {
   std::array<float, 2> shares{};
   ASSERT_EQ(relspace_gibbs_distributions(points.data(), 1, points.data(), 2, 1, std::log(3.0F),

@@ -41,6 +41,7 @@ def test_tokens_are_the_networks_own(shared, tmp_path):
     image = Image.open(shared / "inputs/images/clean.png").convert("RGB").resize((280, 182))
     image.save(tmp_path / "a.png")
     (features,) = relspace.embed([tmp_path / "a.png"], pixels=280 * 182)
+    assert np.array_equal(relspace.embed([image], pixels=280 * 182)[0], features)
     pixels = (np.asarray(image) / 255 - (0.485, 0.456, 0.406)) / (0.229, 0.224, 0.225)
     with torch.inference_mode():
         network = AutoModel.from_pretrained("facebook/dinov2-small")

@@ -87,3 +87,16 @@ def test_a_classifier_gives_the_labels_of_the_cpu(method):
     for device in ["cuda", "cpu"]:
         fitted = relspace.Classifier(method, device=device).fit(sets[:48], labels[:48])
         assert_array_equal(fitted.predict(sets[48:]), labels[48:])
+
+
+def test_pixels_on_the_gpu_give_the_sets_of_the_cpu(torch):
+    torch.manual_seed(0)
+    with torch.cuda.stream(torch.cuda.Stream()):
+        coarse = torch.rand(300, 3, 20, 30, device="cuda")
+        batch = (255 * torch.nn.functional.interpolate(coarse, (240, 330), mode="bilinear")).byte()
+        for given in (batch, batch[:, 1], batch[:9] / 255):
+            found = relspace.extract(relspace.Images(given), augment="mirror")
+            right = relspace.extract(relspace.Images(given.cpu()), augment="mirror", device="cpu")
+            for a, b in zip(found, right, strict=True):
+                assert_array_equal(a.copies[0].descriptors, b.copies[0].descriptors)
+                assert_array_equal(a.colours, b.colours)

@@ -1,7 +1,10 @@
 #include <gmock/gmock.h>
 
 #include <relspace/dataset.hpp>
+#include <relspace/explain.hpp>
 #include <relspace/pictures.hpp>
+#include <relspace/report.hpp>
+#include <relspace/summarize.hpp>
 
 #include <set>
 
@@ -54,6 +57,36 @@ TEST(ContactSheet, NamesAnUnreadableImageAndWritesNothing) {
               ThrowsMessage<Error>(HasSubstr("absent.jpg: No such file")));
   EXPECT_THROW(write_contact_sheet({}, {}, folder / "sheet.png"), UsageError);
   EXPECT_TRUE(std::filesystem::is_empty(folder.path()));
+}
+
+TEST(Pages, OfImagesInMemoryAreThoseOfTheirFiles) {
+  NEEDS_IMAGES();
+  const ScratchFolder folder;
+  std::vector<Image> files;
+  std::vector<Image> arrays;
+  std::vector<std::string> labels;
+  for (int i = 0; i < 8; ++i) {
+    const auto pixel = [&](int x, int y) { return i < 4 ? grainy(x + i, y) : grainy(y, x + i); };
+    files.emplace_back(folder / text(i));
+    write_file(folder / text(i), ppm(70, 50, pixel));
+    arrays.emplace_back(drawn(70, 50, pixel));
+    labels.emplace_back(i < 5 ? "a" : "b");  // One is wrong, so the report shows a mistake.
+  }
+  const auto pages_of = [&](std::span<const Image> images) {
+    Dataset data = Dataset::of(images, labels);
+    for (Index i = 0; i < data.size(); ++i) data.names[i] = text(i);
+    const Settings settings{{"effort", "fast"}, {"pixels", "5000"}};
+    const Model model = train(data, settings).model;
+    write_report(evaluate(data, {.folds = 2}, settings), folder / "report");
+    write_explanations(model, explain(model, data), folder / "why", data);
+    write_contact_sheet(data.select(summarize(data, 3, {{"pixels", "5000"}})), folder / "sheet");
+    return std::array{read_file(folder / "report"), read_file(folder / "why"),
+                      read_file(folder / "sheet")};
+  };
+  const auto pages = pages_of(arrays);
+  EXPECT_THAT(pages[0], HasSubstr("image/jpeg"));
+  EXPECT_THAT(pages[1], HasSubstr("image/jpeg"));
+  EXPECT_TRUE(pages == pages_of(files));
 }
 
 TEST(Demo, DrawsTheSameDistinctImagesEveryTime) {
