@@ -49,7 +49,7 @@ ResolvedOptions summary_options(const MethodOptions& options, const Dataset& dat
 }
 
 // A feature file has its features already, and images must get the same.
-const Dataset& leading(const Dataset& input, const Dataset& against) {
+Dataset leading(const Dataset& input, const Dataset& against) {
   return input.images.empty() || input.extractor ? input : against;
 }
 

@@ -26,11 +26,14 @@ class Joint : public Method {
 
 // docs/joint.md has the measurements behind these grids.
 FeatureOptions JointOptions::default_features(Effort effort) {
-  using Grids = std::vector<double>;
-  return {.kinds = {"dense-sift"},
-          .colours = true,
-          .bins = by_effort<Grids>(effort, {5, 9, 13}, {4, 6, 9, 13}, {4, 6, 9, 13}),
-          .steps = by_effort<Grids>(effort, {11, 12, 14}, {8, 8, 10, 12}, {6, 6, 8, 9})};
+  FeatureOptions options{
+      .kinds = {"dense-sift"}, .colours = true, .bins = {4, 6, 9, 13}, .steps = {8, 8, 10, 12}};
+  if (effort == Effort::best) options.steps = {6, 6, 8, 9};
+  if (effort == Effort::fast) {
+    options.bins = {5, 9, 13};
+    options.steps = {11, 12, 14};
+  }
+  return options;
 }
 
 void declare(Fields& fields, JointOptions& options) {
