@@ -23,7 +23,7 @@ int run_distances(const Arguments& arguments) {
   const auto [rows, columns] = distances_shape(a.sets, b.sets, options);
   if (arguments.json) {
     print_json({{"rows", rows}, {"columns", columns}, {"error_bound", error_bound}});
-  } else if (options.quantize) {
+  } else if (error_bound > 0) {
     arguments.execution.warn(text(
         "rounding to 8 bits moved no distance to a nearest descriptor by more than ", error_bound));
   }

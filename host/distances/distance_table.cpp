@@ -3,6 +3,7 @@
 #include <chrono>
 
 #include "host/distances/best_sets.hpp"
+#include "host/distances/large_sets.hpp"
 
 namespace relspace {
 namespace {
@@ -118,12 +119,11 @@ class DistanceTable::Filling {
   void run() && {
     const Timed timed(job_, "distances", On::backend);
     for (const Span queries : query_runs()) {
-      const auto packed = (mirrored_ ? b_ : a_).pack(queries, element_);
+      const Run run = run_of(mirrored_ ? b_ : a_, queries);
       if (options_.paired) {
-        const auto targets = b_.pack({first_set_ + queries.first, queries.count}, element_);
-        tile(queries, packed.range, {0, 1}, targets.range, false);
+        tile(queries, run, {0, 1}, run_of(b_, {first_set_ + queries.first, queries.count}), false);
       } else {
-        fill_row_of_tiles(queries, packed.range);
+        fill_row_of_tiles(queries, run);
       }
       stage_.advance(table_rows(queries).count);
     }
@@ -132,6 +132,38 @@ class DistanceTable::Filling {
   }
 
  private:
+  struct Run {
+    FeatureSets sets;
+    SetPacker::Packed packed;  // Empty for a set that is too large.
+  };
+
+  Run run_of(const SetPacker& packer, Span span) const {
+    Run run{packer.sets().slice(span.first, span.count), {nullptr, {nullptr, 0, 0}}};
+    const Index bytes = run.sets.row_count() * packed_row_bytes(run.sets, element_);
+    // A GPU packs into its own memory, which the job's limit is not about.
+    const bool too_large = span.count == 1 && bytes > job_.memory() / 4 && !packer.keeps() &&
+                           packer.backend().memory->is_host();
+    if (!too_large) run.packed = packer.pack(span, element_);
+    return run;
+  }
+
+  Index piece_rows() const {
+    const Index row_bytes =
+        std::max(packed_row_bytes(a_.sets(), element_), packed_row_bytes(b_.sets(), element_));
+    return std::max<Index>(job_.memory() / 8 / row_bytes, 1);
+  }
+
+  void search(const Run& a, const Run& b, const NearestTask& task) const {
+    const NearestKernels& kernels = *b_.backend().nearest;
+    if (a.packed.owner && b.packed.owner) return kernels.nearest(task);
+    constexpr Index result_bytes = 8;
+    const PiecewiseSearch pieces{
+        kernels,        element_, task.measure, piece_rows(), job_.memory() / 8 / result_bytes,
+        task.checkpoint};
+    pieces.run(a.sets, b.sets, task.forward);
+    pieces.run(b.sets, a.sets, task.backward);
+  }
+
   std::vector<Span> query_runs() const {
     const FeatureSets& a = a_.sets();
     if (options_.paired) {
@@ -146,12 +178,14 @@ class DistanceTable::Filling {
     return runs_of(a.offsets, 0, max_sets_, std::min(rows, max_a_rows_));
   }
 
-  void fill_row_of_tiles(Span queries, const SetRange& packed) {
-    if (mirrored_) tile(queries, packed, queries, packed, false);
-    const Index rows = std::min(max_b_rows_, max_pairs_ / (packed.row_count() + 1));
+  void fill_row_of_tiles(Span queries, const Run& run) {
+    if (mirrored_) tile(queries, run, queries, run, false);
+    const Index rows = run.packed.owner
+                           ? std::min(max_b_rows_, max_pairs_ / (run.sets.row_count() + 1))
+                           : piece_rows();
     for (const Span targets : runs_of(b_.sets().offsets, mirrored_ ? queries.end() : 0,
                                       max_sets_ * max_sets_ / queries.count, rows)) {
-      tile(queries, packed, targets, b_.pack(targets, element_).range, mirrored_);
+      tile(queries, run, targets, run_of(b_, targets), mirrored_);
       stage_.advance(0);
     }
   }
@@ -172,15 +206,15 @@ class DistanceTable::Filling {
   }
 
   // With `mirror`, the same products also give the tile across the diagonal.
-  void tile(Span rows, const SetRange& a, Span columns, const SetRange& b, bool mirror) {
+  void tile(Span rows, const Run& a, Span columns, const Run& b, bool mirror) {
     const bool combined = two_way(options_.reduce);
     const bool direct = !combined && options_.top == 0;
-    NearestTask task{a, b, measure_of(options_), options_.paired};
+    NearestTask task{a.packed.range, b.packed.range, measure_of(options_), options_.paired};
     task.checkpoint = [this] { look_up_now_and_then(stage_); };
     if (direct) {
       task.forward = in_table(rows, columns);
       if (mirror) task.backward = in_table(columns, rows);
-      return b_.backend().nearest->nearest(task);
+      return search(a, b, task);
     }
     Matrix<float> there(rows.count, columns.count);
     Matrix<float> back(combined || mirror ? rows.count : 0, columns.count);
@@ -188,7 +222,7 @@ class DistanceTable::Filling {
     if (!back.empty()) {
       task.backward = folded_into(options_.paired ? back.view() : back.view().transposed());
     }
-    b_.backend().nearest->nearest(task);
+    search(a, b, task);
     const Timed timed(job_, "reduce", On::host);
     for (size_t i = 0; combined && i < there.values.size(); ++i) {
       float& value = there.values[i];

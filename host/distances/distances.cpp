@@ -89,17 +89,20 @@ Comparison compare(const NamedSets& given_a, const NamedSets& given_b,
 
   Quantized a{side_a.sets};
   Quantized b{side_b.sets};
-  Levels levels;
+  std::optional<Levels> levels;
   if (options.quantize && common_element(a.sets.element, b.sets.element) != Element::uint8) {
-    std::vector floats{on_host(a.sets, backend)};
-    if (!same) floats.push_back(on_host(b.sets, backend));
-    levels = Levels::covering(floats);
-    a = quantize(floats[0], levels, job);
-    b = same ? a : quantize(floats[1], levels, job);
+    std::vector<NamedSets> floats{{on_host(a.sets, backend), side_a.source}};
+    if (!same) floats.emplace_back(on_host(b.sets, backend), side_b.source);
+    levels = Levels::covering(floats, job);
+    if (levels) {
+      a = quantize(floats[0].sets, *levels, job);
+      b = same ? a : quantize(floats[1].sets, *levels, job);
+    }
   }
   const Index row_bytes = packed_row_bytes(b.sets, common_element(a.sets.element, b.sets.element));
   const bool keep = !options.paired && b.sets.row_count() <= job.memory() / 4 / row_bytes;
-  return {{job, a.sets, std::make_shared<SetPacker>(b.sets, backend, keep), options, levels.step},
+  return {{job, a.sets, std::make_shared<SetPacker>(b.sets, backend, keep), options,
+           levels ? levels->step : 1},
           a.largest_error + b.largest_error};
 }
 
@@ -268,11 +271,16 @@ struct Gallery::State {
     const NamedSets queries = checked(given, "queries", *backend, job);
     check_operands(queries, side, options);
     if (!levels) return {{job, queries.sets, packer, options, 1}, 0};
-    const Quantized a = quantize(on_host(queries.sets, *backend), *levels, job);
+    const NamedSets floats(on_host(queries.sets, *backend), queries.source);
+    const Quantized a = quantize(floats.sets, *levels, job);
     const double worst_rounding = levels->step * std::sqrt(a.sets.dimension) / 2;
-    require(a.largest_error <= 8 * worst_rounding, queries.source, ": a descriptor lies about ",
-            a.largest_error,
-            " outside the range of the gallery's 256 levels; build the gallery without quantize");
+    if (a.largest_error > 8 * worst_rounding) {
+      std::vector<double> middle = levels->origin;
+      for (double& value : middle) value += levels->step * 255 / 2;
+      throw Error(text(
+          outlier_in({&floats, 1}, middle), " puts a descriptor about ", a.largest_error,
+          " outside the range of the gallery's 256 levels; build the gallery without quantize"));
+    }
     return {{job, a.sets, packer, options, levels->step}, a.largest_error + largest_error};
   }
 };
@@ -288,9 +296,9 @@ Gallery::Gallery(const NamedSets& sets, const Execution& execution, bool quantiz
     State state{backend, checked(sets, "gallery", *backend, job)};
     Quantized stored{state.side.sets};
     if (quantize && stored.sets.element != Element::uint8) {
-      const FeatureSets floats = on_host(stored.sets, *backend);
-      state.levels = Levels::covering({&floats, 1});
-      stored = relspace::quantize(floats, *state.levels, job);
+      const NamedSets floats(on_host(stored.sets, *backend), state.side.source);
+      state.levels = Levels::covering({&floats, 1}, job);
+      if (state.levels) stored = relspace::quantize(floats.sets, *state.levels, job);
     }
     state.largest_error = stored.largest_error;
     state.packer = std::make_shared<SetPacker>(stored.sets, *backend, true);

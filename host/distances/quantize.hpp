@@ -2,7 +2,7 @@
 // distance between codes is a distance between values, divided by the step.
 #pragma once
 
-#include <relspace/sets.hpp>
+#include <relspace/distances.hpp>
 
 #include "host/runtime/job.hpp"
 
@@ -12,9 +12,13 @@ struct Levels {
   std::vector<double> origin;
   double step = 1;
 
-  // The finest that cover every value of `parts`, which lie on the host.
-  static Levels covering(std::span<const FeatureSets> parts);
+  // The finest that cover every value of `parts`, which lie on the host. If they are too coarse to
+  // tell the rows apart, there are none, and a warning names the value that is most to blame.
+  static std::optional<Levels> covering(std::span<const NamedSets> parts, const Job& job);
 };
+
+// Names the value of `parts` that lies farthest from its dimension's `centre`, and where it is.
+std::string outlier_in(std::span<const NamedSets> parts, std::span<const double> centre);
 
 struct Quantized {
   FeatureSets sets;

@@ -56,6 +56,7 @@ def distances(
     top: int | None = None,
     indices: bool = False,
     quantize: bool = False,
+    return_error_bound: bool = False,
     device: str = "auto",
     threads: int = 0,
     memory: int = 0,
@@ -73,7 +74,8 @@ def distances(
 
     `paired` compares set i with set i alone, and gives a vector. `top` keeps each set's best, and
     returns (values, set numbers). `indices`, with "none", returns (values, nearest rows).
-    `quantize` rounds floats to 8 bits: faster, not exact. A tensor gives a tensor on its device.
+    `quantize` rounds floats to 8 bits: faster, not exact. `return_error_bound` adds a last result:
+    the most that rounding has moved any d(x, B). A tensor gives a tensor on its device.
     """
     if b is None and lengths_b is not None:
         raise UsageError("lengths_b is given without b")
@@ -88,9 +90,11 @@ def distances(
     values, which = empty_tables(options.shape(queries, targets), like, options.indices)
     device, stream = device_and_stream(device, rows_a, rows_b)
     with execution(device, threads, memory, stream=stream) as run:
-        _core.distances_into(values, which, queries, targets, options, run)
+        bound = _core.distances_into(values, which, queries, targets, options, run)
     if paired:
         values, which = values[:, 0], None if which is None else which[:, 0]
+    if return_error_bound:
+        return (values, bound) if which is None else (values, which, bound)
     return values if which is None else (values, which)
 
 
@@ -133,8 +137,12 @@ class Gallery:
         *,
         lengths_a: Array = None,
         squared: bool = False,
-    ) -> tuple[Array, Array]:
-        """For each set of `a`, the values and numbers of its `k` best sets, the best first."""
+        return_error_bound: bool = False,
+    ) -> tuple[Any, ...]:
+        """For each set of `a`, the values and numbers of its `k` best sets, the best first.
+
+        `return_error_bound` adds a last result, as in distances().
+        """
         if k < 1:
             raise UsageError(f"k is {k}, but must be 1 or more")
         options = _core.DistanceOptions(reduce, squared, False, k, True, False)
@@ -145,5 +153,5 @@ class Gallery:
         if on_gpu(rows):  # The gallery works on the stream that it was built on.
             sys.modules["torch"].cuda.current_stream(rows.device).synchronize()
         with execution(self._device, self._threads) as run:
-            self._gallery.search_into(values, which, queries, options, run)
-        return values, which
+            bound = self._gallery.search_into(values, which, queries, options, run)
+        return (values, which, bound) if return_error_bound else (values, which)

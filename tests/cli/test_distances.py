@@ -179,3 +179,55 @@ def test_every_awkward_feature_file(relspace, shared, tmp_path, reduce):
         with np.load(file) as arrays:
             sets = np.split(arrays["descriptors"], arrays["offsets"][1:-1].astype(int))
         assert_close(np.load(out), expected(sets, sets, reduce), reduce)
+
+
+def outlier(rows):
+    rows[3, 4, 5] = 9999
+
+
+def modest_outlier(rows):
+    rows[3, 4, 5] = -150
+
+
+def distant_sets(rows):
+    rows[:, :, 0] += 1000 * np.arange(len(rows))[:, None]
+
+
+@pytest.mark.parametrize(
+    ("spoil", "named"),
+    [(outlier, "9999 (set 3, row 4, dimension 5)"), (modest_outlier, "-150 "), (distant_sets, "")],
+)
+def test_what_8_bits_cannot_tell_apart_stays_exact(relspace, write_sets, tmp_path, spoil, named):
+    rows = np.random.default_rng(0).standard_normal((30, 20, 16), np.float32)
+    spoil(rows)
+    file, out = write_sets(tmp_path / "a.npz", rows), tmp_path / "d.npy"
+    done = relspace("distances", file, "-o", out, "--reduce", "none", "--quantize")
+    assert f"a.npz: the value {named}" in done.stderr
+    np.testing.assert_allclose(np.load(out), expected(rows, rows, "none"), rtol=1e-4)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        "--reduce none --indices i.npy",
+        "--reduce chamfer",
+        "--reduce hausdorff --squared --top 2",
+        "--reduce maxsim",
+        "--reduce chamfer --paired",
+    ],
+)
+@pytest.mark.parametrize(("element", "dimension"), [("u1", 2), ("f4", 3), ("f2", 40), ("f4", 40)])
+def test_sets_larger_than_the_memory_change_no_byte(
+    relspace, write_sets, tmp_path, options, element, dimension
+):
+    generator = np.random.default_rng(0)
+    for name, sizes in [("a.npz", [30, 2403, 0, 9]), ("b.npz", [5, 2001, 1900, 0])]:
+        sets = [(generator.random((n, dimension)) * 20).astype(element) for n in sizes]
+        write_sets(tmp_path / name, sets)
+    for files in [["a.npz", "b.npz"], ["b.npz"]]:
+        outputs = []
+        for memory in ["1G", "200K"]:
+            words = "distances", *files, *options.split(), "--memory", memory, "-o", "d.npy"
+            relspace(*words, cwd=tmp_path)
+            outputs.append([path.read_bytes() for path in sorted(tmp_path.glob("*.npy"))])
+        assert outputs[0] == outputs[1]

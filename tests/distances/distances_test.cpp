@@ -56,7 +56,8 @@ struct FarMemory : Memory {
 };
 
 TEST(Distances, ReachesADevicesMemoryByCopiesAlone) {
-  const Backend backend{"far", std::make_unique<FarMemory>(), reference::make_nearest()};
+  const Backend backend{
+      .name = "far", .memory = std::make_unique<FarMemory>(), .nearest = reference::make_nearest()};
   auto& memory = static_cast<FarMemory&>(*backend.memory);
   const FeatureSets sets = line({0, 3}, {0, 1, 2});
   const Job job({.device = "cpu"});

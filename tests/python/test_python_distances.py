@@ -167,3 +167,21 @@ def test_timings_collect_the_calls_within_their_block():
     assert all(stage["cpu_seconds"] >= 0 for stage in kept)
     relspace.distances(sets)
     assert stages == kept
+
+
+def test_quantising_gives_its_bound_and_spares_outliers():
+    a, b = np.random.default_rng(0).standard_normal((2, 12, 30, 16), np.float32)
+    exact = np.array([[FORMULAS["mean"](x, y) for y in b] for x in a])
+    values, bound = relspace.distances(a, b, quantize=True, return_error_bound=True)
+    assert 1e-4 < np.abs(values - exact).max() <= bound < 0.2
+    gallery = relspace.Gallery(b, quantize=True)
+    assert 0 < gallery.search(b, return_error_bound=True)[2] < 0.2
+
+    b[7, 2, 1] = 9999
+    outlier = r"9999 \(set 7, row 2, dimension 1\)"
+    with pytest.raises(relspace.Error, match=outlier):
+        gallery.search(b)
+    with pytest.warns(relspace.InputWarning, match=outlier):
+        _, nearest, bound = relspace.Gallery(b, quantize=True).search(a, 1, return_error_bound=True)
+    expected = [np.argmin([FORMULAS["mean"](x, y) for y in b]) for x in a]
+    assert nearest[:, 0].tolist() == expected and bound == 0
