@@ -2,7 +2,7 @@
 
 #include <CLI/CLI.hpp>
 
-#include "base/text.hpp"
+#include "base/setting_values.hpp"
 #include "host/cli/commands.hpp"
 
 namespace relspace::cli {
@@ -126,7 +126,8 @@ class Command {
  private:
   static void set(Settings& all, const std::string& name, const std::string& value) {
     const std::string& kept = all.emplace(name, value).first->second;
-    require<UsageError>(kept == value, name, " is given twice: '", kept, "' and '", value, "'");
+    require<UsageError>(same_setting(kept, value), name, " is given twice: '", kept, "' and '",
+                        value, "'");
   }
 
   CLI::App* app_;

@@ -28,12 +28,16 @@ std::vector<Dataset> load_inputs(const Arguments& arguments, bool keep_going = f
 
 // Loads --model. It brings its own settings; one that is given as well must agree with it.
 Model load_model(const std::string& path, const Settings& asked);
+// Also makes `shard` depend on the model that was loaded.
+Model load_model(const std::string& path, const Settings& asked, Shard& shard);
 
-// --shard, made to depend on the model and on the options that change a result.
+// --shard, made to depend on the options that change a result.
 Shard shard_of(const Arguments& arguments);
 
 // For calls that each take a part of `inputs`, so that --device auto decides from them all.
 Execution execution_for(std::span<const Dataset> inputs, const Arguments& arguments);
+// A feature file's augmented copies are for training alone.
+std::vector<Dataset> without_copies(std::vector<Dataset> inputs);
 // The items from `first` to before `end`, of those that there are.
 Dataset items_between(const Dataset& data, Index first, Index end);
 

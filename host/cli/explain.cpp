@@ -38,7 +38,7 @@ int run_explain(const Arguments& arguments) {
   const Dataset training =
       arguments.data.empty() ? Dataset() : read_input(arguments.data, arguments.execution);
   std::vector<Explanation> explanations;
-  const std::vector<Dataset> inputs = load_inputs(arguments, /*keep_going=*/true);
+  const std::vector<Dataset> inputs = without_copies(load_inputs(arguments, /*keep_going=*/true));
   const Execution execution = execution_for(inputs, arguments);
   for (const Dataset& part : inputs) {
     std::ranges::move(explain(model, part, execution), std::back_inserter(explanations));

@@ -7,18 +7,23 @@
 namespace relspace::cli {
 namespace {
 
-Dataset features_of(const Dataset& input, const Arguments& arguments, const Execution& execution) {
-  const auto context = arguments.settings.find("context");
-  const bool contextual = context != arguments.settings.end() && context->second != "none";
-  if (arguments.model.empty()) {
-    require<UsageError>(!contextual, "--context needs --model: prototypes belong to a model");
-    return extract(input, arguments.settings, execution);
-  }
+std::optional<Model> model_of(const Arguments& arguments, Shard& shard) {
+  if (arguments.model.empty()) return std::nullopt;
   Settings others = arguments.settings;
   others.erase("context");
-  const Model model = load_model(arguments.model, others);
-  if (contextual) return contextual_descriptors(model, input, context->second, execution);
-  return extract(input, model, execution);
+  return load_model(arguments.model, others, shard);
+}
+
+Dataset features_of(const Dataset& input, const std::optional<Model>& model,
+                    const Settings& settings, const Execution& execution) {
+  const auto context = settings.find("context");
+  const bool contextual = context != settings.end() && context->second != "none";
+  if (!model) {
+    require<UsageError>(!contextual, "--context needs --model: prototypes belong to a model");
+    return extract(input, settings, execution);
+  }
+  if (contextual) return contextual_descriptors(*model, input, context->second, execution);
+  return extract(input, *model, execution);
 }
 
 }  // namespace
@@ -26,11 +31,13 @@ Dataset features_of(const Dataset& input, const Arguments& arguments, const Exec
 int run_extract(const Arguments& arguments) {
   const Dataset all = concatenate(load_inputs(arguments));
   Shard shard = shard_of(arguments);
+  const std::optional<Model> model = model_of(arguments, shard);
   shard.depends_on(all);
   const Dataset input = items_between(all, shard.first(all.size()), shard.end(all.size()));
   const bool idle = shard && input.size() == 0;
-  const Dataset data = idle ? Dataset{.features = {.dimension = 1}}
-                            : features_of(input, arguments, execution_for({&all, 1}, arguments));
+  const Dataset data =
+      idle ? Dataset{.features = {.dimension = 1}}
+           : features_of(input, model, arguments.settings, execution_for({&all, 1}, arguments));
   require(shard || data.size() > 0, all.source, ": no image can be read");
   write_features(data, arguments.output, shard);
   const FeatureSets& sets = data.features;

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <set>
 
-#include "base/text.hpp"
+#include "base/setting_values.hpp"
 #include "host/cli/commands.hpp"
 
 namespace relspace::cli {
@@ -73,9 +73,18 @@ Model load_model(const std::string& path, const Settings& asked) {
   Model model = Model::load(path);
   Settings own = model.all_settings();
   for (const auto& [name, value] : asked) {
-    require<UsageError>(name == "seed" || own[name] == value, name, "=", value,
+    require<UsageError>(name == "seed" || same_setting(own[name], value), name, "=", value,
                         " is not a setting of the model, and --model fits nothing");
   }
+  return model;
+}
+
+Model load_model(const std::string& path, const Settings& asked, Shard& shard) {
+  Shard before = shard;
+  before.depends_on_file(path);
+  Model model = load_model(path, asked);
+  shard.depends_on_file(path);
+  require(shard.job == before.job, path, ": changed while it was being read");
   return model;
 }
 
@@ -86,7 +95,6 @@ Shard shard_of(const Arguments& a) {
                             {"reject-below", text(std::hexfloat, a.reject_below)},
                             {"reduce", a.reduce},
                             {"flags", text(a.squared, a.paired, a.quantize)}});
-  if (!a.model.empty()) shard.depends_on_file(a.model);
   return shard;
 }
 
@@ -96,6 +104,17 @@ Execution execution_for(std::span<const Dataset> inputs, const Arguments& argume
   Execution execution = arguments.execution;
   execution.whole_job = size;
   return execution;
+}
+
+std::vector<Dataset> without_copies(std::vector<Dataset> inputs) {
+  for (Dataset& input : inputs) {
+    std::vector<Index> originals;
+    for (Index item = 0; item < std::ssize(input.copies); ++item) {
+      if (input.copies[item] == 0) originals.push_back(item);
+    }
+    if (originals.size() < input.copies.size()) input = input.select(originals);
+  }
+  return inputs;
 }
 
 Dataset items_between(const Dataset& data, Index first, Index end) {

@@ -13,7 +13,8 @@ KernelTask task_of(const Arguments& arguments) {
                   .fit_first = arguments.fit_first};
   task.data = load_input(arguments.inputs[0], arguments);
   if (!arguments.test.empty()) task.test = load_input(arguments.test, arguments);
-  if (!arguments.model.empty()) task.model = load_model(arguments.model, arguments.settings);
+  if (!arguments.model.empty())
+    task.model = load_model(arguments.model, arguments.settings, task.shard);
   return task;
 }
 

@@ -99,14 +99,14 @@ std::vector<Dataset> share_of(std::vector<Dataset> inputs, Shard& shard) {
 
 int run_predict(const Arguments& arguments) {
   Shard shard = shard_of(arguments);
-  const Model model = Model::load(arguments.model);
+  const Model model = load_model(arguments.model, {}, shard);
   const size_t guess_count = std::clamp<size_t>(arguments.top, 1, model.classes().size());
   if (!model.calibrated()) {
     tell("warning: the model had too few examples to hold any out, so scores are uncalibrated");
   }
   std::vector<Answer> answers;
   int status = 0;
-  std::vector<Dataset> inputs = load_inputs(arguments, /*keep_going=*/true);
+  std::vector<Dataset> inputs = without_copies(load_inputs(arguments, /*keep_going=*/true));
   const Execution execution = execution_for(inputs, arguments);
   for (const Dataset& part : share_of(std::move(inputs), shard)) {
     const Predictions predictions = model.predict(part, execution);

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
-#include "base/text.hpp"
+#include "base/setting_values.hpp"
 
 namespace relspace {
 namespace {
@@ -14,6 +14,12 @@ constexpr Index least_pixels = 4096;
 std::string value_in(const Settings& settings, const std::string& name, const char* otherwise) {
   const auto found = settings.find(name);
   return found != settings.end() ? found->second : otherwise;
+}
+
+// Files of format 1 hold a network's fingerprint of an older kind, which newer files list too.
+bool has_former_weights(const FeatureSpace& space, const std::string& weights) {
+  const auto former = split_at_commas(value_in(space.extraction, "former_weights", ""));
+  return std::ranges::count(former, weights) > 0;
 }
 
 FeatureOptions recorded_options(const Settings& settings) {
@@ -54,6 +60,9 @@ void declare(Fields& fields, FeatureOptions& options) {
   }
   if (std::ranges::count(options.kinds, "dense-sift") > 0) {
     fields.numbers("bins", options.bins, 2, 64);
+    // Methods take the first grid for the finest. A model that has them otherwise stays as it is.
+    require<UsageError>(fields.is_recorded() || std::ranges::is_sorted(options.bins), "bins is '",
+                        joined(options.bins, ","), "', but must be in ascending order");
     fields.numbers("steps", options.steps, 1, 256);
     require<UsageError>(options.bins.size() == options.steps.size(), "bins lists ",
                         options.bins.size(), " grids, but steps lists ", options.steps.size());
@@ -102,7 +111,9 @@ void check_compatible(const FeatureSpace& a, const FeatureSpace& b) {
   const auto check = [&](const std::string& name) {
     const std::string of_a = value_in(a.extraction, name, "(not set)");
     const std::string of_b = value_in(b.extraction, name, "(not set)");
-    require(of_a == of_b || name == "augment", a.source, " and ", b.source,
+    require(same_setting(of_a, of_b) || name == "augment" || name == "former_weights" ||
+                (name == "weights" && (has_former_weights(a, of_b) || has_former_weights(b, of_a))),
+            a.source, " and ", b.source,
             " do not belong together: their features were made differently, with ", name, "=", of_a,
             " and ", name, "=", of_b);
   };

@@ -74,7 +74,8 @@ class Reader {
     data.labels = strings("labels", sets);
     data.integer_labels =
         !data.labels.empty() &&
-        integers.letters.find(zip_.header("labels").kind) != std::string_view::npos;
+        (std::string_view("iub").find(zip_.header("labels").kind) != std::string_view::npos ||
+         (manifest && manifest->settings.contains("labels")));
     data.groups = strings("groups", sets);
     data.names = strings("names", sets);
     for (Index set = data.size(); set < sets; ++set) data.names.push_back(std::to_string(set));
@@ -227,12 +228,15 @@ void write_feature_file(const Dataset& data, const std::filesystem::path& path,
   add("sizes", StoredArray::of(sets.sizes, {sets.size(), 2}));
   add("channels", StoredArray::of(sets.channels, {rows}));
   add("colours", StoredArray::of(sets.colours, {rows, FeatureSets::colour_dimension}));
-  add("labels", label_array(data));
+  const StoredArray labels = label_array(data);
+  add("labels", labels);
   add("groups", text_array(data.groups));
   add("names", text_array(data.names));
   add("copies", StoredArray::of<std::uint8_t>(data.copies, {sets.size()}));
-  StoredArray settings =
-      text_array({Manifest{format, format_version, {{"extraction", data.extraction}}}.json()});
+  Manifest manifest{format, format_version, {{"extraction", data.extraction}}};
+  // Such as True and 1.0, which keep their text.
+  if (data.integer_labels && labels.kind != 'i') manifest.settings["labels"] = {{"type", "whole"}};
+  StoredArray settings = text_array({manifest.json()});
   settings.shape.clear();
   add("settings", settings);
   write_zip(entries, path, comment);

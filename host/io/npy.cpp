@@ -5,6 +5,8 @@
 #include <cstring>
 #include <optional>
 
+#include "host/runtime/file_version.hpp"
+
 namespace relspace {
 namespace {
 
@@ -151,11 +153,19 @@ std::string npy_header(char kind, Index item_size, const std::vector<Index>& sha
               static_cast<char>(dictionary.size() / 256), dictionary);
 }
 
-StoredArray read_npy(const std::filesystem::path& path) {
+StoredArray read_npy(const std::filesystem::path& path, const MemoryBudget& budget) {
+  const FileVersion version(path);
   const File file = File::read_only(path);
-  const NpyHeader header = NpyHeader::parse(file.read(0, max_npy_header_bytes), file.size(), path);
+  const NpyHeader header =
+      NpyHeader::parse(file.read(0, max_npy_header_bytes), version.size(), path);
   require(header.length % 16 == 0, file.name(), " has a header that is not padded");
-  return header.decode(file.map(header.length, file.size() - header.length), {});
+  constexpr Index step = 1 << 20;
+  SpillBuffer values(budget, version.size() - header.length);
+  for (Index at = header.length; at < version.size(); at += step) {
+    values.append(bytes_of(file.read(at, step)));
+  }
+  version.require_unchanged();
+  return header.decode(std::move(values).finish(), budget);
 }
 
 }  // namespace relspace

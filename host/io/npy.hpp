@@ -33,8 +33,8 @@ std::string npy_header(char kind, Index item_size, const std::vector<Index>& sha
 // As Python writes it: "(3,)", "(3, 4)".
 std::string shape_text(const std::vector<Index>& shape);
 
-// The values stay on disk, unless they need reordering.
-StoredArray read_npy(const std::filesystem::path& path);
+// The values are a copy, in memory or in a scratch file.
+StoredArray read_npy(const std::filesystem::path& path, const MemoryBudget& budget = {});
 
 // Writes an array block by block, in C order. The file appears at commit().
 template <class T>

@@ -5,7 +5,7 @@
 #include <charconv>
 #include <optional>
 
-#include "base/text.hpp"
+#include "base/setting_values.hpp"
 #include "host/runtime/digest.hpp"
 
 namespace relspace {
@@ -34,6 +34,7 @@ Digest sample_of(const std::filesystem::path& image) try {
 
 ShardFile read_shard_file(const std::filesystem::path& path) {
   constexpr Index longest_mark = 128;
+  const FileVersion version(path);
   const File file = File::read_only(path);
   const std::string tail = file.read(std::max<Index>(file.size() - longest_mark, 0), longest_mark);
   const std::string refusal = file.name() + ": was not written with --shard, or is cut off";
@@ -48,7 +49,7 @@ ShardFile read_shard_file(const std::filesystem::path& path) {
   const auto format = static_cast<Shard::Format>(name - format_names.begin());
   const std::string mark = shard->mark(format);
   require(std::ssize(shard->job) == Digest::hex_length && tail.ends_with(mark), refusal);
-  return {path, *shard, format, file.size() - std::ssize(mark)};
+  return {path, *shard, format, file.size() - std::ssize(mark), version};
 }
 
 }  // namespace
@@ -62,7 +63,11 @@ Shard Shard::parse(const std::string& words) {
   return *shard;
 }
 
-void Shard::depends_on(const Settings& settings) { job = Digest::of(job, settings).hex(); }
+void Shard::depends_on(const Settings& settings) {
+  Settings canonical;
+  for (const auto& [name, value] : settings) canonical[name] = canonical_setting(value);
+  job = Digest::of(job, canonical).hex();
+}
 
 void Shard::depends_on(const Dataset& data) {
   if (!*this) return;

@@ -5,6 +5,8 @@
 
 #include <relspace/shards.hpp>
 
+#include "host/runtime/file_version.hpp"
+
 namespace relspace {
 
 struct ShardFile {
@@ -12,6 +14,7 @@ struct ShardFile {
   Shard shard;
   Shard::Format format = Shard::Format::lines;
   Index length = 0;  // Of what comes before the mark.
+  FileVersion version;
 };
 
 // In order. They are checked to be all the shards of one job, once each.

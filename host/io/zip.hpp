@@ -1,7 +1,6 @@
 // Zip archives of .npy arrays: what feature files and models are made of.
 #pragma once
 
-#include <cstdio>
 #include <functional>
 
 #include "host/io/npy.hpp"
@@ -12,7 +11,8 @@ namespace relspace {
 
 inline constexpr std::string_view zip_magic = "PK\3\4";
 
-// Whatever is read has passed its checksum. Each Error names the file.
+// Whatever is read is a copy that has passed the checksum which the file held when it was opened.
+// So a file that changes gives its old content or an Error, which like every Error names the file.
 class ZipReader {
  public:
   explicit ZipReader(const std::filesystem::path& path);
@@ -26,6 +26,7 @@ class ZipReader {
   // These take an array's name, without ".npy".
   bool has_array(const std::string& array) const { return has(array + ".npy"); }
   NpyHeader header(const std::string& array) const;  // Not yet checked against the checksum.
+  // An array larger than the budget is copied to a scratch file.
   StoredArray array(const std::string& array, const MemoryBudget& budget = {}) const;
 
  private:
@@ -33,7 +34,6 @@ class ZipReader {
   void scan(const std::string& entry, const std::function<bool(std::string_view)>& use) const;
 
   File file_;
-  std::FILE* stream_ = nullptr;  // Owned by `archive_`.
   std::shared_ptr<::zip> archive_;
 };
 

@@ -1,6 +1,8 @@
 #include <fcntl.h>
 #include <zip.h>
 
+#include <cstdio>
+
 #include "host/io/zip.hpp"
 
 namespace relspace {
@@ -16,9 +18,9 @@ zip_stat_t status_of(zip_t* archive, const std::string& entry, const std::string
 
 ZipReader::ZipReader(const std::filesystem::path& path) : file_(File::read_only(path)) {
   require(file_.size() > 0, name(), ": the file is empty");
-  stream_ = fdopen(fcntl(file_.descriptor(), F_DUPFD_CLOEXEC, 0), "rb");
-  file_.check(stream_ != nullptr);
-  zip_source_t* source = zip_source_filep_create(stream_, 0, -1, nullptr);
+  std::FILE* stream = fdopen(fcntl(file_.descriptor(), F_DUPFD_CLOEXEC, 0), "rb");
+  file_.check(stream != nullptr);
+  zip_source_t* source = zip_source_filep_create(stream, 0, -1, nullptr);
   zip_t* archive = zip_open_from_source(source, ZIP_RDONLY, nullptr);
   if (archive == nullptr) {
     zip_source_free(source);
@@ -93,18 +95,7 @@ NpyHeader ZipReader::header(const std::string& array) const {
 StoredArray ZipReader::array(const std::string& array, const MemoryBudget& budget) const {
   const std::string entry = array + ".npy";
   const NpyHeader npy = header(array);
-  const Index bytes = size(entry) - npy.length;
-
-  if (bytes > budget.bytes &&
-      status_of(archive_.get(), entry, name()).comp_method == ZIP_CM_STORE) {
-    // libzip does not tell where an entry lies, but reading it to its end shows it.
-    scan(entry, [](std::string_view) { return true; });
-    const Index start = ftello(stream_) - bytes;
-    if (start % std::clamp<Index>(npy.item_size, 1, 8) == 0) {
-      return npy.decode(file_.map(start, bytes, budget), budget);
-    }
-  }
-  SpillBuffer values(budget, bytes);
+  SpillBuffer values(budget, size(entry) - npy.length);
   size_t header_left = npy.length;
   scan(entry, [&](std::string_view block) {
     const size_t skipped = std::min(header_left, block.size());

@@ -1,4 +1,5 @@
 #include "host/methods/resolved_options.hpp"
+#include "base/setting_values.hpp"
 
 #include <limits>
 #include <ranges>
@@ -100,8 +101,9 @@ MethodOptions parse_options(const Settings& settings, const Dataset& data) {
   for (const auto& [name, value] : images ? Settings() : recorded_for(data)) {
     if (!known.insert(name).second) continue;
     const std::string asked = fields.given(name).value_or(value);
-    require<UsageError>(asked == value, data.source, " holds features that were made with ", name,
-                        "=", value, "; for ", asked, ", start from the images");
+    require<UsageError>(same_setting(asked, value), data.source,
+                        " holds features that were made with ", name, "=", value, "; for ", asked,
+                        ", start from the images");
   }
   for (const std::string& name : std::views::keys(settings)) {
     require<UsageError>(known.contains(name), "there is no setting '", name, "' for ",

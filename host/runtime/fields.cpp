@@ -3,44 +3,17 @@
 #include <relspace/options.hpp>
 
 #include <algorithm>
-#include <array>
-#include <charconv>
 #include <limits>
-#include <ranges>
 
-#include "base/text.hpp"
+#include "base/setting_values.hpp"
 
 namespace relspace {
 namespace {
 
-template <class T>
-std::optional<T> parsed(std::string_view typed) {
-  T value{};
-  const auto [end, error] = std::from_chars(typed.begin(), typed.end(), value);
-  return error == std::errc() && end == typed.end() ? std::optional(value) : std::nullopt;
-}
-
-std::optional<double> parsed_fraction(std::string_view typed) {
-  const size_t slash = typed.find('/');
-  const auto above = parsed<double>(typed.substr(0, slash));
-  const auto below = slash == std::string_view::npos ? 1 : parsed<double>(typed.substr(slash + 1));
-  return above && below ? std::optional(*above / *below) : std::nullopt;
-}
-
-// The shortest text that reads back as the same values.
-std::string shortest(const std::vector<double>& values) {
-  std::vector<std::string> parts;
-  for (const double value : values) {
-    std::array<char, 32> digits{};
-    parts.emplace_back(digits.data(), std::to_chars(digits.begin(), digits.end(), value).ptr);
-  }
+std::string listed(const std::vector<double>& values) {
+  std::vector<std::string> parts(values.size());
+  std::ranges::transform(values, parts.begin(), shortest);
   return joined(parts, ",");
-}
-
-std::vector<std::string> split(const std::string& list) {
-  std::vector<std::string> parts;
-  for (const auto part : std::views::split(list, ',')) parts.emplace_back(part.begin(), part.end());
-  return list.empty() ? std::vector{list} : parts;
 }
 
 }  // namespace
@@ -77,7 +50,7 @@ void Fields::write(const std::string& name, std::string value) {
 
 Index Fields::checked_integer(const std::string& name, Index value, Index least, Index most) {
   const auto typed = take(name);
-  const std::optional<Index> result = typed ? parsed<Index>(*typed) : value;
+  const std::optional<Index> result = typed ? parsed_whole(*typed) : value;
   if (!result || *result < least || *result > most) {
     throw UsageError(text(name, " is '", typed.value_or(text(value)),
                           "', but must be a whole number from ", least, " to ", most));
@@ -114,15 +87,15 @@ void Fields::numbers(const std::string& name, std::vector<double>& field, double
   };
   if (const auto list = take(name)) {
     field.clear();
-    for (const std::string& typed : split(*list)) {
+    for (const std::string& typed : split_at_commas(*list)) {
       field.push_back(parsed_fraction(typed).value_or(std::numeric_limits<double>::quiet_NaN()));
       check(field.back(), typed);
     }
   } else {
     require<UsageError>(!field.empty(), name, " is empty, but must list one number or more");
-    for (const double value : field) check(value, shortest({value}));
+    for (const double value : field) check(value, shortest(value));
   }
-  write(name, shortest(field));
+  write(name, listed(field));
 }
 
 void Fields::optional_numbers(const std::string& name, std::vector<double>& field, double least,
@@ -144,7 +117,7 @@ void Fields::choice(const std::string& name, std::string& field,
 
 void Fields::choices(const std::string& name, std::vector<std::string>& field,
                      const std::vector<std::string>& allowed) {
-  if (const auto list = take(name)) field = split(*list);
+  if (const auto list = take(name)) field = split_at_commas(*list);
   require<UsageError>(!field.empty(), name, " is empty, but must list some of: ", joined(allowed));
   for (const std::string& word : field) {
     require<UsageError>(std::ranges::count(allowed, word) > 0, name, " has '", word,

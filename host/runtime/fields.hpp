@@ -49,6 +49,7 @@ class Fields {
   void choices(const std::string& name, std::vector<std::string>& field,
                const std::vector<std::string>& allowed);
 
+  bool is_recorded() const { return complete_; }
   // Throws if the setting is missing from recorded ones.
   void check_recorded(const std::string& name) const;
   std::optional<std::string> given(const std::string& name) const;

@@ -15,6 +15,7 @@ void copy(const ShardFile& shard, Index first, Index end, OutputFile& output) {
   constexpr Index step = Index{4} << 20;
   const File file = File::read_only(shard.path);
   for (; first < end; first += step) output.write(file.read(first, std::min(step, end - first)));
+  shard.version.require_unchanged();
 }
 
 void merge_features(const Shards& shards, const fs::path& path, const Job& job, Stage& stage) {
@@ -22,6 +23,7 @@ void merge_features(const Shards& shards, const fs::path& path, const Job& job, 
   std::vector<Dataset> parts;
   for (const ShardFile& shard : shards) {
     Dataset part = read_feature_file(shard.path, job.array_budget());
+    shard.version.require_unchanged();
     stage.advance();
     if (part.size() == 0) continue;
     sets.append(std::exchange(part.features, {}));

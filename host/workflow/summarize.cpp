@@ -53,16 +53,24 @@ Dataset leading(const Dataset& input, const Dataset& against) {
   return input.images.empty() || input.extractor ? input : against;
 }
 
-Matrix<float> chamfer_table(const FeatureSets& sets, const Job& job) {
+// (sets, sets). One that is too large for the memory goes to disk, and so cannot use its symmetry.
+Array<float> chamfer_table(const FeatureSets& sets, const Job& job) {
   const Index n = sets.size();
-  require(n * n * Index{sizeof(float)} <= job.memory(), "the distances between ", n, " items need ",
-          (n * n * sizeof(float) >> 20) + 1, " MB, more than there is; summarize a part of them");
   const DistanceTable chamfer(job, sets, std::make_shared<SetPacker>(sets, job.backend(), false),
                               {.reduce = Reduce::chamfer}, 1);
-  Matrix<float> table(n, n);
   Stage stage(job, "Measuring distances", n);
-  chamfer.fill({0, n}, {table}, stage);
-  return table;
+  const auto rows = [&](Index first, Index count) {
+    Matrix<float> block(count, n);
+    chamfer.fill({first, count}, {block}, stage);
+    return Array<float>(std::move(block.values));
+  };
+  const Index bytes = n * chamfer.row_bytes();
+  if (bytes <= job.memory() / 2) return rows(0, n);
+  SpillBuffer table(job.array_budget(), bytes);
+  for (Index first = 0; first < n; first += chamfer.block_rows()) {
+    table.append(rows(first, std::min(chamfer.block_rows(), n - first)).as<std::byte>());
+  }
+  return std::move(table).finish().as<float>();
 }
 
 // The sets of `first` and then of `second`, as one pool.
@@ -85,8 +93,9 @@ std::vector<Index> summarize(const Dataset& input, Index count, const MethodOpti
     job.expect(work.arrival +
                nearest_cost(work.sets, work.sets, {.both_ways = true, .same = true}));
     const Items candidates = candidates_of(input, resolved.extraction, job);
+    const Array<float> table = chamfer_table(candidates.features, job);
     const std::vector<Index> chosen =
-        greedy_medoids(chamfer_table(candidates.features, job), count);
+        greedy_medoids({table.data(), candidates.size(), candidates.size()}, count);
     if (std::ssize(chosen) < count) {
       job.warn(text(input.source, " has only ", chosen.size(), " different items, not ", count));
     }

@@ -16,7 +16,16 @@ from . import _core, _embed
 from ._arrays import on_host
 from ._errors import Error
 from ._execution import as_typed, execution
-from ._features import Items, Path, dataset, set_labels, texts, with_copies
+from ._features import (
+    Features,
+    Items,
+    Path,
+    dataset,
+    set_groups,
+    set_labels,
+    typed_labels,
+    with_copies,
+)
 
 NAMED_SETTINGS = ("method", "effort", "features", "pixels", "augment", "preset", "context", "seed")
 
@@ -82,7 +91,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                     raise Error("y must hold classes, but has fractions")
                 originals = dict(zip(data.labels, y, strict=True))
             if groups is not None:
-                data.groups = texts(groups, "groups", data)
+                set_groups(data, groups)
             if self.features == "embed" and data.images:
                 network = _embed.Network.named(self.network, self.pixels, self.device)
                 data = network.describe(data, self.skip_unreadable)
@@ -114,7 +123,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _adopt(self, model: _core.Model, classes: ArrayLike | None = None) -> None:
         if classes is None:
-            classes = np.array(model.classes).astype(np.int64 if model.integer_classes else str)
+            classes = typed_labels(model.classes, model.integer_classes)
         self._model = model
         # A model sorts its classes as text, where 10 comes before 2.
         self._model_classes: NDArray[Any] = np.asarray(classes)
@@ -126,6 +135,8 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         model = self._fitted_model()
         with self._execution() as run:
             data = dataset(X, "X", run)
+            if any(data.copies):  # Features has the originals alone as its items.
+                data = dataset(Features(data), "X", run)
             if data.images and model.extraction.get("features") == "embed":
                 network = _embed.Network.recorded(model.extraction, self.network, self.device)
                 data = network.describe(data, skip_unreadable=False)
@@ -163,6 +174,7 @@ def load(path: Path, *, network: Path | None = None, device: str = "auto") -> Cl
     model = _core.Model.load(os.fspath(path))
     settings: dict[str, Any] = model.settings | model.extraction
     settings.pop("weights", None)
+    settings.pop("former_weights", None)
     recorded = settings.pop("network", None)
     if recorded and network is None:
         network = recorded

@@ -1,8 +1,5 @@
 """Patch tokens of a pretrained vision transformer, as feature sets."""
 
-import functools
-import hashlib
-import json
 import os
 import tempfile
 import warnings
@@ -17,44 +14,16 @@ from ._arrays import Ragged, offsets_of
 from ._errors import Error, InputWarning, UsageError
 from ._execution import execution
 from ._features import Features, FeatureSet, Items, Path, copy_texts, dataset, described_dataset
+from ._network import LAYOUTS, LoadedNetwork, load_network
 from ._timings import timed
 
 DEFAULT_NETWORK = "facebook/dinov2-small"
 DEFAULT_PIXELS = 224 * 224
 
 
-@functools.lru_cache(maxsize=1)
-def loaded(name: str, device: str) -> tuple[Any, dict[str, Any], str]:
-    """The network, its preprocessing, and a fingerprint of its weights."""
-    try:
-        import torch
-        import transformers
-    except ImportError as error:
-        raise Error(f"embed needs {error.name}: pip install 'relspace[embed]'") from None
-    if device == "auto":
-        device = "cuda" if torch.cuda.is_available() else "cpu"
-    try:
-        model = transformers.AutoModel.from_pretrained(name, trust_remote_code=False).float().eval()
-        with open(transformers.utils.cached_file(name, "preprocessor_config.json")) as file:
-            preprocessing = json.load(file)
-    except (OSError, ValueError) as error:
-        raise Error(f"cannot load the network {name}: {error}") from None
-    if not isinstance(getattr(model.config, "patch_size", None), int):
-        raise Error(f"the network {name} is no vision transformer with square patches")
-    digest = hashlib.sha256()
-    for key, weights in model.state_dict().items():
-        if not key.startswith("pooler."):  # Unused here, and random where a checkpoint lacks it.
-            digest.update(weights.contiguous().numpy())
-    try:
-        return model.to(device.split(",")[0]), preprocessing, digest.hexdigest()[:16]
-    except (AssertionError, RuntimeError) as error:
-        raise Error(f"the network cannot run on the device {device}: {error}") from None
-
-
 @dataclass(frozen=True)
 class Network:
-    model: Any
-    preprocessing: dict[str, Any]
+    loaded: LoadedNetwork
     extraction: dict[str, str]
 
     @staticmethod
@@ -65,23 +34,18 @@ class Network:
             raise UsageError(f"pixels is {pixels}, but must be an area from 4096 to 4000000")
         if name.startswith("folder:"):
             raise Error(f"the model's network came from a {name}; give its path as network=")
-        model, preprocessing, weights = loaded(name, device)
+        loaded = load_network(name, device)
         if os.path.isdir(name):  # Files and models hold no path of this machine.
             name = f"folder:{os.path.basename(os.path.abspath(name))}"
-        extraction = {
-            "features": "embed",
-            "network": name,
-            "weights": weights,
-            "pixels": str(pixels),
-        }
-        return Network(model, preprocessing, extraction)
+        extraction = {"features": "embed", "network": name, "pixels": str(pixels)}
+        return Network(loaded, extraction | loaded.fingerprints)
 
     @staticmethod
     def recorded(extraction: Mapping[str, str], place: Path | None, device: str) -> "Network":
         """The network that made a model's features, from `place` if that is given."""
         name = extraction["network"]
         network = Network.named(place or name, int(extraction["pixels"]), device)
-        if network.extraction["weights"] != extraction["weights"]:
+        if extraction["weights"] not in ",".join(network.loaded.fingerprints.values()).split(","):
             raise Error(f"the network {place or name} is not the one that the model was trained on")
         return network
 
@@ -89,29 +53,29 @@ class Network:
         """The whole image is seen, with its sides rounded to whole patches; nothing is cropped."""
         import torch
 
-        patch = self.model.config.patch_size
+        model = self.loaded.model
+        patch, layout = model.config.patch_size, LAYOUTS[model.config.model_type]
         image = torch.from_numpy(rgb).unflatten(1, (-1, 3)).permute(2, 0, 1)[None]
         rows, columns = (max(1, round(side / patch)) for side in image.shape[2:])
         image = torch.nn.functional.interpolate(
-            image.to(self.model.device) / 255, (rows * patch, columns * patch), mode="bicubic"
+            image.to(self.loaded.device) / 255, (rows * patch, columns * patch), mode="bicubic"
         ).clamp(0, 1)
         mean, spread = (
-            image.new_tensor(self.preprocessing[key]).reshape(-1, 1, 1)
+            image.new_tensor(self.loaded.preprocessing[key]).reshape(-1, 1, 1)
             for key in ("image_mean", "image_std")
         )
-        # DINOv2 always fits its position encoding to the image; other transformers must be asked.
-        asked = not self.model.config.model_type.startswith("dinov")
+        options = {} if layout.always_interpolates else {"interpolate_pos_encoding": True}
         with torch.inference_mode():
-            output = self.model(
-                (image - mean) / spread, **{"interpolate_pos_encoding": True} if asked else {}
-            )
+            output = model((image - mean) / spread, **options)
         tokens = output.last_hidden_state[0].cpu().numpy().astype(np.float16)
         count, size = rows * columns, (columns * patch, rows * patch)
         y, x = (np.mgrid[:rows, :columns].reshape(2, -1) + 0.5) * patch
-        # The class token, if there is one, comes first; register tokens after it are left out.
-        whole = min(len(tokens) - count, 1)
+        if len(tokens) != count + layout.extra_tokens(model.config):
+            raise Error(f"the network gives {len(tokens)} tokens for {count} patches")
+        # Of the extra tokens, only the class token is kept.
+        first, whole = layout.first_patch(model.config), min(layout.leading, 1)
         return FeatureSet(
-            np.concatenate([tokens[-count:], tokens[:whole]]),
+            np.concatenate([tokens[first : first + count], tokens[:whole]]),
             np.vstack([np.column_stack([x, y]), np.tile(size, (whole, 1)) / 2]),
             size,
             np.repeat([0, 1], [count, whole]),
@@ -127,8 +91,8 @@ class Network:
             raise Error(f"{images.source} holds features, not images")
         sets, kept, failures = [], [], []
         names = images.names
-        width = self.model.config.hidden_size
-        device = "host" if self.model.device.type == "cpu" else str(self.model.device)
+        width = self.loaded.model.config.hidden_size
+        device = "host" if self.loaded.device.type == "cpu" else str(self.loaded.device)
         # Tokens go through a scratch file, so memory does not grow with the images.
         with tempfile.TemporaryFile(dir=os.environ.get("TMPDIR", "/var/tmp")) as scratch:
             for item, path in enumerate(paths := images.images):

@@ -41,6 +41,15 @@ class FeatureSet:
         return array.copy() if copy else array
 
 
+def typed_labels(labels: list[str], whole_numbers: bool) -> NDArray[Any]:
+    """Labels as they were given. A whole number's text tells its type: 1, 1.0 or True."""
+    if not whole_numbers:
+        return np.array(labels, str)
+    if set(labels) <= {"False", "True"}:
+        return np.array([label == "True" for label in labels])
+    return np.array([float(x) if "." in x or "e" in x else int(x) for x in labels])
+
+
 class Features(Sequence[FeatureSet]):
     """What a feature file holds: a sequence of FeatureSet, with names, labels and groups.
 
@@ -59,7 +68,7 @@ class Features(Sequence[FeatureSet]):
         self.groups: list[str] | None = of_originals(data.groups) or None
         self.labels: NDArray[Any] | None = None
         if labels := of_originals(data.labels):
-            self.labels = np.array(labels).astype(np.int64 if data.integer_labels else str)
+            self.labels = typed_labels(labels, data.integer_labels)
 
     def __len__(self) -> int:
         return len(self.names)
@@ -218,25 +227,45 @@ def dataset(items: Items, what: str, run: _core.Execution, labelled: bool = Fals
     return sets_and_rows(items, what)[0]
 
 
-def texts(values: ArrayLike, what: str, data: _core.Dataset) -> list[str]:
-    """One text for each item of `data`."""
+def is_missing(value: Any) -> bool:
+    """None, or what does not equal itself: NaN, NaT, pandas's NA and a masked entry."""
+    same = value == value
+    return value is None or not (isinstance(same, bool | np.bool_) and same)
+
+
+def texts(
+    values: ArrayLike, what: str, data: _core.Dataset, missing: str | None = None
+) -> list[str]:
+    """One text for each item of `data`. An item without a value gets `missing`, or is refused."""
     array = on_host(values)
     if array.shape != (len(data.names),):
         raise Error(f"{what} has shape {array.shape}, but there are {len(data.names)} items")
-    # NumPy turns NaN among texts into "nan", so a list is looked at as it was given.
-    for i, value in enumerate(values if isinstance(values, Sequence) else array.tolist()):
-        if value is None or (isinstance(value, float) and np.isnan(value)):
-            raise Error(f"{what} has no value for item {i}")
-    return [os.fsdecode(v) if isinstance(v, bytes) else str(v) for v in array.tolist()]
+    result = [os.fsdecode(v) if isinstance(v, bytes) else str(v) for v in array.tolist()]
+    # NumPy turns NaN among texts into "nan" and drops masks, so those are looked at as given.
+    as_given = isinstance(values, Sequence | np.ma.MaskedArray)
+    for i, value in enumerate(values if as_given else array.tolist()):  # type: ignore[arg-type]
+        if is_missing(value):
+            if missing is None:
+                raise Error(f"{what} has no value for item {i}")
+            result[i] = missing
+    return result
+
+
+def set_groups(data: _core.Dataset, groups: ArrayLike) -> None:
+    """An item without a group stands alone."""
+    data.groups = texts(groups, "groups", data, missing="")
 
 
 def set_labels(data: _core.Dataset, labels: ArrayLike, what: str) -> None:
     data.labels = texts(labels, what, data)
-    data.integer_labels = np.array(on_host(labels).tolist()).dtype.kind in "iu"
+    values = np.array(on_host(labels).tolist())
+    data.integer_labels = values.dtype.kind in "iub" or (
+        values.dtype.kind == "f" and all(map(float.is_integer, values.tolist()))
+    )
 
 
 def read_features(path: Path) -> Features:
-    """Reads a feature file. Its arrays are read-only views, mapped from the file where they can."""
+    """Reads a feature file. Its arrays are read-only copies; large ones lie in a scratch file."""
     with execution() as run:
         data = _core.read_input(os.fspath(path), run)
     if data.images:
@@ -271,7 +300,7 @@ def write_features(
     if labels is not None:
         set_labels(data, labels, "labels")
     if groups is not None:
-        data.groups = texts(groups, "groups", data)
+        set_groups(data, groups)
     if names is not None:
         data.names = texts(names, "names", data)
     _core.write_features(with_copies(data, sets), os.fspath(path))

@@ -269,3 +269,37 @@ def test_a_mapped_file_is_not_kept_in_memory(relspace, write_sets, tmp_path):
     least = peak_mebibytes(relspace.path, "distances", small, *options)
     for files in (small, large), (large, small, "--shard", "0/2"):
         assert peak_mebibytes(relspace.path, "distances", *files, *options) < least + 64
+
+
+def test_a_setting_is_its_value_however_it_is_typed(relspace, inputs, tmp_path):
+    def run(*words, **options):
+        return relspace(*words, cwd=tmp_path, **options)
+
+    extract = "extract", inputs / "photos", "--effort", "fast"
+    run(*extract, *SMALL, "--set", "bins=5,9,13", "--shard", "0/2", "-o", "0")
+    run(*extract, "--pixels", "5e3", "--set", "bins=5.0,9,26/2", "--shard", "1/2", "-o", "1")
+    run("merge", "0", "1", "-o", "f.npz")
+    run("train", "f.npz", "--set", "bins=5.0,9.0,13.0", *SMALL, "--set", "pixels=5000.0", "-o", "m")
+    run("evaluate", "f.npz", "--model", "m", "--set", "bins=5.0,9,13")
+    assert (
+        "made with" in run("train", "f.npz", "--set", "bins=5.5,9,13", "-o", "m", status=2).stderr
+    )
+    assert "ascending" in run(*extract, "--set", "bins=9,5,13", "-o", "x", status=2).stderr
+
+
+def test_other_threads_resume_from_the_same_pieces(output_of, tmp_path):
+    def pieces_after(*options):
+        output_of("train-joint", "--work-dir", tmp_path / "work", *options)
+        return {(path, path.stat().st_ino) for path in tmp_path.glob("work/*/*/*")}
+
+    first = pieces_after("--threads", 1)
+    assert any("vectors" in str(path) for path, _ in first)
+    assert pieces_after("--threads", 2) == first
+
+
+def test_augmented_copies_get_no_label(relspace, inputs, output_of, tmp_path):
+    words = inputs / "model", output_of("extract")
+    names = sorted(f"{path.parent.name}/{path.name}" for path in inputs.glob("photos/*/*"))
+    for command in [["predict"], ["explain", "-o", tmp_path / "why.html"]]:
+        rows = relspace.json(*command, *words, status=1)  # One image is blank.
+        assert sorted(row["name"] for row in rows) == names

@@ -70,8 +70,9 @@ TEST(FeatureFile, GivesBackWhatWasWrittenInMemoryOrFromDisk) {
   const Dataset data = example(20'000);
   write_feature_file(data, folder / "f.npz");
   EXPECT_TRUE(content_of(read_feature_file(folder / "f.npz")) == content_of(data));
-  // With no scratch folder to be had, the arrays must be used where they lie.
-  const Dataset mapped = read_feature_file(folder / "f.npz", {0, folder / "f.npz"});
+  const Dataset mapped = read_feature_file(folder / "f.npz", {0});
+  EXPECT_TRUE(is_mapped(mapped.features.descriptors.owner()));
+  std::filesystem::resize_file(folder / "f.npz", 0);  // What was read no longer depends on it.
   EXPECT_TRUE(content_of(mapped) == content_of(data));
   EXPECT_EQ(reinterpret_cast<std::uintptr_t>(mapped.features.descriptors.data()) % 64, 0);
 }

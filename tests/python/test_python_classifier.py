@@ -8,7 +8,7 @@ import relspace as package
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
-from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.model_selection import GridSearchCV, GroupKFold, cross_val_score, cross_validate
 from sklearn.svm import SVC
 
 LABELS = np.array([2, 10, -1] * 6)  # As text they sort otherwise.
@@ -149,9 +149,56 @@ def test_augmented_copies_stay_with_their_original(shared, tmp_path):
     package.Classifier("boosted").fit(unpickled, unpickled.labels).save(tmp_path / "b")
     assert (tmp_path / "a").read_bytes() == (tmp_path / "b").read_bytes()
     assert package.load(tmp_path / "a").get_params()["augment"] == "flips"
+    features.save(tmp_path / "copies.npz")
+    assert len(package.load(tmp_path / "a").predict(tmp_path / "copies.npz")) == len(features)
 
 
 @pytest.mark.parametrize("missing", [None, float("nan")])
 def test_a_missing_label_is_no_class(missing):
     with pytest.raises(package.Error, match="y has no value for item 2"):
         package.Classifier().fit(made_up(1), ["a", "b", missing] * 6)
+
+
+@pytest.mark.parametrize("labels", [LABELS == 2, LABELS.astype(np.float32), LABELS.astype(str)])
+def test_labels_keep_their_type_in_files(tmp_path, labels):
+    package.Classifier().fit(made_up(1), labels).save(tmp_path / "model")
+    package.write_features(tmp_path / "f.npz", made_up(1), labels=labels)
+    assert package.read_features(tmp_path / "f.npz").labels.tolist() == labels.tolist()
+    for model in [package.load(tmp_path / "model"), package.Classifier().fit(tmp_path / "f.npz")]:
+        assert model.classes_.dtype.kind == labels.dtype.kind
+        assert model.score(made_up(2), labels) == 1
+
+
+def test_items_without_a_group_stand_alone(tmp_path):
+    pd = pytest.importorskip("pandas")
+    groups = ["a", pd.NA, None, float("nan"), np.float32("nan"), pd.NaT] * 3
+    for given in [groups, pd.Series(groups), pd.array(["a", *[None] * 5] * 3, "string")]:
+        package.write_features(tmp_path / "f.npz", made_up(1), groups=given)
+        assert package.read_features(tmp_path / "f.npz").groups == ["a", *[""] * 5] * 3
+    with pytest.raises(package.Error, match="y has no value for item 1"):
+        package.Classifier().fit(made_up(1), pd.array([1, None, 2] * 6, "Int64"))
+
+
+def test_cross_validation_hands_groups_to_fit():
+    """As docs/python.md shows it. Twins with meaningless labels vouch for each other without."""
+    sets = np.random.default_rng(0).normal(size=(40, 10, 8)).repeat(3, axis=0)
+    sets += np.random.default_rng(1).normal(size=sets.shape) * 0.3
+    groups = np.arange(120) // 3
+    results = cross_validate(
+        package.Classifier(),
+        sets,
+        groups // 2 % 2,
+        groups=groups,
+        cv=GroupKFold(2),
+        params={"groups": groups},
+        return_estimator=True,
+    )
+    assert max(model.held_out_accuracy_ for model in results["estimator"]) < 0.85
+
+
+@pytest.mark.full
+def test_a_large_file_may_be_saved_over_once_it_is_read(tmp_path):
+    package.write_features(path := tmp_path / "f.npz", np.full((3, 3 << 20, 128), 7, np.uint8))
+    features = package.read_features(path)
+    np.savez(path, descriptors=features[2].descriptors[-5:], offsets=[0, 5])
+    assert_array_equal(package.read_features(path)[0], np.full((5, 128), 7))

@@ -8,6 +8,13 @@ namespace {
 using testing::HasSubstr;
 using testing::ThrowsMessage;
 
+TEST(Fields, AWholeNumberMayHaveAPoint) {
+  int rounds = 0;
+  Fields(Settings{{"rounds", "5.0"}}).integer("rounds", rounds, 1, 10);
+  EXPECT_EQ(rounds, 5);
+  EXPECT_THROW(Fields(Settings{{"rounds", "5.5"}}).integer("rounds", rounds, 1, 10), UsageError);
+}
+
 TEST(Fields, TakeWhatWasGivenAndElseKeepTheirValues) {
   Fields fields({{"rounds", "007"}, {"alpha", "1/8,2"}});
   int rounds = 100;

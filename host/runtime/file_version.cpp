@@ -1,0 +1,23 @@
+#include "host/runtime/file_version.hpp"
+
+#include <sys/stat.h>
+
+#include "base/text.hpp"
+#include "host/runtime/file.hpp"
+
+namespace relspace {
+
+FileVersion::FileVersion(std::filesystem::path path) : path_(std::move(path)) {
+  const File file = File::read_only(path_);  // Opening makes a network file system look again.
+  struct stat status{};
+  file.check(fstat(file.descriptor(), &status) == 0);
+  // Unlike the time of modification, no program can set this time back.
+  marks_ = {status.st_size, static_cast<Index>(status.st_ino), status.st_ctim.tv_sec,
+            status.st_ctim.tv_nsec};
+}
+
+void FileVersion::require_unchanged() const {
+  require(FileVersion(path_).marks_ == marks_, path_.string(), ": changed while it was being read");
+}
+
+}  // namespace relspace

@@ -1,0 +1,24 @@
+// Tells whether a file that has no checksum was written to or replaced while it was being read.
+#pragma once
+
+#include <relspace/arrays.hpp>
+
+#include <array>
+#include <filesystem>
+
+namespace relspace {
+
+class FileVersion {
+ public:
+  FileVersion() = default;
+  explicit FileVersion(std::filesystem::path path);  // Before the first read.
+
+  Index size() const { return marks_[0]; }
+  void require_unchanged() const;  // After the last. The Error names the file.
+
+ private:
+  std::filesystem::path path_;
+  std::array<Index, 4> marks_{};  // The size, the inode and the time of its last change.
+};
+
+}  // namespace relspace
