@@ -8,6 +8,8 @@
 #include "base/parallel.hpp"
 #include "base/random.hpp"
 #include "base/text.hpp"
+#include "host/runtime/sets_builder.hpp"
+#include "kernels/for_each_batch.hpp"
 
 namespace relspace {
 namespace {
@@ -24,21 +26,29 @@ double squared_length(const FeatureSets& sets, Index row) {
 
 // Sets of `dimension` values a row, made of rows_of(set), each written by write(set, row, to).
 template <class RowsOf, class Write>
-FeatureSets gather(const FeatureSets& sets, Index dimension, RowsOf rows_of, Write write) {
-  std::vector<std::vector<Index>> rows(sets.size());
-  std::vector<Index> offsets{0};
-  for (Index set = 0; set < sets.size(); ++set) {
-    rows[set] = rows_of(set);
-    offsets.push_back(offsets.back() + std::ssize(rows[set]));
-  }
+FeatureSets gather(const FeatureSets& sets, Index dimension, const MemoryBudget& budget,
+                   RowsOf rows_of, Write write) {
+  std::vector<Index> offsets(sets.size() + 1);
+  parallel_for(sets.size(), [&](Index set) { offsets[set + 1] = std::ssize(rows_of(set)); });
+  std::partial_sum(offsets.begin(), offsets.end(), offsets.begin());
   const Index row_bytes = dimension * size_of(sets.element);
-  std::vector<std::byte> bytes(offsets.back() * row_bytes);
-  parallel_for(sets.size(), [&](Index set) {
-    for (Index i = 0; i < std::ssize(rows[set]); ++i) {
-      write(set, rows[set][i], &bytes[(offsets[set] + i) * row_bytes]);
-    }
+  const auto block = [&](Index first, Index end) {
+    std::vector<std::byte> bytes((offsets[end] - offsets[first]) * row_bytes);
+    parallel_for(end - first, [&](Index i) {
+      for (Index at = offsets[first + i] - offsets[first]; const Index row : rows_of(first + i)) {
+        write(first + i, row, &bytes[at++ * row_bytes]);
+      }
+    });
+    return bytes;
+  };
+  const Index bytes = offsets.back() * row_bytes;
+  if (bytes <= budget.bytes) return {sets.element, dimension, block(0, sets.size()), offsets};
+  const std::vector<Index> starts = batch_starts(sets.size(), budget.bytes, [&](Index set) {
+    return (offsets[set + 1] - offsets[set]) * row_bytes;
   });
-  return {sets.element, dimension, std::move(bytes), std::move(offsets)};
+  SpillBuffer all(budget, bytes);
+  for (size_t i = 0; i + 1 < starts.size(); ++i) all.append(block(starts[i], starts[i + 1]));
+  return {sets.element, dimension, std::move(all).finish(), offsets};
 }
 
 void copy_row(const FeatureSets& sets, Index row, std::byte* to) {
@@ -110,7 +120,8 @@ std::vector<Index> Matching::rows_of(const FeatureSets& sets, Index set, Index c
   return rows;
 }
 
-std::vector<FeatureSets> Matching::split(const FeatureSets& sets) const {
+std::vector<FeatureSets> Matching::split(const FeatureSets& sets,
+                                         const MemoryBudget& budget) const {
   const Index columns = position_columns(sets.element);
   const Index length = row_length(sets.element, sets.dimension);
   require(channels.empty() || !sets.channels.empty(),
@@ -131,19 +142,24 @@ std::vector<FeatureSets> Matching::split(const FeatureSets& sets) const {
       if (columns == 0) return;
       write_position(sets, row, frames[set], spans[channel], columns, to + sets.row_bytes());
     };
-    result.push_back(
-        gather(sets, length, [&](Index set) { return rows_of(sets, set, channel); }, write));
+    result.push_back(gather(
+        sets, length, budget.share(channel_count()),
+        [&](Index set) { return rows_of(sets, set, channel); }, write));
   }
   return result;
 }
 
-std::vector<FeatureSets> select(std::span<const FeatureSets> sets, std::span<const Index> chosen) {
+std::vector<FeatureSets> select(std::span<const FeatureSets> sets, std::span<const Index> chosen,
+                                const MemoryBudget& budget) {
   std::vector<FeatureSets> result;
-  for (const FeatureSets& channel : sets) result.push_back(channel.select(chosen));
+  for (const FeatureSets& channel : sets) {
+    result.push_back(selected(channel, chosen, budget.share(std::ssize(sets))));
+  }
   return result;
 }
 
-std::vector<FeatureSets> thin(std::span<const FeatureSets> sets, Index most, std::uint64_t seed) {
+std::vector<FeatureSets> thin(std::span<const FeatureSets> sets, Index most, std::uint64_t seed,
+                              const MemoryBudget& budget) {
   std::vector<FeatureSets> result(sets.begin(), sets.end());
   for (FeatureSets& channel : result) {
     const auto too_large = [&](Index set) { return channel.row_count(set) > most; };
@@ -157,7 +173,7 @@ std::vector<FeatureSets> thin(std::span<const FeatureSets> sets, Index most, std
       for (Index& row : rows) row += channel.offsets[set];
       return rows;
     };
-    channel = gather(channel, channel.dimension, kept_rows,
+    channel = gather(channel, channel.dimension, budget.share(std::ssize(sets)), kept_rows,
                      [&](Index, Index row, std::byte* to) { copy_row(channel, row, to); });
   }
   return result;

@@ -3,6 +3,8 @@
 
 #include <relspace/sets.hpp>
 
+#include "host/runtime/memory_budget.hpp"
+
 namespace relspace {
 
 struct Matching {
@@ -28,12 +30,14 @@ struct Matching {
   std::vector<Index> rows_of(const FeatureSets& sets, Index set, Index channel) const;
   // The same sets once for each channel, each time with that channel's rows alone. Rows of other
   // channels are dropped. Sets without the arrays that this needs are an Error.
-  std::vector<FeatureSets> split(const FeatureSets& sets) const;
+  std::vector<FeatureSets> split(const FeatureSets& sets, const MemoryBudget& budget = {}) const;
 };
 
-std::vector<FeatureSets> select(std::span<const FeatureSets> sets, std::span<const Index> chosen);
+std::vector<FeatureSets> select(std::span<const FeatureSets> sets, std::span<const Index> chosen,
+                                const MemoryBudget& budget);
 
 // Keeps at most `most` rows of each set in each channel. Which ones depends on their number alone.
-std::vector<FeatureSets> thin(std::span<const FeatureSets> sets, Index most, std::uint64_t seed);
+std::vector<FeatureSets> thin(std::span<const FeatureSets> sets, Index most, std::uint64_t seed,
+                              const MemoryBudget& budget);
 
 }  // namespace relspace

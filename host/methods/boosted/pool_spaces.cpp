@@ -6,8 +6,10 @@
 namespace relspace {
 namespace {
 
-// Of the memory. The rest is for the descriptors, their packed copies and the model.
-constexpr double table_share = 0.5;
+// Of the memory. The rest is for the descriptors and the model.
+constexpr double table_share = 0.5;     // With the packed sets that it is computed from.
+constexpr double targets_share = 0.35;  // Of that, for targets that stay packed.
+constexpr double streamed_share = 0.1;  // And for a batch of those that do not.
 constexpr double reduced_share = 0.15;
 
 // The examples as the targets of a table: the exemplars first, so that each batch is a range.
@@ -27,6 +29,12 @@ struct TargetOrder {
   }
 };
 
+double all_packed_bytes(std::span<const FeatureSets> channels, std::span<const Index> sets) {
+  double bytes = 0;
+  for (const Index set : sets) bytes += packed_bytes(channels, set);
+  return bytes;
+}
+
 // Calls body(first, count) for one batch after another, each of at most `limit` bytes or one item.
 void in_batches(Index count, double limit, const std::function<Index(Index)>& bytes_of,
                 const std::function<void(Index, Index)>& body) {
@@ -43,14 +51,14 @@ void PoolSpaces::prepare(const Examples& examples, Index space_count, Index test
   if (matching != matching_) {
     whole_table_.reset();
     matching_ = std::move(matching);
-    sets_ = matching_.split(pool_);
-    anchors_ = thin(sets_, options_.anchors, options_.seed);
+    sets_ = matching_.split(pool_, copy_budget());
+    anchors_ = thin(sets_, options_.anchors, options_.seed, copy_budget());
   }
   if (whole_table_ || fits == 1) return;
 
   const double n = pool_.size();
   const double pairs_per_fit = space_count * (examples.size() + test_count - space_count / 2.0);
-  double bytes = 0;
+  double bytes = all_packed_bytes(sets_, first_indices(pool_.size()));
   for (const FeatureSets& channel : anchors_) bytes += n * channel.row_count() * sizeof(float);
   if (n * n / 2 < fits * pairs_per_fit && bytes <= table_share * device_budget(job_)) {
     Stage stage(job_, "Measuring distances", pool_.size());
@@ -71,12 +79,17 @@ void PoolSpaces::reduce(const Examples& examples, int class_count, Index test_co
   prepare(examples, total, test_count);
   const Timed timed(job_, "pca", On::backend);
   const TargetOrder order(examples, exemplars);
-  const PackedChannels targets =
-      whole_table_ ? PackedChannels() : pack(select(sets_, order.sets), backend);
   std::vector<Index> anchor_counts(total);
   for (Index s = 0; s < total; ++s) anchor_counts[s] = anchor_count(anchors_, order.sets[s]);
   const Panel panel(examples.size(), anchor_counts, options_.reduction, backend);
   const double budget = device_budget(job_);
+  const double target_bytes = all_packed_bytes(sets_, order.sets);
+  const bool streamed = target_bytes > targets_share * budget;
+  const double table_bytes =
+      table_share * budget - (streamed ? streamed_share * budget : target_bytes);
+  const PackedChannels targets = whole_table_ || streamed
+                                     ? PackedChannels()
+                                     : pack(select(sets_, order.sets, copy_budget()), backend);
 
   Stage stage(job_, "Building relative spaces", (whole_table_ ? 1 : 2) * total);
   // The spaces [first, first + count), from as many tables as the memory asks for.
@@ -88,12 +101,15 @@ void PoolSpaces::reduce(const Examples& examples, int class_count, Index test_co
       spaces.reduce(whole_table_->select(sets, examples.sets), 0, stage);
       return spaces;
     }
-    const auto bytes = [&](Index s) {
-      return anchor_counts[first + s] * examples.size() * sizeof(float);
+    const auto table_of = [&](Index s) {
+      const Index packed = streamed ? packed_bytes(anchors_, sets[s]) : 0;
+      return anchor_counts[first + s] * examples.size() * Index{sizeof(float)} + packed;
     };
-    in_batches(count, table_share * budget, bytes, [&](Index start, Index some) {
-      const SpaceTable table(anchors(sets.subspan(start, some)), targets, first + start, job_,
-                             stage);
+    in_batches(count, table_bytes, table_of, [&](Index start, Index some) {
+      const std::vector<FeatureSets> own = anchors(sets.subspan(start, some));
+      const SpaceTable table =
+          streamed ? SpaceTable(own, sets_, order.sets, streamed_share * budget, job_, stage)
+                   : SpaceTable(own, targets, first + start, job_, stage);
       spaces.reduce(table.select(first_indices(some), order.of_example), start, stage);
     });
     return spaces;

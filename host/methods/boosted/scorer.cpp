@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "host/methods/boosted/one_against_all.hpp"
+#include "kernels/for_each_batch.hpp"
 #include "kernels/operations/arrays.hpp"
 
 namespace relspace {
@@ -119,16 +120,18 @@ Matrix<float> BoostedScorer::scores(const FeatureSets& sets, const Job& job) con
   const double table_bytes =
       std::min<double>(std::max(backend.memory->batch_bytes(), least_table_bytes),
                        most_table_share * device_budget(job));
-  const Index bytes_per_set = exemplars_.means.size() * sizeof(float) + 1;
-  const Index batch = std::max<Index>(table_bytes / bytes_per_set, 1);
+  const std::vector<Index> starts = batch_starts(sets.size(), table_bytes, [&](Index set) {
+    return std::ssize(exemplars_.means) * Index{sizeof(float)} + packed_bytes({&sets, 1}, set);
+  });
   const auto split = [&](const FeatureSets& some) {
     const Timed on_host(job, "channels", On::host);
     return matching_.split(some);
   };
 
   Stage stage(job, "Scoring", sets.size());
-  for (Index first = 0; first < sets.size(); first += batch) {
-    const Index count = std::min(batch, sets.size() - first);
+  for (size_t i = 0; i + 1 < starts.size(); ++i) {
+    const Index first = starts[i];
+    const Index count = starts[i + 1] - first;
     const SpaceTable table(anchors, for_one_search(split(sets.slice(first, count)), backend), job);
     const DeviceCoordinates coordinates =
         table.select(first_indices(exemplars_.size()), first_indices(count));

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "host/distances/distance_table.hpp"
 #include "host/methods/boosted/kept_nearest.hpp"
+#include "kernels/for_each_batch.hpp"
 
 namespace relspace {
 namespace {
@@ -23,6 +25,10 @@ Index anchor_count(std::span<const FeatureSets> anchors, Index space) {
   Index count = 0;
   for (const FeatureSets& channel : anchors) count += channel.row_count(space);
   return count;
+}
+
+Index packed_bytes(std::span<const FeatureSets> channels, Index set) {
+  return anchor_count(channels, set) * packed_row_bytes(channels[0], channels[0].element);
 }
 
 Index device_budget(const Job& job) {
@@ -63,6 +69,31 @@ SpaceTable::SpaceTable(std::span<const FeatureSets> anchors, const PackedChannel
     }
     stage.advance(count);
   }
+}
+
+SpaceTable::SpaceTable(std::span<const FeatureSets> anchors, std::span<const FeatureSets> sets,
+                       std::span<const Index> listed, Index bytes, const Job& job, Stage& stage) {
+  const Timed timed(job, "distances", On::backend);
+  allocate(anchors, std::ssize(listed), job.backend());
+  const PackedChannels packed = pack(anchors, job.backend());
+  const Index spaces = anchors[0].size();
+  const std::vector<Index> starts = batch_starts(
+      std::ssize(listed), bytes, [&](Index i) { return packed_bytes(sets, listed[i]); });
+  for (size_t i = 0; i + 1 < starts.size(); ++i) {
+    const auto some = listed.subspan(starts[i], starts[i + 1] - starts[i]);
+    for (Index c = 0; c < starts_.rows; ++c) {
+      const auto targets = job.backend().nearest->pack(sets[c].select(some));
+      for (Index start = 0; start < spaces; start += strip) {
+        const SetRange own{packed[c].get(), start, std::min(strip, spaces - start)};
+        const SetRange rows{nullptr, starts[i], std::ssize(some)};
+        if (own.row_count() == 0) continue;
+        kept_nearest({.a = own, .b = {targets.get()}, .forward = output(c, start, own.count, rows)},
+                     job);
+        stage.advance(0);
+      }
+    }
+  }
+  stage.advance(spaces);
 }
 
 void SpaceTable::allocate(std::span<const FeatureSets> anchors, Index target_count,

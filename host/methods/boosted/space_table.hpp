@@ -17,6 +17,9 @@ PackedChannels pack(std::span<const FeatureSets> channels, const Backend& backen
 
 Index anchor_count(std::span<const FeatureSets> anchors, Index space);
 
+// The most that a set takes once all its channels are packed.
+Index packed_bytes(std::span<const FeatureSets> channels, Index set);
+
 // What tables and spaces may take in all, in the back end's memory.
 Index device_budget(const Job& job);
 
@@ -38,6 +41,9 @@ class SpaceTable {
   // over two of them gives the place of each in the other's space. Advances `stage` for each space.
   SpaceTable(std::span<const FeatureSets> anchors, const PackedChannels& targets, Index first,
              const Job& job, Stage& stage);
+  // For targets too large to be packed together: those `listed` are packed some `bytes` at a time.
+  SpaceTable(std::span<const FeatureSets> anchors, std::span<const FeatureSets> sets,
+             std::span<const Index> listed, Index bytes, const Job& job, Stage& stage);
 
   DeviceCoordinates select(std::span<const Index> spaces, std::span<const Index> targets) const;
 
