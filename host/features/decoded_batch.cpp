@@ -8,8 +8,8 @@ constexpr Index least_side_resized = 16;
 
 // On a GPU, the tables that describe this many images still travel as kernel arguments.
 constexpr Index most_on_a_gpu = 256;
-// On a CPU, the threads then seldom wait for each other.
-constexpr Index most_a_thread = 32;
+// On a CPU. With fewer, the threads wait for each other; with more, fresh memory costs time.
+constexpr Index most_a_thread = 16;
 // Larger uploads do not go through pinned memory.
 constexpr Index most_batch_bytes = Index{256} << 20;
 

@@ -77,6 +77,8 @@ struct ResizeAcross {
   RELSPACE_PORTABLE static void row(const Entry& image, Index y, Team team) {
     if (image.taps.count == 2) return sum<channels, 2>(image, y, team);
     if (image.taps.count == 3) return sum<channels, 3>(image, y, team);
+    if (image.taps.count == 4) return sum<channels, 4>(image, y, team);
+    if (image.taps.count == 5) return sum<channels, 5>(image, y, team);
     sum<channels, 0>(image, y, team);
   }
 

@@ -90,8 +90,12 @@ ResizeTaps random_taps(Scene& scene, int from, int to, int count, bool fixed_poi
 
 void resize(Trial& trial) {
   using enum ResizeDown::Rounding;
-  for (const auto& [rounding, count] :
-       {std::pair(half_up, 2), {fixed_point, 2}, {to_even, 3}, {to_even, 4}, {to_even, 6}}) {
+  for (const auto& [rounding, count] : {std::pair(half_up, 2),
+                                        {fixed_point, 2},
+                                        {to_even, 3},
+                                        {to_even, 4},
+                                        {to_even, 5},
+                                        {to_even, 6}}) {
     const bool fixed = rounding == fixed_point;
     paint<ResizeDown>(
         trial, [&](int side) { return side + small(trial, 9) - 4; },

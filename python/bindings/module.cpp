@@ -68,7 +68,7 @@ NB_MODULE(_core, module) {
   module.def("version", relspace::version);
   nb::class_<relspace::Execution>(module, "Execution")
       .def("__init__", make_execution, nb::keep_alive<1, 7>())
-      .def_rw("device", &relspace::Execution::device)
+      .def_ro("device", &relspace::Execution::device)
       .def("send_timings", send_timings, nb::keep_alive<1, 2>());
   bind_data(module);
   bind_distances(module);

@@ -164,8 +164,6 @@ def pixels_of_pil(image: Any, what: str) -> NDArray[Any]:
 
 
 def images_dataset(items: Sequence[Any], what: str, run: _core.Execution) -> _core.Dataset:
-    """Unless `run` names another device, it moves to the GPU that pixels lie on."""
-
     def source(one: Any, name: str) -> Array:
         one = one.pixels if isinstance(one, Picture) else one
         if isinstance(one, str | os.PathLike):
@@ -179,8 +177,6 @@ def images_dataset(items: Sequence[Any], what: str, run: _core.Execution) -> _co
     sources = [source(one, f"{what}, image {i}") for i, one in enumerate(items)]
     for gpu in dict.fromkeys(one.device for one in sources if on_gpu(one)):
         sys.modules["torch"].cuda.current_stream(gpu).synchronize()  # It may still write them.
-        if run.device in ("auto", "cuda"):
-            run.device = str(gpu)
     data = _core.Dataset.of_images(sources)
     data.source = what
     return data
