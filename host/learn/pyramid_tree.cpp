@@ -53,6 +53,7 @@ PyramidTree grow_tree(DeviceMatrix<const float> points, const TreeShape& shape, 
   for (Index depth = 0, first = 0; !level.nodes.empty(); ++depth) {
     const std::uint64_t seed = random.bits();
     std::vector<Random> randoms;
+    randoms.reserve(level.nodes.size());
     for (const Index node : level.nodes) randoms.emplace_back(seed, node);
     const std::vector<Clustering> splits =
         kmeans(level.points, level.offsets, shape.branches, kmeans_rounds, randoms);
