@@ -255,9 +255,10 @@ void extract_each(std::span<const Image> images, const FeatureOptions& options, 
   };
   // On the host nothing would overlap, and a second batch would only take memory.
   const bool reads_ahead = !job.backend().memory->is_host();
-  std::optional<DecodedBatch> next;
+  DecodedBatch next;
   for (Index done = 0; done < std::ssize(images);) {
-    const ExtractedBatch batch = extractor.enqueue(next ? *std::move(next) : decode_from(done));
+    if (next.size() == 0) next = decode_from(done);
+    const ExtractedBatch batch = extractor.enqueue(std::exchange(next, {}));
     if (reads_ahead) next = decode_from(done + batch.size());
     const Timed timed(job, "collect features", On::host);
     std::vector<ExtractedImage> results = batch.download();

@@ -3,7 +3,7 @@
 //   const BatchExtractor extractor(options, job);
 //   DecodedBatch next = extractor.decode(images);
 //   for (Index done = 0; done < std::ssize(images);) {
-//     const ExtractedBatch batch = extractor.enqueue(std::move(next));
+//     const ExtractedBatch batch = extractor.enqueue(std::exchange(next, {}));
 //     ... queue more operations on batch.sets ...
 //     done += batch.size();
 //     next = extractor.decode(images.subspan(done));

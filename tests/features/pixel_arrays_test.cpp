@@ -118,8 +118,8 @@ TEST(Batches, ChangeNoSet) {
   FeatureOptions options = dense;
   options.augment = "flips";
   options.enlarge = false;
-  std::vector<Image> images;
-  for (int i = 0; i < 9; ++i) images.emplace_back(drawn(20 + 9 * i, 90 - 8 * i, grainy));
+  std::vector<Image> images(9);
+  for (int i = 0; i < 9; ++i) images[i] = drawn(20 + 9 * i, 90 - 8 * i, grainy);
   images[3] = drawn(50, 50, [](int, int) { return grey(7); });
   images[5] = drawn(5, 50, grainy);
   for (const Index memory : {Index{1}, Index{1} << 30}) {
