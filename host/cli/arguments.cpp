@@ -282,7 +282,10 @@ Arguments parse_arguments(int count, char** words) {
   } catch (const CLI::ParseError& error) {
     throw UsageError(text(error.what(), " (see --help)"));
   }
-  require<UsageError>(arguments.command != nullptr, "name a command\n\n", program.help());
+  if (arguments.command == nullptr) {
+    std::cerr << program.help();
+    throw UsageError("name a command");
+  }
   return arguments;
 }
 

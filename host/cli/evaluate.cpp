@@ -13,7 +13,7 @@
 namespace relspace::cli {
 namespace {
 
-Evaluation measure(const Arguments& a) {
+Evaluation evaluation_of(const Arguments& a) {
   if (!a.model.empty()) {
     const Model model = load_model(a.model, a.settings);
     return evaluate(model, load_data(a.inputs[0], a), a.execution);
@@ -21,6 +21,19 @@ Evaluation measure(const Arguments& a) {
   const Dataset data = load_data(a.inputs[0], a);
   return a.test.empty() ? evaluate(data, a.protocol, a.settings, a.execution)
                         : evaluate(data, load_data(a.test, a), a.settings, a.execution);
+}
+
+// The report also shows the warnings of reading the data.
+Evaluation measure(const Arguments& arguments) {
+  std::vector<std::string> warnings;
+  Arguments recorded = arguments;
+  recorded.execution.warn = [&](const std::string& message) {
+    warnings.push_back(message);
+    arguments.execution.warn(message);
+  };
+  Evaluation evaluation = evaluation_of(recorded);
+  evaluation.warnings = std::move(warnings);
+  return evaluation;
 }
 
 Json json_of(const Evaluation& evaluation) {
@@ -40,6 +53,8 @@ Json json_of(const Evaluation& evaluation) {
     confusion.push_back(std::vector(row.begin(), row.end()));
   }
   return {{"accuracy", evaluation.accuracy},
+{"accuracy_low", evaluation.accuracy_low},
+{"accuracy_high", evaluation.accuracy_high},
           {"classes", evaluation.classes},
           {"per_class", per_class},
           {"confusion", confusion},
@@ -105,9 +120,9 @@ std::string commonest_confusions(const Evaluation& evaluation) {
 
 std::string in_words(const Evaluation& evaluation) {
   std::string words = text(
-      evaluation.settings.at("method"), ", ", evaluation.protocol, "\n\n", class_table(evaluation),
+      evaluation.settings.at("method"), ", ", printable(evaluation.protocol), "\n\n", class_table(evaluation),
       "\n", (evaluation.classes.size() <= 24 ? confusion_matrix : commonest_confusions)(evaluation),
-      "\nAccuracy: ", percent(evaluation.accuracy), "% (mean per-class recall");
+      "\nAccuracy: ", percent(evaluation.accuracy), "% (mean per-class recall; ", interval(evaluation.accuracy_low, evaluation.accuracy_high));
   if (evaluation.runs.size() > 1) {
     const auto [least, most] = std::ranges::minmax(evaluation.runs);
     words += text("; its ", evaluation.runs.size(), " splits gave ", percent(least), " to ",
@@ -140,12 +155,11 @@ std::string predictions_table(const Evaluation& evaluation) {
 
 int run_evaluate(const Arguments& arguments) {
   const Evaluation evaluation = measure(arguments);
-  // First, so that a failure to write a file does not lose the figures.
   arguments.json ? print_json(json_of(evaluation)) : print(in_words(evaluation));
+  if (!arguments.report.empty()) write_report(evaluation, arguments.report, arguments.execution);
   if (!arguments.predictions.empty()) {
     write_text(arguments.predictions, predictions_table(evaluation));
   }
-  if (!arguments.report.empty()) write_report(evaluation, arguments.report, arguments.execution);
   return 0;
 }
 

@@ -1,6 +1,7 @@
 #include "base/text.hpp"
 #include "host/cli/commands.hpp"
 #include "host/cli/json.hpp"
+#include "host/cli/tables.hpp"
 
 namespace relspace::cli {
 namespace {
@@ -38,10 +39,10 @@ void show_model(const Arguments& arguments) {
                        {"settings", json_of(model.all_settings())}});
   }
   std::string words =
-      text(model.classes().size(), " classes:\n  ", joined(model.classes(), "\n  "),
+      text(model.classes().size(), " classes:\n  ", listed(model.classes(), "\n  "),
            "\nScores are ", model.calibrated() ? "calibrated" : "uncalibrated", ".\nSettings:\n");
   for (const auto& [name, value] : model.all_settings())
-    words += text("  ", name, "=", value, "\n");
+    words += text("  ", printable(text(name, "=", value)), "\n");
   print(words);
 }
 

@@ -7,6 +7,15 @@
 namespace relspace::cli {
 namespace {
 
+bool joins_any(const Dataset& data) {
+  std::set<std::string_view> seen;
+  for (Index item = 0; item < data.size(); ++item) {
+    const bool is_copy = !data.copies.empty() && data.copies[item] != 0;
+    if (!is_copy && !data.groups[item].empty() && !seen.insert(data.groups[item]).second) return true;
+  }
+  return false;
+}
+
 Dataset narrowed(Dataset data, const Arguments& arguments) {
   if (!arguments.classes.empty()) data = data.with_classes(arguments.classes);
   if (arguments.group_by.empty()) return data;
@@ -15,6 +24,9 @@ Dataset narrowed(Dataset data, const Arguments& arguments) {
     arguments.execution.warn(text("--group-by leaves ", std::ranges::count(data.groups, ""), " of ",
                                   data.size(), " items without a group, such as ",
                                   data.names[alone - data.groups.begin()]));
+  }
+  if (data.size() > 1 && !joins_any(data)) {
+    arguments.execution.warn(text("--group-by joined nothing: no two of the ", data.size(), " items of ", data.source, " have the same match"));
   }
   return data;
 }

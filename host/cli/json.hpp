@@ -6,15 +6,17 @@
 #include <nlohmann/json.hpp>
 #include <optional>
 
+#include "base/printable.hpp"
 #include "host/cli/terminal.hpp"
 
 namespace relspace::cli {
 
 using Json = nlohmann::ordered_json;
 
-// JSON cannot hold bytes that are not UTF-8: they become U+FFFD.
+// JSON cannot hold bytes that are not UTF-8: they become U+FFFD. Control characters are escaped,
+// which leaves the values as they are.
 inline std::string json_text(const Json& value) {
-  return value.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+  return printable_lines(value.dump(2, ' ', false, Json::error_handler_t::replace)) + "\n";
 }
 
 inline void print_json(const Json& value) { print(json_text(value)); }

@@ -22,7 +22,7 @@ std::string summary_of(const KernelMatrix& kernel) {
   std::string summary = text("A kernel of ", kernel.row_names.size(), " rows and ",
                              kernel.column_names.size(), " columns.\n");
   for (size_t i = 0; i < kernel.classes.size(); ++i) {
-    summary += text("Class ", i + 1, ": ", kernel.classes[i], "\n");
+    summary += text("Class ", i + 1, ": ", printable(kernel.classes[i]), "\n");
   }
   return summary;
 }

@@ -54,15 +54,11 @@ int run(int count, char** words) {
   return status;
 }
 
-}  // namespace
-}  // namespace relspace::cli
-
-int main(int count, char** words) {
-  using relspace::cli::tell;
-  std::signal(SIGXFSZ, SIG_IGN);  // A file size limit then fails the write, with a message.
+// The exit status of `work`, or that of its failure, which is told.
+int status_of(const std::function<int()>& work) {
   try {
-    return relspace::cli::run(count, words);
-  } catch (const relspace::UsageError& error) {
+    return work();
+  } catch (const UsageError& error) {
     tell(error.what());
     return 2;
   } catch (const std::bad_alloc&) {
@@ -71,4 +67,19 @@ int main(int count, char** words) {
     tell(error.what());
   }
   return 1;
+}
+
+}  // namespace
+}  // namespace relspace::cli
+
+int main(int count, char** words) {
+  using namespace relspace::cli;
+  std::signal(SIGXFSZ, SIG_IGN);  // A file size limit then fails the write, with a message.
+  std::signal(SIGPIPE, SIG_IGN);  // The work goes on when nobody reads its warnings.
+  const int status = status_of([&] { return run(count, words); });
+  // Also after a failure: a file that cannot be written must not lose the figures.
+  return status_of([&] {
+    flush_results();
+    return status;
+  });
 }

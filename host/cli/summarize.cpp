@@ -4,6 +4,7 @@
 #include "base/text.hpp"
 #include "host/cli/commands.hpp"
 #include "host/cli/json.hpp"
+#include "host/cli/tables.hpp"
 
 namespace relspace::cli {
 namespace {
@@ -40,7 +41,7 @@ int run_summarize(const Arguments& arguments) {
   if (arguments.json) {
     print_json({{"names", chosen.names}});
   } else {
-    print(joined(chosen.names, "\n") + "\n");
+    print(listed(chosen.names, "\n") + "\n");
   }
   return 0;
 }

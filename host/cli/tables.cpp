@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <charconv>
 
-#include "base/text.hpp"
+#include "base/printable.hpp"
 
 namespace relspace::cli {
 namespace {
@@ -40,9 +40,10 @@ std::string csv_line(const Row& fields) {
   return joined(quoted, ",") + "\n";
 }
 
-std::string in_columns(const std::vector<Row>& rows) {
+std::string in_columns(std::vector<Row> rows) {
   std::vector<size_t> widths;
-  for (const Row& row : rows) {
+  for (Row& row : rows) {
+    std::ranges::transform(row, row.begin(), printable);
     widths.resize(std::max(widths.size(), row.size()));
     for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], width_of(row[i]));
   }
@@ -58,6 +59,16 @@ std::string in_columns(const std::vector<Row>& rows) {
   return table;
 }
 
+std::string listed(const std::vector<std::string>& names, const std::string& separator) {
+  std::vector<std::string> safe(names.size());
+  std::ranges::transform(names, safe.begin(), printable);
+  return joined(safe, separator);
+}
+
 std::string percent(double share) { return fixed(100 * share, 2); }
+
+std::string interval(double low, double high) {
+  return text("95% interval ", percent(low), " to ", percent(high));
+}
 
 }  // namespace relspace::cli

@@ -4,11 +4,12 @@
 
 #include <cerrno>
 #include <chrono>
+#include <csignal>
 #include <cstdio>
 #include <cstring>
 #include <iostream>
 
-#include "base/text.hpp"
+#include "base/printable.hpp"
 
 namespace relspace::cli {
 namespace {
@@ -17,6 +18,7 @@ using Clock = std::chrono::steady_clock;
 
 bool line_is_drawn = false;
 Clock::time_point next_drawing;
+std::string results;
 
 }  // namespace
 
@@ -27,7 +29,7 @@ bool show_progress(const Progress& progress) {
   constexpr Index width = 24;
   const Index filled = std::min(width, width * progress.done / progress.total);
   std::cerr << text("\r\033[K[", std::string(filled, '#'), std::string(width - filled, '.'), "] ",
-                    progress.stage, " ", progress.done, "/", progress.total);
+                    printable(progress.stage), " ", progress.done, "/", progress.total);
   line_is_drawn = true;
   return true;
 }
@@ -38,11 +40,17 @@ void clear_progress() {
 
 void tell(const std::string& message) {
   clear_progress();
-  std::cerr << "relspace: " + message + "\n";
+  std::cerr << "relspace: " + printable_message(message) + "\n";
 }
 
-void print(const std::string& result) {
+void print(const std::string& result) { results += result; }
+
+void flush_results() {
   clear_progress();
+  std::string result = std::exchange(results, {});
+  if (isatty(STDOUT_FILENO) != 0) result = printable_lines(result);
+  // With nothing left to lose, a reader who leaves ends the program quietly, as usual.
+  std::signal(SIGPIPE, SIG_DFL);
   if (std::fwrite(result.data(), 1, result.size(), stdout) != result.size() ||
       std::fflush(stdout) != 0) {
     throw Error(text("cannot write to standard output: ", std::strerror(errno)));

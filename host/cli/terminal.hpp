@@ -1,4 +1,4 @@
-// Standard error: a progress line while it is a terminal, and messages.
+// The standard streams. No control character of a name or label reaches a terminal through them.
 #pragma once
 
 #include <relspace/execution.hpp>
@@ -11,7 +11,10 @@ void clear_progress();
 // Prints "relspace: MESSAGE".
 void tell(const std::string& message);
 
-// Writes a result to standard output. A failure, such as a full disk, is an Error.
+// Keeps a result for standard output. It waits until the command has written its files, so that a
+// reader who stalls or leaves cannot cost any.
 void print(const std::string& result);
+// Writes what was kept. A failure, such as a full disk, is an Error.
+void flush_results();
 
 }  // namespace relspace::cli

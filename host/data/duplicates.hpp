@@ -1,6 +1,7 @@
-// Finding the sets that show one picture. Augmented copies are ignored.
+// Finding the sets that are identical. Augmented copies are ignored.
 #pragma once
 
+#include "base/disjoint_sets.hpp"
 #include "host/data/items.hpp"
 
 namespace relspace {
@@ -12,11 +13,8 @@ Fingerprints fingerprints_of(const FeatureSets& sets);
 // Each entry lists two sets or more, in ascending order.
 using Duplicates = std::vector<std::vector<Index>>;
 
-Duplicates identical_sets(const Items& items);
+Duplicates listed(DisjointSets groups, Index count);
 
-// The identical sets and, for features made from images, those of one class that differ no more
-// than a picture does from itself after it is resized or saved again. The items are usable.
-Duplicates duplicate_sets(const Items& items, const Fingerprints& fingerprints,
-                          std::span<const int> labels, const Job& job);
+Duplicates identical_sets(const Items& items, const Fingerprints& fingerprints);
 
 }  // namespace relspace

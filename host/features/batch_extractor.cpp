@@ -1,6 +1,7 @@
 #include "host/features/batch_extractor.hpp"
 
 #include "host/features/image_module.hpp"
+#include "host/features/options.hpp"
 #include "kernels/for_each_batch.hpp"
 #include "kernels/operations/arrays.hpp"
 
@@ -8,18 +9,6 @@ namespace relspace {
 namespace {
 
 constexpr Index geometric_blur_dimension = 204;
-
-// Each kind has its channels after those of the kinds before it.
-std::int32_t first_channel(const FeatureOptions& options, std::string_view kind) {
-  size_t channel = 0;
-  for (const std::string& other : options.kinds) {
-    if (other == kind) break;
-    channel += other == "sift"         ? 1
-               : other == "dense-sift" ? options.bins.size()
-                                       : options.radii.size();
-  }
-  return static_cast<std::int32_t>(channel);
-}
 
 bool uses(const FeatureOptions& options, std::string_view kind) {
   return std::ranges::count(options.kinds, kind) > 0;

@@ -72,6 +72,17 @@ void declare(Fields& fields, FeatureOptions& options) {
   }
 }
 
+std::int32_t first_channel(const FeatureOptions& options, std::string_view kind) {
+  size_t channel = 0;
+  for (const std::string& other : options.kinds) {
+    if (other == kind) break;
+    channel += other == "sift"         ? 1
+               : other == "dense-sift" ? options.bins.size()
+                                       : options.radii.size();
+  }
+  return static_cast<std::int32_t>(channel);
+}
+
 void FeatureOptions::validate() const { settings_of(*this); }
 
 Extraction::Extraction(FeatureOptions options) {

@@ -2,6 +2,7 @@
 
 #include <fstream>
 
+#include "base/printable.hpp"
 #include "host/io/image_files.hpp"
 #include "host/runtime/output_file.hpp"
 
@@ -19,7 +20,7 @@ bool is_image_file(const std::filesystem::path& path) {
 
 void write_text(const std::filesystem::path& path, std::string_view content) {
   OutputFile file(path);
-  file.write(content);
+  file.write(file.is_terminal() ? printable_lines(content) : content);
   file.commit();
 }
 

@@ -2,58 +2,146 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
+#include <limits>
+
+#include "host/learn/metrics.hpp"
 
 namespace relspace {
+namespace {
+
+constexpr double least_sharpness = 1e-3;
+constexpr double most_sharpness = 1e4;
+constexpr double tolerance = 1e-3;  // Of the sharpness's logarithm.
+
+// The softmax of a row, in terms of each score's gap to the top one.
+struct Softmax {
+  float top = 0;
+  double total = 0;  // Of exp(sharpness * gap).
+  double mean = 0;   // Of the gap, under the softmax.
+  double variance = 0;
+
+  Softmax(std::span<const float> scores, double sharpness) : top(std::ranges::max(scores)) {
+    for (const float score : scores) {
+      const float gap = score - top;
+      const double weight = std::exp(static_cast<float>(sharpness) * gap);
+      total += weight;
+      mean += weight * gap;
+      variance += weight * gap * gap;
+    }
+    mean /= total;
+    variance = variance / total - mean * mean;
+  }
+};
+
+double share_of(float score, const Softmax& softmax, const Calibration& calibration, size_t count) {
+  const double plain = std::exp(calibration.sharpness * (score - softmax.top)) / softmax.total;
+  return calibration.trust * plain + (1 - calibration.trust) / count;
+}
+
+// How many rows each class has.
+std::vector<Index> counts_of(std::span<const int> labels, Index class_count) {
+  std::vector<Index> counts(class_count);
+  for (const int label : labels) ++counts[label];
+  return counts;
+}
+
+Index classes_present(const std::vector<Index>& counts) {
+  return std::ssize(counts) - std::ranges::count(counts, 0);
+}
+
+Calibration likeliest(const Matrix<float>& scores, std::span<const int> labels, double trials) {
+  const std::vector<Index> counts = counts_of(labels, scores.columns);
+  if (classes_present(counts) < 2) return {};
+
+  // After n successes in n trials the next one fails with chance 1 / (n + 2). Giving that much of
+  // each target to the runner-up keeps the sharpness finite when every held-out label is right.
+  const double doubt = 1 / (trials + 2);
+  double target = 0;
+  double spread = 0;
+  for (Index i = 0; i < scores.rows; ++i) {
+    const float own = scores(i, labels[i]);
+    float rival = std::numeric_limits<float>::lowest();
+    double sum = 0;
+    for (Index c = 0; c < scores.columns; ++c) {
+      if (c != labels[i]) rival = std::max(rival, scores(i, c));
+      sum += scores(i, c);
+    }
+    const double top = std::max(own, rival);
+    target += ((1 - doubt) * own + doubt * rival - top) / counts[labels[i]];
+    spread += (top - sum / scores.columns) / scores.rows;
+  }
+
+  // The log-likelihood is concave in the sharpness. Its slope is the target less the expected
+  // score, and its curvature the variance. Newton's steps are taken in the logarithm; one that
+  // leaves the bracket, or does not halve the step before it, gives way to bisection.
+  double low = std::log(least_sharpness);
+  double high = std::log(most_sharpness);
+  double at = std::clamp(std::log(std::log(4.0 * scores.columns) / std::max(spread, 1e-30)), low, high);
+  for (double step = high - low; std::abs(step) > tolerance; at += step) {
+    const double sharpness = std::exp(at);
+    double slope = target;
+    double curvature = 0;
+    for (Index i = 0; i < scores.rows; ++i) {
+      const Softmax softmax(scores.row(i), sharpness);
+      slope -= softmax.mean / counts[labels[i]];
+      curvature += softmax.variance / counts[labels[i]];
+    }
+    (slope > 0 ? low : high) = at;
+    const double newton = slope / (sharpness * curvature);
+    const bool safe = low <= at + newton && at + newton <= high && std::abs(newton) < std::abs(step) / 2;
+    step = safe ? newton : (low + high) / 2 - at;
+  }
+  return {std::exp(at), true};
+}
+
+// The chance that the scores know anything, against labels that are mere luck. The two start at
+// even odds, and the Bayes factor is Schwarz's for one fitted number.
+double chance_of_skill(const Calibration& calibration, const Matrix<float>& scores,
+                       std::span<const int> labels, double trials) {
+  const std::vector<Index> counts = counts_of(labels, scores.columns);
+  double gain = 0;
+  for (Index i = 0; i < scores.rows; ++i) {
+    const double probability = calibration.probability(scores.row(i), labels[i]);
+    gain += std::log(scores.columns * probability + std::numeric_limits<float>::min()) / counts[labels[i]];
+  }
+  const double log_ratio = trials * std::max(gain, 0.0) / classes_present(counts);
+  return 1 / (1 + std::sqrt(trials) * std::exp(-log_ratio));
+}
+
+}  // namespace
 
 std::vector<float> Calibration::probabilities(std::span<const float> scores) const {
-  const double top = std::ranges::max(scores);
+  const Softmax softmax(scores, sharpness);
   std::vector<float> shares(scores.size());
-  double total = 0;
-  for (size_t c = 0; c < scores.size(); ++c) {
-    total += shares[c] = std::exp(sharpness * (scores[c] - top));
-  }
-  for (float& share : shares) share /= total;
+  std::ranges::transform(scores, shares.begin(), [&](float score) {
+    return share_of(score, softmax, *this, scores.size());
+  });
   return shares;
+}
+
+double Calibration::probability(std::span<const float> scores, int label) const {
+  return share_of(scores[label], Softmax(scores, sharpness), *this, scores.size());
 }
 
 int winner(std::span<const float> scores) {
   return std::ranges::max_element(scores) - scores.begin();
 }
 
-Calibration fit_calibration(const Matrix<float>& scores, std::span<const int> labels) {
-  std::vector<Index> counts(scores.columns);
-  for (const int label : labels) ++counts[label];
-  if (scores.columns - std::ranges::count(counts, 0) < 2) return {};
+Calibration fit_sharpness(const Matrix<float>& scores, std::span<const int> labels) {
+  return likeliest(scores, labels, scores.rows);
+}
 
-  // After n successes in n trials the next one fails with chance 1 / (n + 2). Giving that much of
-  // each target to the runner-up keeps the sharpness finite when every held-out label is right.
-  const double doubt = 1.0 / (scores.rows + 2);
-  std::vector<double> targets(scores.rows);
-  for (Index i = 0; i < scores.rows; ++i) {
-    std::vector<float> others(scores.row(i).begin(), scores.row(i).end());
-    others.erase(others.begin() + labels[i]);
-    targets[i] = (1 - doubt) * scores(i, labels[i]) + doubt * std::ranges::max(others);
-  }
-  // The log-likelihood is concave in the sharpness. Its slope is the target less the expected
-  // score.
-  const auto slope = [&](double sharpness) {
-    double sum = 0;
-    for (Index i = 0; i < scores.rows; ++i) {
-      const auto shares = Calibration{sharpness}.probabilities(scores.row(i));
-      const double expected =
-          std::inner_product(shares.begin(), shares.end(), scores.row(i).begin(), 0.0);
-      sum += (targets[i] - expected) / counts[labels[i]];
-    }
-    return sum;
-  };
-  double low = 1e-3;
-  double high = 1e4;
-  while (high > 1.001 * low) {
-    const double middle = std::sqrt(low * high);
-    (slope(middle) > 0 ? low : high) = middle;
-  }
-  return {std::sqrt(low * high), true};
+Calibration fit_calibration(const Matrix<float>& scores, std::span<const int> labels,
+                            std::span<const int> groups) {
+  const double trials = effective_trials(labels, groups);
+  Calibration calibration = likeliest(scores, labels, trials);
+  // The final classifier has seen more than those that gave the scores, so its margins can be far
+  // wider than theirs. The rule of succession bounds what they may claim. A class's first trial is
+  // not counted: when two examples find each other, that is one fact.
+  const double facts = std::max(trials - classes_present(counts_of(labels, scores.columns)), 0.0);
+  const double skill = calibration.fitted ? chance_of_skill(calibration, scores, labels, trials) : 1;
+  calibration.trust = skill * (facts + 1) / (facts + 3);
+  return calibration;
 }
 
 }  // namespace relspace

@@ -42,12 +42,24 @@ double equal_error_accuracy(std::span<const RocPoint> curve) {
                    (1 - sum(*before)) / (sum(*after) - sum(*before)));
 }
 
-std::pair<double, double> wilson_interval(double share, Index count) {
+std::pair<double, double> wilson_interval(double share, double count) {
   constexpr double z = 1.959963984540054;
   const double pull = z * z / count;
   const double centre = (share + pull / 2) / (1 + pull);
   const double reach = std::sqrt(pull * share * (1 - share) + pull * pull / 4) / (1 + pull);
   return {std::clamp(centre - reach, 0.0, share), std::clamp(centre + reach, share, 1.0)};
+}
+
+double effective_trials(std::span<const int> labels, std::span<const int> groups) {
+  std::map<int, double> class_sizes;
+  for (const int label : labels) ++class_sizes[label];
+  std::map<int, double> weights;
+  for (size_t i = 0; i < labels.size(); ++i) {
+    weights[groups[i]] += 1 / (class_sizes[labels[i]] * class_sizes.size());
+  }
+  double squares = 0;
+  for (const auto& [group, weight] : weights) squares += weight * weight;
+  return labels.empty() ? 0 : 1 / squares;
 }
 
 double mean_recall(const Matrix<Index>& confusion) {

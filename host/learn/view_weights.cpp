@@ -59,14 +59,14 @@ double log_loss(const Matrix<float>& held_out, const RidgeProblem& problem) {
       ++scores.rows;
     }
   }
-  const Calibration calibration = fit_calibration(scores, labels);
+  const Calibration calibration = fit_sharpness(scores, labels);
   if (!calibration.fitted) return 0;
   double sum = 0;
   double total = 0;
   for (Index i = 0; i < scores.rows; ++i) {
     const double weight = 1.0 / problem.class_sizes[labels[i]];
     sum -=
-        weight * std::log(least_probability + calibration.probabilities(scores.row(i))[labels[i]]);
+        weight * std::log(least_probability + calibration.probability(scores.row(i), labels[i]));
     total += weight;
   }
   return sum / total;

@@ -2,7 +2,7 @@
 
 #include <bit>
 
-#include "base/text.hpp"
+#include "base/printable.hpp"
 #include "host/io/text_arrays.hpp"
 
 namespace relspace::html {
@@ -53,7 +53,7 @@ std::string escaped(std::string_view words) {
     }
     words.remove_prefix(character.size());
   }
-  return safe;
+  return printable(safe);
 }
 
 std::string name(std::string_view words) {

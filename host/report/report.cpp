@@ -19,6 +19,8 @@ using html::percent;
 constexpr std::string_view style = R"(
 .headline { display: flex; flex-wrap: wrap; gap: 8px 48px; margin-top: 16px }
 .headline b { display: block; font-size: 28px; color: #1c2329 }
+#warnings { margin-top: 16px; padding: 8px 16px; border-left: 4px solid var(--red); background: #fdf3f0 }
+#warnings h2 { margin: 0 }
 .wide { overflow-x: auto }
 #confusion { table-layout: fixed; width: 0; line-height: 1;
              font-size: min(14px, var(--cell) * 0.8) }
@@ -48,6 +50,7 @@ std::string headline(const Evaluation& evaluation) {
     return text("<div><b>", value, "</b>", meaning, "</div>");
   };
   std::string figures = figure(percent(evaluation.accuracy), "mean per-class recall");
+  figures += figure(text(fixed(100 * evaluation.accuracy_low, 1), " to ", percent(evaluation.accuracy_high)), "its 95% interval");
   if (evaluation.runs.size() > 1) {
     const auto [low, high] = std::ranges::minmax(evaluation.runs);
     figures += figure(text(fixed(100 * low, 1), " to ", percent(high)),
@@ -60,6 +63,13 @@ std::string headline(const Evaluation& evaluation) {
   }
   return text("<p class=soft>", escaped(evaluation.protocol), "</p>\n<div class='headline soft'>",
               figures, "</div>\n");
+}
+
+std::string warnings(const Evaluation& evaluation) {
+  if (evaluation.warnings.empty()) return "";
+  std::string lines;
+  for (const std::string& message : evaluation.warnings) lines += text("<p>", name(message), "</p>\n");
+  return text("<div id=warnings><h2>Warnings</h2>\n", lines, "</div>\n");
 }
 
 // Runs of zeros are one cell each, so the page grows with the answers and not with classes squared.
@@ -127,7 +137,7 @@ std::string class_table(const Evaluation& evaluation) {
   }
   return text(
       "<h2>Classes</h2>\n<p class=soft>The interval is Wilson's for the recall, and counts "
-      "an image once however often it was tested.</p>\n<div class=wide><table id=classes>\n"
+      "a group of images once, however often it was tested.</p>\n<div class=wide><table id=classes>\n"
       "<thead><tr><th>Class<th>Answers<th>Recall<th>95% interval<th><th>Precision"
       "<th>At equal error<th>ROC area</thead>\n<tbody>",
       rows, "</table></div>\n");
@@ -222,7 +232,7 @@ std::string mistakes(const Evaluation& evaluation, const Job& job) {
 void write_report(const Evaluation& evaluation, const std::filesystem::path& path,
                   const Execution& execution) {
   run_job(execution, [&](const Job& job) {
-    const std::string body = headline(evaluation) + confusion_matrix(evaluation) +
+    const std::string body = headline(evaluation) + warnings(evaluation) + confusion_matrix(evaluation) +
                              mistakes(evaluation, job) + class_table(evaluation) +
                              roc_curves(evaluation);
     write_text(path, html::page("Evaluation", style, body, evaluation.settings));

@@ -75,6 +75,8 @@ const File& OutputFile::file() {
   return file_;
 }
 
+bool OutputFile::is_terminal() { return isatty(file().descriptor()) != 0; }
+
 void OutputFile::commit(bool sync) {
   if (is_stream_) return;
   file_.check(!sync || fsync(file_.descriptor()) == 0);

@@ -25,6 +25,7 @@ class OutputFile {
   bool is_stream() const { return is_stream_; }
   // Unless it is a stream, one may seek in it and read it back.
   const File& file();
+  bool is_terminal();
 
  private:
   std::string name_;

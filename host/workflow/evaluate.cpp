@@ -144,12 +144,13 @@ Evaluation evaluate_splits(const Dataset& data, const Protocol& protocol,
     const Fit fit = scores_of_fit(*learner, examples, test, kept, pool_key);
     const Timed timed(job, "calibration", On::host);
     const HeldOut held = held_out_of(items, examples, fit);
-    const Calibration calibration = fit_calibration(held.scores, held.labels);
+    const Calibration calibration = fit_calibration(held.scores, held.labels, held.groups);
     calibrated = calibrated && calibration.fitted;
     for (Index i = 0; i < std::ssize(test); ++i) {
       evaluation.outcomes.push_back(outcome_of(items, test[i], labelling.labels[test[i]],
                                                fit.test_scores.row(i), calibration));
       evaluation.outcomes.back().run = run;
+      evaluation.outcomes.back().group = labelling.groups[test[i]];
     }
   }
   add_figures(evaluation, calibrated);
@@ -171,11 +172,9 @@ void check_test_labels(const Dataset& test, const std::set<std::string>& known) 
 }
 
 // The split is the user's own, so it stands; but they should know if it flatters the result.
-void warn_of_overlap(const Model& model, const std::vector<std::string>& groups, const Items& test,
-                     const Job& job) {
+void warn_of_overlap(const Model& model, const std::vector<std::string>& groups, const Items& test, const Fingerprints& fingerprints, const Job& job) {
   std::set<std::string> trained_groups(groups.begin(), groups.end());
   trained_groups.erase("");
-  const Fingerprints fingerprints = fingerprints_of(test.features);
   std::vector<std::string> known;
   for (Index set = 0; set < test.size(); ++set) {
     if (std::ranges::binary_search(model.parts().fingerprints, fingerprints[set]) ||
@@ -197,7 +196,8 @@ Evaluation evaluate_model(const Model& model, const std::vector<std::string>& tr
   check_dataset(test, job);
   const Items prepared = model.parts().prepare(test, job);
   const Items items = usable_items(prepared.select(prepared.originals(), job), job);
-  warn_of_overlap(model, trained_groups, items, job);
+  const Grouping grouping(items, job);
+  warn_of_overlap(model, trained_groups, items, grouping.fingerprints, job);
   const Predictions predictions = model.parts().predict(items, job);
   Evaluation evaluation{model.classes(), model.all_settings(), text("tested on ", items.source)};
   for (Index set = 0; set < items.size(); ++set) {
@@ -208,8 +208,22 @@ Evaluation evaluate_model(const Model& model, const std::vector<std::string>& tr
     evaluation.outcomes.push_back(outcome_of(items, set, truth - model.classes().begin(),
                                              predictions.scores.row(set),
                                              model.parts().calibration));
+    evaluation.outcomes.back().group = grouping.groups[set];
   }
   add_figures(evaluation, model.calibrated());
+  return evaluation;
+}
+
+// Runs the job, and keeps its warnings with the result.
+Evaluation run_evaluation(const Execution& execution, const std::function<Evaluation(const Job&)>& work) {
+  std::vector<std::string> warnings;
+  Execution recorded = execution;
+  recorded.warn = [&](const std::string& message) {
+    warnings.push_back(message);
+    if (execution.warn) execution.warn(message);
+  };
+  Evaluation evaluation = run_job(recorded, work);
+  evaluation.warnings = std::move(warnings);
   return evaluation;
 }
 
@@ -217,7 +231,7 @@ Evaluation evaluate_model(const Model& model, const std::vector<std::string>& tr
 
 Evaluation evaluate(const Dataset& data, const Protocol& protocol, const MethodOptions& options,
                     const Execution& execution) {
-  return run_job(execution, [&](const Job& job) {
+  return run_evaluation(execution, [&](const Job& job) {
     const auto resolved = ResolvedOptions::of(options, data);
     check_dataset(data, job);
     check_labels(data);
@@ -228,7 +242,7 @@ Evaluation evaluate(const Dataset& data, const Protocol& protocol, const MethodO
 
 Evaluation evaluate(const Dataset& training, const Dataset& test, const MethodOptions& options,
                     const Execution& execution) {
-  return run_job(execution, [&](const Job& job) {
+  return run_evaluation(execution, [&](const Job& job) {
     const auto resolved = ResolvedOptions::of(options, training);
     check_labels(training);
     check_test_labels(test, {training.labels.begin(), training.labels.end()});
@@ -249,7 +263,7 @@ Evaluation evaluate(const Dataset& training, const Dataset& test, const Settings
 }
 
 Evaluation evaluate(const Model& model, const Dataset& test, const Execution& execution) {
-  return run_job(execution, [&](const Job& job) {
+  return run_evaluation(execution, [&](const Job& job) {
     check_test_labels(test, {model.classes().begin(), model.classes().end()});
     job.expect(prediction_cost(model.parts(), test));
     return evaluate_model(model, {}, test, job);

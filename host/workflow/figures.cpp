@@ -50,21 +50,39 @@ void add_roc_figures(ClassFigures& figures, int label, std::span<const Outcomes>
   figures.roc_area = area / curves;
 }
 
+// The items that were tested, each once however many runs tested it.
+class Tested {
+ public:
+  void add(const Outcome& outcome) {
+    if (!seen_.emplace(outcome.group, outcome.name).second) return;
+    labels_.push_back(outcome.truth);
+    groups_.push_back(outcome.group);
+  }
+  std::pair<double, double> interval(double recall) const {
+    return wilson_interval(recall, effective_trials(labels_, groups_));
+  }
+
+ private:
+  std::set<std::pair<int, std::string_view>> seen_;
+  std::vector<int> labels_;
+  std::vector<int> groups_;
+};
+
 ClassFigures figures_of(int label, const Evaluation& evaluation, std::span<const Outcomes> runs) {
   ClassFigures figures;
   Index given = 0;
-  std::set<std::string_view> distinct;
+  Tested tested;
   for (const Outcome& outcome : evaluation.outcomes) {
     if (outcome.label == label) ++given;
     if (outcome.truth != label) continue;
     ++figures.count;
-    distinct.insert(outcome.name);
+    tested.add(outcome);
   }
   if (figures.count == 0) return figures;
   const double right = evaluation.confusion(label, label);
   figures.recall = right / figures.count;
   std::tie(figures.recall_low, figures.recall_high) =
-      wilson_interval(*figures.recall, std::ssize(distinct));
+      tested.interval(*figures.recall);
   if (given > 0) figures.precision = right / given;
   add_roc_figures(figures, label, runs);
   return figures;
@@ -77,6 +95,9 @@ void add_figures(Evaluation& evaluation, bool calibrated) {
   const std::vector<Outcomes> runs = by_run(evaluation.outcomes);
   evaluation.confusion = confusion_of(evaluation.outcomes, class_count);
   evaluation.accuracy = mean_recall(evaluation.confusion);
+  Tested tested;
+  for (const Outcome& outcome : evaluation.outcomes) tested.add(outcome);
+  std::tie(evaluation.accuracy_low, evaluation.accuracy_high) = tested.interval(evaluation.accuracy);
   for (const Outcomes run : runs)
     evaluation.runs.push_back(mean_recall(confusion_of(run, class_count)));
   for (int label = 0; label < class_count; ++label) {

@@ -7,6 +7,7 @@
 #include "base/disjoint_sets.hpp"
 #include "base/picked.hpp"
 #include "base/random.hpp"
+#include "host/data/similar.hpp"
 
 namespace relspace {
 namespace {
@@ -18,15 +19,16 @@ std::vector<int> compacted(std::vector<int> numbers) {
   return numbers;
 }
 
-std::vector<int> groups_of(const Items& items, const Duplicates& duplicates) {
+std::vector<int> groups_of(const Items& items, const Duplicates& identical, const Duplicates& similar) {
   DisjointSets groups(items.size());
   groups.join_named(items.groups);
   for (Index set = 1; set < items.size(); ++set) {
     if (items.is_copy(set)) groups.join(set - 1, set);
   }
-  for (const auto& same : duplicates) {
+  for (const Duplicates* lists : {&identical, &similar}) {
+  for (const auto& same : *lists) {
     for (const Index set : same) groups.join(same[0], set);
-  }
+  }}
   std::vector<int> leaders(items.size());
   for (Index set = 0; set < items.size(); ++set) leaders[set] = groups.leader(set);
   return compacted(std::move(leaders));
@@ -64,17 +66,21 @@ void check_labels(const Dataset& data) {
   check_classes(data.labels, data.source);
 }
 
-Labelling::Labelling(const Items& items, const Dataset& data, const Job& job)
-    : labels(numbered(items.labels, classes)) {
+Grouping::Grouping(const Items& items, const Job& job) {
   const Timed timed(job, "duplicates", On::host);
   fingerprints = fingerprints_of(items.features);
-  duplicates = duplicate_sets(items, fingerprints, labels, job);
+  duplicates = identical_sets(items, fingerprints);
+  similar = similar_sets(items, duplicates, job);
+  groups = groups_of(items, duplicates, similar);
+}
+
+Labelling::Labelling(const Items& items, const Dataset& data, const Job& job)
+    : Grouping(items, job), labels(numbered(items.labels, classes)) {
   for (const std::string& name : std::set(data.labels.begin(), data.labels.end())) {
     if (std::ranges::binary_search(classes, name)) continue;
     job.warn(text("the class ", name, " has nothing that can be used, and is left out"));
   }
   check_classes(items.labels, items.source);
-  groups = groups_of(items, duplicates);
   for (const auto& same : duplicates) {
     if (std::ranges::all_of(same, [&](Index set) { return labels[set] == labels[same[0]]; }))
       continue;
@@ -103,6 +109,7 @@ HeldOut held_out_of(const Items& items, const Examples& examples, const Fit& fit
     if (items.is_copy(examples.sets[i]) || !std::ranges::all_of(row, finite)) continue;
     held.sets.push_back(examples.sets[i]);
     held.labels.push_back(examples.labels[i]);
+    held.groups.push_back(examples.groups[i]);
     held.scores.values.insert(held.scores.values.end(), row.begin(), row.end());
     ++held.scores.rows;
   }

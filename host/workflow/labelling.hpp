@@ -10,13 +10,20 @@ namespace relspace {
 // Every item has a label, and there are two classes or more. It needs no features.
 void check_labels(const Dataset& data);
 
-struct Labelling {
-  std::vector<std::string> classes;
-  std::vector<int> labels;
-  // One group holds the items that are named so, duplicates, and an item's augmented copies.
+// Which labelled items must not vouch for each other.
+struct Grouping {
+  // One group holds the items that are named so, identical or similar, and their augmented copies.
   std::vector<int> groups;
   Fingerprints fingerprints;
   Duplicates duplicates;
+  Duplicates similar;
+
+  Grouping(const Items& items, const Job& job);
+};
+
+struct Labelling : Grouping {
+  std::vector<std::string> classes;
+  std::vector<int> labels;
 
   // `items` are the usable ones of `data`. Warns of classes that have none.
   Labelling(const Items& items, const Dataset& data, const Job& job);
@@ -30,6 +37,7 @@ Examples examples_of(const Items& items, const Labelling& labelling,
 struct HeldOut {
   std::vector<Index> sets;
   std::vector<int> labels;
+  std::vector<int> groups;
   Matrix<float> scores;
 };
 

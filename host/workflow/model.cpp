@@ -30,6 +30,10 @@ Model::Parts parts_from(ModelFile file) {
   const auto calibration = file.arrays.vector<double>("calibration_sharpness_and_fitted", 2);
   require(calibration[0] > 0, "its calibration is wrong");
   parts.calibration = {calibration[0], calibration[1] != 0};
+  if (file.arrays.has("calibration_trust")) {  // Format 1 has none.
+    parts.calibration.trust = file.arrays.vector<double>("calibration_trust", 1)[0];
+    require(0 < parts.calibration.trust && parts.calibration.trust <= 1, "its calibration is wrong");
+  }
   parts.integer_classes = file.arrays.vector<std::uint8_t>("integer_classes", 1)[0] != 0;
   parts.fingerprints = file.arrays.vector<std::uint64_t>("example_fingerprints", example_count);
   parts.scorer = parts.options.method->load(file.arrays, parts.shape);
@@ -68,6 +72,7 @@ void Model::save(const std::filesystem::path& path) const {
                   std::vector{size_of(model.shape.element), model.shape.dimension});
   file.arrays.put("calibration_sharpness_and_fitted",
                   std::vector{model.calibration.sharpness, calibrated() ? 1.0 : 0.0});
+  file.arrays.put("calibration_trust", std::vector{model.calibration.trust});
   file.arrays.put("integer_classes", std::vector<std::uint8_t>{integer_classes()});
   file.arrays.put("example_fingerprints", model.fingerprints);
   write_model_file(file, path);

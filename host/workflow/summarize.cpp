@@ -26,7 +26,7 @@ Items candidates_of(const Dataset& input, const Extraction& extraction, const Jo
 // The first of each run of identical sets, and all others.
 Items distinct_items(const Items& items, const Job& job) {
   std::vector<bool> repeated(items.size());
-  for (const std::vector<Index>& same : identical_sets(items)) {
+  for (const std::vector<Index>& same : identical_sets(items, fingerprints_of(items.features))) {
     for (size_t i = 1; i < same.size(); ++i) repeated[same[i]] = true;
   }
   std::vector<Index> kept = first_indices(items.size());

@@ -71,18 +71,22 @@ Training train_on(const Dataset& data, const ResolvedOptions& options, const Job
   Fit fit = options.method->learner(items.features, 1, job)->fit(examples, {});
   const Timed timed(job, "calibration", On::host);
   const HeldOut held = held_out_of(items, examples, fit);
-  const Calibration calibration = fit_calibration(held.scores, held.labels);
+  const Calibration calibration = fit_calibration(held.scores, held.labels, held.groups);
 
   TrainingSummary summary{.items = std::ssize(originals),
+.groups = std::ranges::max(examples.groups) + 1,
                           .median_scale = median_scale(items.scales),
                           .notes = std::move(fit.notes)};
   if (calibration.fitted) {
     summary.held_out_accuracy = accuracy_of(held);
+    std::tie(summary.held_out_low, summary.held_out_high) =
+        wilson_interval(*summary.held_out_accuracy, effective_trials(held.labels, held.groups));
     summary.suspects = suspects_of(held, items, labelling, calibration);
   }
   for (const auto& same : labelling.duplicates) {
     summary.duplicates.push_back(picked(items.names, same));
   }
+  for (const auto& twins : labelling.similar) summary.similar.push_back(picked(items.names, twins));
   Fingerprints fingerprints = picked(labelling.fingerprints, examples.sets);
   std::ranges::sort(fingerprints);
   const ScorerShape shape{items.features.element, items.features.dimension, examples.class_count,

@@ -23,12 +23,13 @@ struct Outcome {
   std::vector<float> probabilities;
   std::vector<float> scores;
   std::optional<Image> in_memory;  // The image, if it is no file.
+  int group = 0;  // The same for items that are named so, identical or similar.
 };
 
 struct ClassFigures {
   Index count = 0;  // Test outcomes. With none, the figures below are absent.
   std::optional<double> recall;
-  std::optional<double> recall_low;  // 95% Wilson interval, counting each distinct item once.
+  std::optional<double> recall_low;  // 95% Wilson interval, which counts groups.
   std::optional<double> recall_high;
   std::optional<double> precision;
   std::optional<double> equal_error_accuracy;  // One against the rest; the mean over runs.
@@ -46,6 +47,9 @@ struct Evaluation {
   std::vector<ClassFigures> per_class;
   Matrix<Index> confusion;                  // (truth, label)
   std::optional<double> calibration_error;  // Expected, in 15 bins; absent if uncalibrated.
+  double accuracy_low = 0;  // The 95% Wilson interval of `accuracy`, which counts groups.
+  double accuracy_high = 1;
+  std::vector<std::string> warnings;  // What Execution::warn was told.
 };
 
 RELSPACE_API Evaluation evaluate(const Dataset& data, const Protocol& protocol = {},

@@ -48,9 +48,13 @@ struct Suspect {
 
 struct TrainingSummary {
   Index items = 0;
+  Index groups = 0;  // Items that are named so, identical or similar are one group.
   std::optional<double> held_out_accuracy;  // Mean per-class recall, by group.
+  std::optional<double> held_out_low;       // Its 95% Wilson interval, which counts groups.
+  std::optional<double> held_out_high;
   std::vector<Suspect> suspects;            // The most certain first.
-  std::vector<std::vector<std::string>> duplicates;
+  std::vector<std::vector<std::string>> duplicates;  // Items that are identical.
+  std::vector<std::vector<std::string>> similar;     // Items that probably show one subject.
   std::optional<double> median_scale;  // An image's side after resizing, over its side in the file.
   std::vector<std::string> notes;      // What the method chose, in words.
 };

@@ -31,6 +31,14 @@ void bind_models(nb::module_& module) {
       .def_ro("labels", &Predictions::labels)
       .def_ro("errors", &Predictions::errors);
 
+  nb::class_<TrainingSummary>(module, "TrainingSummary")
+      .def_ro("groups", &TrainingSummary::groups)
+      .def_ro("held_out_accuracy", &TrainingSummary::held_out_accuracy)
+      .def_ro("held_out_low", &TrainingSummary::held_out_low)
+      .def_ro("held_out_high", &TrainingSummary::held_out_high)
+      .def_ro("duplicates", &TrainingSummary::duplicates)
+      .def_ro("similar", &TrainingSummary::similar);
+
   nb::class_<Model>(module, "Model")
       .def_static("load", &Model::load, WithoutGil())
       .def("save", &Model::save, WithoutGil())
@@ -45,7 +53,7 @@ void bind_models(nb::module_& module) {
       "train",
       [](const Dataset& data, const Settings& settings, const Execution& execution) {
         const Training training = train(data, settings, execution);
-        return std::pair(training.model, training.summary.held_out_accuracy);
+        return std::pair(training.model, training.summary);
       },
       WithoutGil());
   module.def(  // The label of each test item, run after run.

@@ -1,6 +1,7 @@
 // The module, its errors and its Execution.
 #include <chrono>
 
+#include "base/printable.hpp"
 #include "python/bindings/bindings.hpp"
 
 namespace relspace::python {
@@ -22,7 +23,7 @@ struct SignalCheck {
 
 void raise(const char* type, const Error& error) {
   const nb::object kind = nb::module_::import_("relspace._errors").attr(type);
-  PyErr_SetObject(kind.ptr(), nb::cast(std::string(error.what())).ptr());
+  PyErr_SetObject(kind.ptr(), nb::cast(printable_message(error.what())).ptr());
 }
 
 void translate(const std::exception_ptr& exception, void* /*payload*/) {
@@ -48,7 +49,7 @@ void make_execution(Execution* place, std::string device, std::uintptr_t stream,
   // A handle, since the function is copied without the GIL. keep_alive holds the list.
   place->warn = [list = nb::handle(warnings)](const std::string& message) {
     const nb::gil_scoped_acquire gil;
-    if (PyErr_Occurred() == nullptr) nb::borrow<nb::list>(list).append(message);
+    if (PyErr_Occurred() == nullptr) nb::borrow<nb::list>(list).append(printable_message(message));
   };
 }
 
@@ -66,6 +67,7 @@ NB_MODULE(_core, module) {
   using namespace relspace::python;
   nb::register_exception_translator(translate);
   module.def("version", relspace::version);
+  module.def("printable", [](const std::string& words) { return relspace::printable_message(words); });
   nb::class_<relspace::Execution>(module, "Execution")
       .def("__init__", make_execution, nb::keep_alive<1, 7>())
       .def_ro("device", &relspace::Execution::device)

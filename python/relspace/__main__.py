@@ -8,6 +8,7 @@ import sys
 import time
 import warnings
 from pathlib import Path
+from typing import NoReturn
 
 from . import _core, _embed
 from ._errors import Error, UsageError
@@ -15,8 +16,17 @@ from ._execution import execution
 from ._timings import timings
 
 
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        super().error(_core.printable(message))
+
+
+def as_line(message: object) -> str:
+    return f"relspace: {_core.printable(str(message))}\n"
+
+
 def embed_arguments(words: list[str]) -> argparse.Namespace:
-    parser = argparse.ArgumentParser(
+    parser = Parser(
         prog="relspace embed",
         description="Write the patch tokens of a pretrained network as a feature file.",
         epilog="Example:\n  relspace embed photos -o photos.npz",
@@ -50,7 +60,8 @@ def show_progress(done: int, total: int) -> None:
         print(f"\r\033[K{line}", end="", file=sys.stderr, flush=True)
 
 
-def run_embed(arguments: argparse.Namespace) -> None:
+def run_embed(arguments: argparse.Namespace) -> str:
+    """Writes the feature file, and returns the text for standard output."""
     output = Path(arguments.output)
     if any(output.resolve() == Path(path).resolve() for path in arguments.inputs):
         raise UsageError(f"writing {output} would replace an input")
@@ -69,39 +80,41 @@ def run_embed(arguments: argparse.Namespace) -> None:
     sets, (rows, dimension) = len(data.names), data.descriptors.shape
     if arguments.json:
         counts = {"sets": sets, "descriptors": rows, "dimension": dimension}
-        print(json.dumps(counts | {"settings": data.extraction}, indent=2))
-    else:
-        print(f"{sets} sets, with {rows} descriptors of dimension {dimension} in all.")
+        return json.dumps(counts | {"settings": data.extraction}, indent=2)
+    return f"{sets} sets, with {rows} descriptors of dimension {dimension} in all."
 
 
-def run_timed(arguments: argparse.Namespace) -> None:
+def run_timed(arguments: argparse.Namespace) -> str:
     path = Path(arguments.timings)
     if any(path.resolve() == Path(o).resolve() for o in [*arguments.inputs, arguments.output]):
         raise UsageError(f"writing {path} would replace a file that this call also uses")
     _core.check_writable(arguments.timings)
     start = time.perf_counter()
     with timings() as stages:
-        run_embed(arguments)
+        result = run_embed(arguments)
     # The rest went to starting up, loading the network and writing the tokens.
     seconds = time.perf_counter() - start - sum(stage["seconds"] for stage in stages)
     cpu_seconds = time.process_time() - sum(stage["cpu_seconds"] for stage in stages)
     stages.add("files", "host", seconds, cpu_seconds)
     path.write_text(json.dumps(stages, indent=2) + "\n")
+    return result
 
 
 def main() -> int:
-    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     if sys.argv[1:2] != ["embed"]:
         program = Path(_core.__file__).parent / "bin/relspace"
         os.execv(program, ["relspace", *sys.argv[1:]])
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    warnings.formatwarning = lambda message, *_: f"relspace: warning: {message}\n"
+    warnings.formatwarning = lambda message, *_: as_line(f"warning: {message}")
     try:
         arguments = embed_arguments(sys.argv[2:])
-        (run_timed if arguments.timings else run_embed)(arguments)
+        result = (run_timed if arguments.timings else run_embed)(arguments)
     except Error as error:
-        print(f"relspace: {error}", file=sys.stderr)
+        sys.stderr.write(as_line(error))
         return 2 if isinstance(error, UsageError) else 1
+    # Only now that the files are written may a reader who has left end the program.
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    print(result)
     return 0
 
 

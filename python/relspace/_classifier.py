@@ -37,7 +37,9 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     holds any others, by the names that `relspace info MODEL` shows. With features="embed", images
     are described by the patch tokens of `network`, a model's name on the hub or its folder.
 
-    After fitting: `classes_`, `held_out_accuracy_` (None with one example a class), `calibrated_`.
+    After fitting: `classes_`, `held_out_accuracy_` (None with one example a class) with its 95%
+    interval `held_out_low_` to `held_out_high_`, `calibrated_`, `n_groups_`, and the names of the
+    items that were grouped as identical or alike, `duplicates_` and `similar_`.
     """
 
     def __init__(
@@ -96,9 +98,12 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                 network = _embed.Network.named(self.network, self.pixels, self.device)
                 data = network.describe(data, self.skip_unreadable)
             data = with_copies(data, X)
-            model, accuracy = _core.train(data, named | as_typed(self.settings or {}), run)
+            model, summary = _core.train(data, named | as_typed(self.settings or {}), run)
         self._adopt(model, [originals[name] for name in model.classes] if originals else None)
-        self.held_out_accuracy_ = accuracy
+        self.held_out_accuracy_ = summary.held_out_accuracy
+        self.held_out_low_, self.held_out_high_ = summary.held_out_low, summary.held_out_high
+        self.n_groups_ = summary.groups
+        self.duplicates_, self.similar_ = summary.duplicates, summary.similar
         return self
 
     def predict(self, X: Items) -> NDArray[Any]:

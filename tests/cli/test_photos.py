@@ -103,7 +103,7 @@ def test_features_made_otherwise_are_refused(relspace, photos, tmp_path):
     assert "pixels=30000" in message and "pixels=60000" in message
 
 
-def test_a_photo_saved_again_is_a_duplicate(relspace, photos, tmp_path):
+def test_a_photo_saved_again_is_similar(relspace, photos, tmp_path):
     for image in photos.glob("*/*.jpg"):
         (tmp_path / image.parent.name).mkdir(exist_ok=True)
         shutil.copy(image, tmp_path / image.parent.name)
@@ -112,7 +112,7 @@ def test_a_photo_saved_again_is_a_duplicate(relspace, photos, tmp_path):
     chair.resize((chair.width * 3 // 4, chair.height * 3 // 4)).save(tmp_path / "chair/small.png")
     summary = relspace.json("train", tmp_path, "--effort", "fast", "-o", tmp_path / "model")
     expected = [["boat/2.jpg", "boat/again.jpg"], ["chair/1.jpg", "chair/small.png"]]
-    assert summary["duplicates"] == expected
+    assert summary["similar"] == expected and summary["duplicates"] == []
 
 
 def test_several_inputs_keep_their_rows_apart(relspace, photos, tmp_path):

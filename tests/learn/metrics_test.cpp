@@ -41,6 +41,13 @@ TEST(Metrics, WilsonIntervalMatchesAPublishedCase) {
   EXPECT_NEAR(wilson_interval(0, 20).second, 0.1611, 1e-4);
 }
 
+TEST(Metrics, TrialsAreGroupsAndTheSmallClassDecides) {
+  const std::vector labels{0, 0, 0, 0, 1, 1, 1, 1};
+  EXPECT_DOUBLE_EQ(effective_trials(labels, std::vector{0, 0, 1, 1, 2, 2, 3, 3}), 4);
+  // The variance of the mean of two recalls is p (1 - p) (1 / 4 + 1 / 1) / 2^2.
+  EXPECT_DOUBLE_EQ(effective_trials(labels, std::vector{0, 1, 2, 3, 4, 4, 4, 4}), 3.2);
+}
+
 TEST(Metrics, MeanRecallWeighsTestedClassesEqually) {
   Matrix<Index> confusion(3, 3);
   confusion.values = {90, 10, 0, 1, 1, 0, 0, 0, 0};

@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "host/features/reflection.hpp"
 #include "host/learn/pca.hpp"
 #include "kernels/operations/arrays.hpp"
 
@@ -23,9 +24,6 @@ constexpr float least_variance = 1e-10F;
 // Keeps all later sums finite, however far a set lies from the training sets.
 constexpr float largest_value = 1e6F;
 
-// A reflection swaps the columns of the 4 x 4 bins, and turns direction t into 180 degrees - t.
-Index mirrored_bin(Index bin) { return bin / 32 * 32 + (3 - bin / 8 % 4) * 8 + (12 - bin % 8) % 8; }
-
 // out = (descriptors - mean) * gain; a null mean is 0.
 void standardise(const DeviceSets& batch, const float* mean, float gain, MatrixView<float> out) {
   const Backend& backend = *batch.backend;
@@ -45,10 +43,11 @@ struct Side {
 
   Side(const Backend& backend, const std::vector<float>& plain_mean,
        const Matrix<float>& plain_axes, bool mirrored) {
+    const std::vector<Index> reflected = reflected_columns("dense-sift");
     std::vector<float> own_mean(plain_mean.size());
     Matrix<float> own_axes(plain_axes.columns, plain_axes.rows);
     for (Index d = 0; d < own_axes.rows; ++d) {
-      const Index source = mirrored ? mirrored_bin(d) : d;
+      const Index source = mirrored ? reflected[d] : d;
       own_mean[d] = plain_mean[source];
       for (Index k = 0; k < own_axes.columns; ++k) own_axes(d, k) = plain_axes(k, source);
     }
