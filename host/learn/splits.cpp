@@ -68,10 +68,11 @@ Split random_split(std::span<const int> labels, std::span<const int> groups, Ind
     Index unseen = 0;
     Index trained = 0;
     Index tested = 0;
+    Index offered = 0;  // By the group at hand.
   };
   std::vector<Tally> tallies(std::ranges::max(labels) + 1);
   // Items are shuffled, not groups, so that joining two items leaves the others' order alone. Which
-  // images count as duplicates depends on the features, and methods should meet the same splits.
+  // images count as similar depends on the features, and methods should meet the same splits.
   std::vector<Index> order = first_indices(std::ssize(labels));
   random.shuffle(order);
   std::vector<std::vector<Index>> members;
@@ -87,13 +88,20 @@ Split random_split(std::span<const int> labels, std::span<const int> groups, Ind
 
   Split split;
   for (const std::vector<Index>& group : members) {
-    for (const Index i : group) --tallies[labels[i]].unseen;
+    for (const Index i : group) {
+      --tallies[labels[i]].unseen;
+      ++tallies[labels[i]].offered;
+    }
     const bool trains = std::ranges::any_of(group, [&](Index i) {
       const Tally& tally = tallies[labels[i]];
-      return tally.trained == 0 || (tally.trained < training && tally.unseen + tally.tested > 0);
+      const Index wanted = training - tally.trained;
+      // A group that does not fit would lose its rest to both sides, so later ones go first.
+      const bool waits = tally.offered > wanted && tally.unseen >= wanted;
+      return tally.trained == 0 || (wanted > 0 && !waits && tally.unseen + tally.tested > 0);
     });
     for (const Index i : group) {
       Tally& tally = tallies[labels[i]];
+      tally.offered = 0;
       if (trains && tally.trained < training) {
         split.training.push_back(i);
         ++tally.trained;

@@ -89,5 +89,15 @@ TEST(Splits, JoiningTwoItemsMovesFewOthers) {
   EXPECT_LE(moved.size(), 1);
 }
 
+TEST(Splits, AGroupAtTheBoundaryLosesNoItem) {
+  const std::vector<int> labels(8);
+  const std::vector groups{0, 0, 1, 2, 3, 4, 5, 6};
+  for (int seed = 0; seed < 50; ++seed) {
+    const Split split = random_split(labels, groups, 4, 4, Random(seed));
+    EXPECT_EQ(split.training.size(), 4);
+    EXPECT_EQ(split.test.size(), 4);
+  }
+}
+
 }  // namespace
 }  // namespace relspace
