@@ -45,6 +45,10 @@ struct BatchScorer {
   // (sets, classes). It advances the stage for each set.
   std::function<DeviceMatrix<float>(const DeviceSets&, Stage&)> scores;
   Index bytes_per_set = 0;  // What it holds for each set of a batch.
+
+  // For the listed sets, which lie on the host. A batch takes one upload and one download.
+  Matrix<float> operator()(const FeatureSets& sets, std::span<const Index> listed,
+                           const Job& job) const;
 };
 
 // A fitted classifier. It is given sets of the element type and dimension that it was fitted on,

@@ -19,7 +19,7 @@ def on_shim(relspace, tmp_path_factory):
     if not (built / "libcuda_shim_module.so").exists():
         pytest.skip("the CUDA shim was not built")
     folder = tmp_path_factory.mktemp("shim")
-    for library in built.glob("librelspace.so.*"):
+    for library in [*built.glob("librelspace.so.*"), *built.glob("librelspace-images.so*")]:
         shutil.copy(library, folder)
     shutil.copy(built / "libcuda_shim_module.so", folder / "librelspace-cuda.so")
     environment = {**os.environ, "LD_LIBRARY_PATH": str(folder)}
@@ -101,3 +101,28 @@ def test_a_model_trained_on_the_gpu_scores_alike_on_both(on_shim, data, tmp_path
         assert [row["label"] for row in rows] == CLASSES * 4
         scores.append([float(row["score"]) for row in rows])
     np.testing.assert_allclose(*scores, atol=0.02)
+
+
+@pytest.mark.parametrize(
+    ("method", "settings"),
+    [
+        ("joint", ["anchors=128", "components=4"]),
+        ("boosted", ["rounds=6", "keypoints=24"]),
+        ("contextual", ["prototypes=8", "dimensions=8"]),
+    ],
+)
+def test_photos_get_the_cpus_labels(on_shim, shared, tmp_path, method, settings):
+    for name in ("airplanes", "Faces", "Leopards"):
+        for i, photo in enumerate(sorted((shared / "caltech101" / name).iterdir())[:7]):
+            (folder := tmp_path / ("train" if i < 4 else "test") / name).mkdir(0o777, True, True)
+            shutil.copy(photo, folder)
+    options = ["--method", method, "--effort", "fast", "--pixels", 6000]
+    options += [word for setting in settings for word in ("--set", setting)]
+    labels = {}
+    for device in ["cpu", "cuda"]:
+        on_shim("train", "train", *options, "-o", "model", "--device", device, cwd=tmp_path)
+        table = on_shim("predict", "model", "test", "--device", device, cwd=tmp_path).stdout
+        labels[device] = [row["label"] for row in csv.DictReader(io.StringIO(table))]
+    assert labels["cuda"] == labels["cpu"]
+    truth = ["Faces"] * 3 + ["Leopards"] * 3 + ["airplanes"] * 3
+    assert sum(map(str.__eq__, labels["cuda"], truth)) >= 7

@@ -67,6 +67,7 @@ NamedArrays JointScorer::arrays() const {
 
 std::optional<BatchScorer> JointScorer::on_backend(const Job& job) const {
   const Backend& backend = job.backend();
+  const Timed timed(job, "scores", On::backend);
   const auto standardise = [this, &backend, centres = upload(backend, standardiser_.centres),
                             scales = upload(backend, standardiser_.scales)](
                                const FeatureSets& sets, MatrixView<float> vectors) {
@@ -110,16 +111,8 @@ std::optional<BatchScorer> JointScorer::on_backend(const Job& job) const {
 
 Matrix<float> JointScorer::scores(const FeatureSets& sets, std::span<const Index> which,
                                   const Job& job) const {
-  Matrix<float> all(std::ssize(which), steps_.rows);
-  if (all.empty()) return all;
-  const Timed timed(job, "scores", On::backend);
-  const BatchScorer scorer = *on_backend(job);
-  Stage stage(job, "Matching anchors", all.rows);
-  embedding_.in_batches(sets, which, job, [&](Index first, std::span<const Index> some) {
-    const DeviceMatrix<float> scores = scorer.scores(upload(job.backend(), sets, some), stage);
-    std::ranges::copy(scores.download().values, &all(first, 0));
-  });
-  return all;
+  if (which.empty()) return {0, steps_.rows};
+  return (*on_backend(job))(sets, which, job);
 }
 
 // For each side and space, a coordinate adds its slope times its departure from the training mean.

@@ -1,0 +1,169 @@
+#include "host/workflow/predict.hpp"
+
+#include <algorithm>
+
+#include "base/random.hpp"
+#include "host/data/extract_images.hpp"
+#include "host/features/batch_extractor.hpp"
+#include "host/runtime/sets_builder.hpp"
+#include "host/workflow/costs.hpp"
+#include "kernels/operations/arrays.hpp"
+
+namespace relspace {
+namespace {
+
+// Where features pass through the host, so many items go at a time: memory must not grow with the
+// input.
+constexpr Index largest_batch = 256;
+
+Predictions unlabelled(Index count, int class_count) {
+  return {Matrix<float>(count, class_count), Matrix<float>(count, class_count),
+          std::vector<int>(count, -1), std::vector<std::string>(count)};
+}
+
+void label(Predictions& all, Index item, std::span<const float> scores, const Model::Parts& model) {
+  if (!std::ranges::all_of(scores, [](float score) { return std::isfinite(score); })) {
+    all.errors[item] = "its descriptors lie too far outside the range of the training data";
+    return;
+  }
+  std::ranges::copy(scores, all.scores.row(item).begin());
+  std::ranges::copy(model.calibration.probabilities(scores), all.probabilities.row(item).begin());
+  all.labels[item] = winner(scores);
+}
+
+// Fills in the items from `first` on. Without `resident`, the model's scorer is asked.
+void label(Predictions& all, Index first, const Items& prepared, const Model::Parts& model,
+           const std::optional<BatchScorer>& resident, const Job& job) {
+  std::ranges::copy(prepared.errors, all.errors.begin() + first);
+  std::vector<Index> usable = first_indices(prepared.size());
+  std::erase_if(usable, [&](Index item) { return !prepared.usable(item); });
+  if (usable.empty()) return;
+  const Matrix<float> scores =
+      resident ? (*resident)(prepared.features, usable, job)
+               : model.scorer->scores(selected(prepared.features, usable, job.array_budget()), job);
+  for (Index row = 0; row < scores.rows; ++row) {
+    label(all, first + usable[row], scores.row(row), model);
+  }
+}
+
+// Queues the scores of a batch's sets. The result holds their bytes and then the batch's flags for
+// blank images, so that one download brings both.
+DeviceMatrix<std::uint8_t> enqueue_scores(const ExtractedBatch& batch, const BatchScorer& scorer,
+                                          Stage& stage, const Job& job) {
+  const Backend& backend = job.backend();
+  const Timed timed(job, "scores", On::backend);
+  const auto scores =
+      batch.parents.empty() ? DeviceMatrix<float>() : scorer.scores(batch.sets, stage);
+  const Index score_bytes = scores.size() * Index{sizeof(float)};
+  const DeviceMatrix<std::uint8_t> both(backend, 1, score_bytes + batch.size());
+  backend.run(Gather<std::uint8_t>{{reinterpret_cast<std::uint8_t*>(scores.data), 1, score_bytes},
+                                   both.column_range(0, score_bytes)});
+  backend.run(
+      Gather<std::uint8_t>{batch.blank.transposed(), both.column_range(score_bytes, batch.size())});
+  stage.advance(batch.size() - batch.sets.size());
+  return both;
+}
+
+void label(Predictions& all, Index first, const ExtractedBatch& batch,
+           std::span<const std::uint8_t> scores_and_flags, const Model::Parts& model) {
+  std::vector<ImageOutcome> outcomes = batch.outcomes;
+  mark_blank(scores_and_flags.last(batch.size()), outcomes);
+  for (Index image = 0; image < batch.size(); ++image) {
+    all.errors[first + image] = outcomes[image].error;
+  }
+  Matrix<float> scores(batch.sets.size(), model.shape.class_count);
+  std::ranges::copy(scores_and_flags.first(scores.values.size() * sizeof(float)),
+                    reinterpret_cast<std::uint8_t*>(scores.values.data()));
+  for (Index set = 0; set < scores.rows; ++set) {
+    const Index image = batch.parents[set];
+    if (outcomes[image].usable()) label(all, first + image, scores.row(set), model);
+  }
+}
+
+// From pixels to scores on the back end: the features never reach the host.
+Predictions label_images(const Dataset& input, const FeatureOptions& options,
+                         const BatchScorer& scorer, const Model::Parts& model, const Job& job) {
+  const std::vector<Image> images = input.all_images();
+  const BatchExtractor extractor(options, job);
+  const Index most = std::max<Index>(job.batch_bytes() / scorer.bytes_per_set, 1);
+  const auto decode_from = [&](Index first) {
+    return extractor.decode(std::span(images).subspan(first, std::min(most, input.size() - first)));
+  };
+  // On the host nothing would overlap, and a second batch would only take memory.
+  const bool reads_ahead = !job.backend().memory->is_host();
+  Predictions all = unlabelled(input.size(), model.shape.class_count);
+  Stage stage(job, "Labelling", input.size());
+  std::optional<DecodedBatch> next;
+  for (Index done = 0; done < input.size();) {
+    const ExtractedBatch batch = extractor.enqueue(next ? *std::move(next) : decode_from(done));
+    check_compatible({.source = input.source, .dimension = batch.sets.sets.dimension},
+                     {.source = "the model", .dimension = model.shape.dimension});
+    const DeviceMatrix<std::uint8_t> results = enqueue_scores(batch, scorer, stage, job);
+    if (reads_ahead) next = decode_from(done + batch.size());
+    label(all, done, batch, bytes_on_host(results), model);
+    done += batch.size();
+  }
+  return all;
+}
+
+Predictions label_through_host(const Dataset& input, const std::optional<BatchScorer>& resident,
+                               const Model::Parts& model, const Job& job) {
+  Predictions all = unlabelled(input.size(), model.shape.class_count);
+  const std::vector<Index> items = first_indices(input.size());
+  for (Index first = 0; first < input.size(); first += largest_batch) {
+    const auto batch =
+        std::span(items).subspan(first, std::min(largest_batch, input.size() - first));
+    const Heading heading(job, text("Labelled ", first, "/", input.size()));
+    label(all, first, model.prepare(input.select(batch), job), model, resident, job);
+  }
+  return all;
+}
+
+void check_input(const Dataset& input, const Model::Parts& model) {
+  check_compatible(space_of(input),
+                   {"the model", model.options.extraction.settings(), model.shape.dimension});
+}
+
+}  // namespace
+
+Predictions predict_on(const Dataset& input, const Model::Parts& model, const Job& job) {
+  const std::optional<BatchScorer> resident = model.scorer->on_backend(job);
+  // A work folder keeps the features, so they must reach the host.
+  if (resident && !input.images.empty() && job.execution().work_dir.empty() &&
+      model.shape.element == Element::uint8) {
+    const auto options = builtin_options(input, model.options.extraction.without_augmentation());
+    if (options) return label_images(input, *options, *resident, model, job);
+  }
+  return label_through_host(input, resident, model, job);
+}
+
+Predictions Model::predict(const Dataset& input, const Execution& execution) const {
+  return run_job(execution, [&](const Job& job) {
+    check_dataset(input, job);
+    check_input(input, *parts_);
+    job.expect(prediction_cost(*parts_, input, job.execution().whole_job));
+    return predict_on(input, *parts_, job);
+  });
+}
+
+Items Model::Parts::prepare(const Dataset& input, const Job& job) const {
+  check_input(input, *this);
+  Items prepared = extract_checked(input, options.extraction.without_augmentation(), job);
+  FeatureSets& sets = prepared.features;
+  if (sets.row_count() == 0) return prepared;
+  check_compatible(prepared.space(), {.source = "the model", .dimension = shape.dimension});
+  const auto kind = [](Element element) { return element == Element::uint8 ? "uint8" : "floats"; };
+  require(std::string_view(kind(sets.element)) == kind(shape.element), input.source,
+          " has descriptors that are ", kind(sets.element), ", but the model was trained on ",
+          kind(shape.element), "; if they are on one scale, convert them");
+  sets = converted(sets, shape.element, job.array_budget());
+  return prepared;
+}
+
+Predictions Model::Parts::predict(const Items& prepared, const Job& job) const {
+  Predictions all = unlabelled(prepared.size(), shape.class_count);
+  label(all, 0, prepared, *this, std::nullopt, job);
+  return all;
+}
+
+}  // namespace relspace

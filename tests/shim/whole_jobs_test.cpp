@@ -1,0 +1,114 @@
+// What the default method sends to a GPU and back, from pixel arrays to labels.
+#include <gmock/gmock.h>
+
+#include <numeric>
+
+#include "host/workflow/predict.hpp"
+#include "host/workflow/train.hpp"
+#include "kernels/cuda/backend.hpp"
+#include "tests/features/drawing.hpp"
+#include "tests/shim/machine.hpp"
+
+namespace relspace {
+namespace {
+
+using shim::machine;
+using testing::FloatNear;
+using testing::Pointwise;
+
+constexpr int side = 128;  // Far fewer bytes would travel as the arguments of a kernel.
+const Settings small{{"pixels", "4096"}, {"anchors", "32"}, {"components", "4"}};
+
+// Even images have upright stripes, and odd ones level stripes.
+Dataset striped(int count) {
+  Dataset data;
+  for (int i = 0; i < count; ++i) {
+    data.names.push_back(text(i));
+    data.labels.emplace_back(i % 2 == 0 ? "upright" : "level");
+    data.images.emplace_back();
+    data.in_memory.emplace_back(drawn(side, side, [i](int x, int y) {
+      const Rgb grain = grainy(x + 17 * i, y + 29 * i);
+      const int stripe = ((i % 2 == 0 ? x : y) + i) % 16 < 8 ? 120 : 0;
+      return Rgb{grain[0] / 2 + stripe, grain[1] / 2 + stripe, grain[2] / 2 + stripe};
+    }));
+  }
+  return data;
+}
+
+struct Traffic {
+  std::vector<Index> uploads;
+  std::vector<Index> downloads;
+  Index waits = 0;
+};
+
+Traffic traffic_of(const std::function<void()>& work) {
+  machine.uploads = machine.downloads = {};
+  machine.waits.clear();
+  work();
+  Traffic traffic{machine.uploads, machine.downloads};
+  for (const auto& [stream, count] : machine.waits) traffic.waits += count;
+  return traffic;
+}
+
+class WholeJobsOnShim : public testing::Test {
+ protected:
+  static std::shared_ptr<const Backend> open() {
+    machine = {.fill = 0xff};
+    return cuda::make_driver()->open({0}, nullptr);
+  }
+
+  static Model trained(const Dataset& data, const Job& job) {
+    return train_on(data, ResolvedOptions::of(parse_options(small, data), data), job).model;
+  }
+
+  void SetUp() override { gpu.backend(); }  // Its first use waits for the caller's stream.
+
+  Job cpu{{.device = "cpu"}};
+  std::shared_ptr<const Backend> backend = open();
+  Job gpu{{}, backend};
+};
+
+TEST_F(WholeJobsOnShim, ABatchOfPredictTakesOneUploadOneDownloadAndTwoWaitsAtMost) {
+  const Model model = trained(striped(8), cpu);
+  Dataset data = striped(30);
+  data.in_memory[4] = drawn(side, side, [](int, int) { return grey(0); });
+  data.in_memory[9] = drawn(4, 4, grainy);
+  const Job tight({.memory = 2 << 20}, backend);
+  tight.backend();
+  const Traffic one = traffic_of([&] { predict_on(striped(1), model.parts(), tight); });
+  Predictions found;
+  const Traffic all = traffic_of([&] { found = predict_on(data, model.parts(), tight); });
+
+  // Beside the model, which goes up once.
+  const Index further_batches = std::ssize(all.downloads) - 1;
+  EXPECT_EQ(one.downloads.size(), 1);
+  EXPECT_GE(further_batches, 2);
+  EXPECT_LT(further_batches, data.size() / 2);
+  EXPECT_EQ(std::ssize(all.uploads) - std::ssize(one.uploads), further_batches);
+  EXPECT_LE(all.waits - one.waits, 2 * further_batches);
+  // Two scores for each image that is large enough, and a flag for every image.
+  EXPECT_EQ(std::reduce(all.downloads.begin(), all.downloads.end()), 29 * 2 * sizeof(float) + 30);
+
+  const Predictions expected = model.parts().predict(model.parts().prepare(data, cpu), cpu);
+  EXPECT_EQ(found.labels, expected.labels);
+  EXPECT_EQ(found.errors, expected.errors);
+  EXPECT_THAT(found.errors[4], testing::HasSubstr("blank"));
+  EXPECT_THAT(found.errors[9], testing::HasSubstr("too small"));
+  EXPECT_THAT(found.scores.values, Pointwise(FloatNear(0.01), expected.scores.values));
+}
+
+TEST_F(WholeJobsOnShim, TrainingBringsNoGramMatrixToTheHost) {
+  // A prime, so that only a matrix of examples by examples has a multiple of its square.
+  constexpr Index examples = 11;
+  const Dataset data = striped(examples);
+  std::optional<Model> model;
+  const Traffic training = traffic_of([&] { model = trained(data, gpu); });
+  for (const std::vector<Index>& copies : {training.downloads, training.uploads}) {
+    for (const Index bytes : copies) EXPECT_NE(bytes % (examples * examples), 0) << bytes;
+  }
+  const Dataset unseen = striped(30).select(std::vector<Index>{26, 27, 28, 29});
+  EXPECT_THAT(predict_on(unseen, model->parts(), gpu).labels, testing::ElementsAre(1, 0, 1, 0));
+}
+
+}  // namespace
+}  // namespace relspace
