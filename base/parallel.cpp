@@ -4,16 +4,45 @@
 #include <tbb/parallel_for.h>
 #include <tbb/task_arena.h>
 
+#include <utility>
+
 namespace relspace {
 
+namespace {
+
+using Clock = std::chrono::steady_clock;
+constexpr std::chrono::milliseconds between_beats{50};
+
+thread_local Heartbeat* current_heartbeat = nullptr;
+
+}  // namespace
+
+Heartbeat::Heartbeat(std::function<void()> beat)
+    : beat_(std::move(beat)),
+      due_(Clock::now() + between_beats),
+      outer_(std::exchange(current_heartbeat, this)) {}
+
+Heartbeat::~Heartbeat() { current_heartbeat = outer_; }
+
+void Heartbeat::beat_if_due() {
+  Heartbeat* heart = current_heartbeat;
+  if (heart == nullptr || !heart->beat_ || Clock::now() < heart->due_) return;
+  heart->due_ = Clock::now() + between_beats;
+  heart->beat_();
+}
+
 void parallel_for(Index count, const std::function<void(Index)>& body) {
-  if (count == 1) return body(0);
+  const auto step = [&](Index i) {
+    Heartbeat::beat_if_due();
+    body(i);
+  };
+  if (count == 1) return step(0);
   // Isolation: a thread that waits for an inner loop must not start another outer item, which
   // would hold that item's memory as well, and overwrite the thread's scratch space.
   tbb::this_task_arena::isolate([&] {
     // A loop that is cancelled from outside would return unfinished, as if it had succeeded.
     tbb::task_group_context context(tbb::task_group_context::isolated);
-    tbb::parallel_for(Index{0}, count, body, tbb::simple_partitioner(), context);
+    tbb::parallel_for(Index{0}, count, step, tbb::simple_partitioner(), context);
   });
 }
 

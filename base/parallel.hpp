@@ -4,6 +4,7 @@
 #include <relspace/arrays.hpp>
 
 #include <algorithm>
+#include <chrono>
 #include <functional>
 
 namespace relspace {
@@ -20,6 +21,23 @@ inline void parallel_blocks(Index total, Index block,
 
 // Runs `work` on the calling thread, with its loops on at most `threads` threads; 0 means all.
 void with_threads(int threads, const std::function<void()>& work);
+
+// While it lives, loops call `beat` between their steps on this thread, every 50 ms or so. It may
+// throw, to end them. So long work can be stopped without knowing of the job that it is part of.
+class Heartbeat {
+ public:
+  explicit Heartbeat(std::function<void()> beat);
+  Heartbeat(const Heartbeat&) = delete;
+  Heartbeat& operator=(const Heartbeat&) = delete;
+  ~Heartbeat();
+
+  static void beat_if_due();
+
+ private:
+  std::function<void()> beat_;
+  std::chrono::steady_clock::time_point due_;
+  Heartbeat* outer_;
+};
 
 // How many threads a loop started here may use.
 int thread_count();

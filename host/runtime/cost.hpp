@@ -4,6 +4,7 @@
 
 #include <relspace/sets.hpp>
 
+#include <algorithm>
 #include <optional>
 
 namespace relspace {
@@ -13,6 +14,7 @@ struct Cost {
   double gpu_seconds = 0;       // On a GPU that is already open.
   bool fits = false;            // Whether a model is fitted, which needs the back end's solvers.
   std::optional<int> input_on;  // The GPU that pixels lie on already, which settles the choice.
+  double held_bytes = 0;  // What cannot be streamed, and must be in the back end's memory at once.
 
   // Of so many multiply-adds.
   static Cost products(double count, Element element = Element::float32);
@@ -25,10 +27,10 @@ struct Cost {
 
   Cost operator+(const Cost& other) const {
     return {core_seconds + other.core_seconds, gpu_seconds + other.gpu_seconds, fits || other.fits,
-            input_on ? input_on : other.input_on};
+            input_on ? input_on : other.input_on, std::max(held_bytes, other.held_bytes)};
   }
   Cost operator*(double times) const {
-    return {core_seconds * times, gpu_seconds * times, fits, input_on};
+    return {core_seconds * times, gpu_seconds * times, fits, input_on, held_bytes};
   }
 };
 

@@ -53,12 +53,26 @@ void Job::expect(const Cost& cost, std::initializer_list<const void*> arrays) co
   fits_ = cost.fits;
   // A GPU that was named is open already, but its solvers are still untested.
   if (fits_ && device_.starts_with("cuda")) open_backend(device_, nullptr, {}, Needs::solvers);
-  if (device_ != "auto") return;
-  if (const std::optional<int> gpu = cost.input_on ? cost.input_on : gpu_holding(arrays)) {
-    device_ = text("cuda:", *gpu);
-  } else if (execution_.stream == nullptr && !gpu_pays(cost, cores)) {
-    device_ = "cpu";
+  if (device_ == "auto") {
+    if (const std::optional<int> gpu = cost.input_on ? cost.input_on : gpu_holding(arrays)) {
+      device_ = text("cuda:", *gpu);
+    } else if (execution_.stream == nullptr && !gpu_pays(cost, cores)) {
+      device_ = "cpu";
+    }
   }
+  check_memory_for(cost.held_bytes);
+}
+
+void Job::check_memory_for(double held_bytes) const {
+  // Up to this much counts among what the program itself takes.
+  constexpr double always_allowed = 32 << 20;
+  // The rest is for the arrays that spill to disk only when they outgrow their share.
+  constexpr double share_for_held = 0.7;
+  const double needed = held_bytes / share_for_held;
+  if (held_bytes <= always_allowed || needed <= memory() || !backend().memory->is_host()) return;
+  throw Error(text("this job needs ", static_cast<Index>(needed / (1 << 20)) + 1,
+                   " MiB of memory for matrices that cannot be streamed, but may use only ",
+                   memory() >> 20, " MiB. Allow more, or use fewer examples or landmarks"));
 }
 
 std::shared_ptr<const Backend> Job::shared_backend() const {
@@ -126,14 +140,24 @@ void Job::report(const Progress& progress) const {
   trimmer_->look();
   pass_on_warnings();
   if (std::this_thread::get_id() == caller_ && execution_.progress && !cancelled_) {
-    const std::string stage = heading_ + std::string(progress.stage);
-    cancelled_ = !execution_.progress({stage, progress.done, progress.total});
+    last_stage_ = heading_ + std::string(progress.stage);
+    last_progress_ = {last_stage_, progress.done, progress.total};
+    cancelled_ = !execution_.progress(last_progress_);
   }
+  if (cancelled_) throw Cancelled();
+}
+
+// A GPU's operations do not hold the host, and its uploads must not be interrupted.
+void Job::repeat_report() const {
+  if (last_stage_.empty() || (backend_ && !backend_->memory->is_host())) return;
+  if (!cancelled_) cancelled_ = !execution_.progress(last_progress_);
   if (cancelled_) throw Cancelled();
 }
 
 void Job::run(const std::function<void()>& work) const {
   try {
+    const Heartbeat heartbeat(execution_.progress ? [this] { repeat_report(); }
+                                                  : std::function<void()>());
     with_threads(execution_.threads, work);
   } catch (...) {
     wait_quietly(backend_.get());  // The caller may free arrays that queued operations still use.

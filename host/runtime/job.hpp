@@ -25,7 +25,8 @@ class Job {
 
   const Execution& execution() const { return execution_; }
   // Tells "auto" what the whole job costs, and where its arrays lie. It must come before the first
-  // use of the back end; a job that is never told counts as a large one.
+  // use of the back end; a job that is never told counts as a large one. A job that cannot
+  // fit its memory is refused here.
   void expect(const Cost& cost, std::initializer_list<const void*> arrays = {}) const;
   std::shared_ptr<const Backend> shared_backend() const;  // For what outlives the job.
   const Backend& backend() const;                         // The device that was asked for.
@@ -52,6 +53,8 @@ class Job {
   friend class Timed;
 
   void pass_on_warnings() const;
+  void repeat_report() const;
+  void check_memory_for(double held_bytes) const;
 
   Execution execution_;
   mutable std::string device_ = execution_.device;  // As expect() has narrowed it.
@@ -65,6 +68,8 @@ class Job {
   mutable std::once_flag memory_measured_;
   mutable std::optional<Timings> timings_;
   mutable std::string heading_;
+  mutable std::string last_stage_;
+  mutable Progress last_progress_;
   mutable std::atomic<bool> cancelled_ = false;
   mutable std::mutex warnings_mutex_;
   mutable std::vector<std::string> warnings_;
