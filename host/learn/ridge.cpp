@@ -4,6 +4,7 @@
 #include <limits>
 #include <set>
 
+#include "base/text.hpp"
 #include "host/learn/cholesky.hpp"
 #include "host/learn/normal_equations.hpp"
 #include "host/learn/splits.hpp"
@@ -13,6 +14,8 @@ namespace relspace {
 namespace {
 
 constexpr Index most_folds = 16;  // Each costs a solve, and more add little.
+// With landmarks, so many examples are worked on at a time, whatever the memory.
+constexpr Index block_rows = 512;
 // Added to the diagonal as a share of it, to outweigh the rounding of a kernel held in floats.
 constexpr double jitter = 1e-5;
 // A class that is never held out is taken to score so many standard deviations above the others.
@@ -52,11 +55,19 @@ DeviceMatrix<double> product(const Backend& backend, MatrixView<const double> a,
   return result;
 }
 
-Matrix<double> targets_of(const RidgeProblem& problem) {
+Matrix<double> targets_of(const RidgeProblem& problem, std::span<const Index> examples) {
   const Index classes = std::ssize(problem.class_sizes);
-  Matrix<double> targets(problem.size(), classes, -1.0 / classes);
-  for (Index i = 0; i < problem.size(); ++i) targets(i, problem.labels[i]) += 1;
+  Matrix<double> targets(std::ssize(examples), classes, -1.0 / classes);
+  for (Index i = 0; i < targets.rows; ++i) targets(i, problem.labels[examples[i]]) += 1;
   return targets;
+}
+
+// Calls use(first, some) for consecutive blocks of the examples.
+template <class Use>
+void in_blocks(std::span<const Index> examples, Use use) {
+  for (Index first = 0; first < std::ssize(examples); first += block_rows) {
+    use(first, examples.subspan(first, std::min(block_rows, std::ssize(examples) - first)));
+  }
 }
 
 double relative_size(const RidgeProblem& problem, Index example) {
@@ -93,30 +104,28 @@ double offset_of(Index c, const Matrix<float>& held_out, const RidgeProblem& pro
   return own - assumed_separation * deviation * (classes - 1) / classes;
 }
 
-// `without(fold)` gives the coefficients that are fitted without the fold.
-template <class Refit>
-RidgeFit completed(const DeviceMatrix<double>& coefficients, const Kernel& kernel,
-                   const RidgeProblem& problem, Refit without) {
+// `score(fold, held_out)` writes the fold's rows of `held_out`, from a fit without them.
+template <class Score>
+RidgeFit completed(const DeviceMatrix<double>& coefficients, const RidgeProblem& problem,
+                   Score score) {
   const Backend& backend = *coefficients.backend;
   const Index classes = coefficients.columns;
   // The held-out scores, and below them the sums of the coefficients: one download has both.
-  const DeviceMatrix<double> results(backend, problem.size() + 1, classes);
-  backend.run(Fill<double>{results, std::numeric_limits<double>::quiet_NaN()});
-  for (const std::vector<Index>& fold : problem.folds) {
-    const DeviceMatrix<const Index> rows = upload(backend, fold);
-    backend.run(Add<double>{product(backend, rows_of(kernel.unseen, rows, 1), without(rows)),
-                            results, 1, 0, rows.data});
-  }
-  backend.run(SumRows<double>{coefficients, results.row_range(problem.size(), 1)});
-  const Matrix<double> found = results.download();
+  const DeviceMatrix<float> results(backend, problem.size() + 1, classes);
+  backend.run(Fill<float>{results, std::numeric_limits<float>::quiet_NaN()});
+  for (const std::vector<Index>& fold : problem.folds) score(fold, results);
+  const DeviceMatrix<double> total(backend, 1, classes);
+  backend.run(SumRows<double>{coefficients, total});
+  backend.run(Gather<double, float>{total, results.row_range(problem.size(), 1)});
 
-  Matrix<float> held_out(problem.size(), classes);
-  std::copy_n(found.values.begin(), held_out.values.size(), held_out.values.begin());
+  Matrix<float> held_out = results.download();
+  const std::vector<float> sums(held_out.values.end() - classes, held_out.values.end());
+  held_out.values.resize(--held_out.rows * classes);
   std::vector<double> biases(classes);
   for (Index c = 0; c < classes; ++c) {
     const double offset = offset_of(c, held_out, problem);
     for (Index i = 0; i < held_out.rows; ++i) held_out(i, c) -= offset;
-    biases[c] = found(problem.size(), c) - offset;
+    biases[c] = sums[c] - offset;
   }
   return {coefficients, std::move(biases), std::move(held_out)};
 }
@@ -150,55 +159,104 @@ RidgeFit fit_ridge(const Kernel& kernel, const RidgeProblem& problem, double rid
   backend.run(Add<double>{upload(backend, sizes).transposed(), diagonal_of<double>(system), ridge,
                           1 + jitter});
   system = inverse(system);
-  const DeviceMatrix<double> all = product(backend, system, upload(backend, targets_of(problem)));
+  const DeviceMatrix<double> all =
+      product(backend, system, upload(backend, targets_of(problem, first_indices(problem.size()))));
 
-  return completed(all, kernel, problem, [&](Rows fold) {
+  return completed(all, problem, [&](std::span<const Index> examples, MatrixView<float> held_out) {
+    const DeviceMatrix<const Index> fold = upload(backend, examples);
     const DeviceMatrix<double> band = rows_of(system, fold);
     const DeviceMatrix<double> block(backend, band.rows, band.rows);
     backend.run(Gather<double>{.from = band, .to = block, .columns = fold.data});
     const DeviceMatrix<double> errors = product(backend, inverse(block), rows_of(all, fold));
     const DeviceMatrix<double> rest = rows_of(all, {});
     backend.products->multiply(band.transposed(), errors, rest, -1, 1);
-    return rest;
+    backend.run(Add<double, float>{product(backend, rows_of(kernel.unseen, fold, 1), rest),
+                                   held_out, 1, 0, fold.data});
   });
 }
 
+LandmarkKernel::LandmarkKernel(Index examples, std::span<const Index> landmarks, const Job& job,
+                               const std::function<Kernel(std::span<const Index>)>& rows_of)
+    : job_(job), landmarks_(landmarks), parts_(examples, 2 * std::ssize(landmarks), job) {
+  const Index size = std::ssize(landmarks);
+  // Each block reads the landmarks' features anew, so these blocks are larger.
+  constexpr Index step = 2 * block_rows;
+  const std::vector<Index> all = first_indices(examples);
+  for (Index first = 0; first < examples; first += step) {
+    const Heading heading(job, text("Example ", first, "/", examples));
+    const Kernel block = rows_of(std::span(all).subspan(first, std::min(step, examples - first)));
+    parts_.append(block.fitted.rows, [&](MatrixView<float> rows) {
+      job.backend().run(Gather<float>{block.fitted, rows.column_range(0, size)});
+      job.backend().run(Gather<float>{block.unseen, rows.column_range(size, size)});
+    });
+  }
+}
+
+void LandmarkKernel::read(Part part, std::span<const Index> rows, MatrixView<double> to) const {
+  const DeviceMatrix<const Index> listed = upload(job_.backend(), rows);
+  const auto block = parts_.block(rows, listed.data, part * to.columns, to.columns);
+  job_.backend().run(
+      Gather<float, double>{.from = block.values, .to = to, .rows = block.rows, .plus = 1});
+}
+
 // With W the inverse factor of the landmarks' own kernel, W k(landmarks, x) are explicit features.
-RidgeFit fit_ridge(const Kernel& kernel, std::span<const Index> landmarks,
-                   const RidgeProblem& problem, double ridge) {
-  const Backend& backend = *kernel.fitted.backend;
-  const DeviceMatrix<double> whitening = rows_of(kernel.fitted, upload(backend, landmarks), 1);
+RidgeFit fit_ridge(const LandmarkKernel& kernel, const RidgeProblem& problem, double ridge) {
+  const Backend& backend = kernel.job().backend();
+  Stage stage(kernel.job(), "Solving", std::ssize(problem.folds) + 1);
+  const Index size = std::ssize(kernel.landmarks());
+  const DeviceMatrix<double> whitening(backend, size, size);
+  in_blocks(kernel.landmarks(), [&](Index first, std::span<const Index> some) {
+    kernel.read(LandmarkKernel::fitted, some, whitening.row_range(first, std::ssize(some)));
+  });
   const MatrixView<double> diagonal = diagonal_of<double>(whitening);
   backend.run(Gather<double>{.from = diagonal, .to = diagonal, .scale = 1 + 10 * jitter});
   backend.solvers->inverse_factor(whitening);
 
-  Matrix<double> roots(problem.size(), 1);  // Of the examples' weights.
-  for (Index i = 0; i < roots.rows; ++i) roots(i, 0) = 1 / std::sqrt(relative_size(problem, i));
-  const auto weights = upload(backend, roots);
-  const auto targets = upload(backend, targets_of(problem));
-  const auto add = [&](Rows examples, double sign, NormalEquations& equations) {
-    constexpr Index block = 1024;  // Examples that are held in double at a time.
-    for (Index first = 0; first < examples.columns; first += block) {
-      const Rows some = examples.column_range(first, std::min(block, examples.columns - first));
-      const auto features =
-          product(backend, rows_of(kernel.fitted, some, 1), whitening.transposed());
-      const auto wanted = rows_of(targets, some);
-      const auto factors = rows_of(weights, some);
-      for (const MatrixView<double> rows : {features.view(), wanted.view()}) {
+  const auto times = [&](LandmarkKernel::Part part, std::span<const Index> some,
+                         MatrixView<const double> factor) {
+    const DeviceMatrix<double> rows(backend, std::ssize(some), size);
+    kernel.read(part, some, rows);
+    return product(backend, rows, factor);
+  };
+  const auto add = [&](std::span<const Index> examples, double sign, NormalEquations& equations) {
+    in_blocks(examples, [&](Index /*first*/, std::span<const Index> some) {
+      std::vector<double> roots(some.size());  // Of the examples' weights.
+      for (size_t i = 0; i < some.size(); ++i)
+        roots[i] = 1 / std::sqrt(relative_size(problem, some[i]));
+      const auto factors = upload(backend, roots);
+      const auto features = times(LandmarkKernel::fitted, some, whitening.transposed());
+      const auto targets = copy_to(backend, targets_of(problem, some).view());
+      for (const MatrixView<double> rows : {features.view(), targets.view()}) {
         backend.run(Gather<double>{.from = rows, .to = rows, .row_factors = factors.data});
       }
-      equations.add(features, wanted, sign);
-    }
+      equations.add(features, targets, sign);
+    });
   };
 
-  NormalEquations all(backend, whitening.rows, targets.columns, ridge);
-  add(upload(backend, first_indices(problem.size())), 1, all);
-  const auto without = [&](Rows fold) {
+  NormalEquations all(backend, size, std::ssize(problem.class_sizes), ridge);
+  add(first_indices(problem.size()), 1, all);
+  const auto without = [&](std::span<const Index> fold) {
     NormalEquations rest = all.copy();
     add(fold, -1, rest);
+    stage.advance();
     return product(backend, whitening.transposed(), std::move(rest).solve());
   };
-  return completed(without({}), kernel, problem, without);
+  return completed(
+      without({}), problem, [&](std::span<const Index> fold, MatrixView<float> held_out) {
+        const DeviceMatrix<double> coefficients = without(fold);
+        in_blocks(fold, [&](Index /*first*/, std::span<const Index> some) {
+          backend.run(Add<double, float>{times(LandmarkKernel::unseen, some, coefficients),
+                                         held_out, 1, 0, upload(backend, some).data});
+        });
+      });
+}
+
+// Either holds three square matrices of doubles, or their worth, and a third of one while it
+// factors.
+double ridge_bytes(double examples, double landmarks) {
+  const double size = std::min(examples, landmarks);
+  const double blocks = examples > landmarks ? 3 * block_rows : 0;
+  return sizeof(double) * size * (10 * size / 3 + blocks);
 }
 
 }  // namespace relspace

@@ -8,7 +8,7 @@
 #pragma once
 
 #include "base/random.hpp"
-#include "kernels/device_matrix.hpp"
+#include "host/runtime/row_store.hpp"
 
 namespace relspace {
 
@@ -36,6 +36,26 @@ struct Kernel {
   DeviceMatrix<const float> unseen;
 };
 
+// The kernel of all examples with some of them as landmarks. It goes to disk if it is large.
+class LandmarkKernel {
+ public:
+  // `rows_of` gives the kernel of some examples with the landmarks, which outlive this.
+  LandmarkKernel(Index examples, std::span<const Index> landmarks, const Job& job,
+                 const std::function<Kernel(std::span<const Index> rows)>& rows_of);
+
+  const Job& job() const { return job_; }
+  std::span<const Index> landmarks() const { return landmarks_; }
+
+  // Writes these rows of Kernel::fitted or Kernel::unseen, plus 1.
+  enum Part { fitted, unseen };
+  void read(Part part, std::span<const Index> rows, MatrixView<double> to) const;
+
+ private:
+  const Job& job_;
+  std::span<const Index> landmarks_;
+  RowStore<float> parts_;  // Side by side.
+};
+
 // f(x) = sum_j k(x, basis_j) coefficients(j, :) + biases.
 struct RidgeFit {
   DeviceMatrix<double> coefficients;  // (basis, classes)
@@ -46,8 +66,10 @@ struct RidgeFit {
 // Exact, in memory n^2 and time n^3.
 RidgeFit fit_ridge(const Kernel& kernel, const RidgeProblem& problem, double ridge);
 
-// Within the span of m landmarks (the Nystrom method), in memory n m and time n m^2.
-RidgeFit fit_ridge(const Kernel& kernel, std::span<const Index> landmarks,
-                   const RidgeProblem& problem, double ridge);
+// Within the span of m landmarks (the Nystrom method), in memory m^2 and time n m^2.
+RidgeFit fit_ridge(const LandmarkKernel& kernel, const RidgeProblem& problem, double ridge);
+
+// The most that a fit holds at once, with its kernel: the first kind if the landmarks suffice.
+double ridge_bytes(double examples, double landmarks);
 
 }  // namespace relspace

@@ -129,4 +129,10 @@ Matrix<float> nested_held_out(std::span<const Kernel> views, const Blend& defaul
   return held_out;
 }
 
+double blend_bytes(double examples, double views) {
+  constexpr double nested_share = 0.75 * 0.75;  // Of a view, without a quarter of the examples.
+  return views * (1 + nested_share) * 2 * sizeof(float) * examples * examples +
+         ridge_bytes(examples, examples);
+}
+
 }  // namespace relspace

@@ -25,4 +25,7 @@ Blend choose_blend(std::span<const Kernel> views, const Blend& defaults,
 Matrix<float> nested_held_out(std::span<const Kernel> views, const Blend& defaults,
                               const RidgeProblem& problem, const Job& job);
 
+// The most that the two above hold at once, with their views.
+double blend_bytes(double examples, double views);
+
 }  // namespace relspace

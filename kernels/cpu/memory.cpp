@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "base/parallel.hpp"
+#include "kernels/cpu/aligned.hpp"
 #include "kernels/cpu/backend.hpp"
 
 namespace relspace::cpu {
@@ -11,6 +12,12 @@ namespace {
 
 constexpr Index smallest_kept = Index{128} << 10;   // malloc reuses smaller blocks by itself.
 constexpr Index kept_per_thread = Index{12} << 20;  // The temporary arrays of a photo.
+
+std::shared_ptr<void> fresh_block(Index bytes) {
+  using Allocator = CacheLineAllocator<std::byte>;
+  return {Allocator().allocate(bytes),
+          [bytes](std::byte* block) { Allocator().deallocate(block, bytes); }};
+}
 
 struct FreeBlocks {
   std::mutex mutex;
@@ -39,11 +46,11 @@ struct FreeBlocks {
 
 class ReusedMemory : public Memory {
   std::shared_ptr<void> allocate(Index bytes) const override {
-    if (bytes < smallest_kept || bytes > kept_per_thread / 2) return Memory::allocate(bytes);
+    if (bytes < smallest_kept || bytes > kept_per_thread / 2) return fresh_block(bytes);
     auto block = free_->take(bytes);
     if (!block) {
       const Index size = bytes + bytes / 8;  // The next photo may have a few more points.
-      decltype(FreeBlocks::by_size) fresh{{size, Memory::allocate(size)}};
+      decltype(FreeBlocks::by_size) fresh{{size, fresh_block(size)}};
       block = fresh.extract(fresh.begin());
     }
     void* address = block.mapped().get();

@@ -219,6 +219,31 @@ struct QuantisePoints {
   }
 };
 
+// Places each row on a scale of the logarithms of squared lengths. With one column, `to` gets that
+// place. With more, column k gets a Gaussian of its distance from k; places beyond the ends count
+// as the ends.
+struct MeasureLengths {
+  static constexpr float least_square = 1e-8F;  // Keeps the logarithm of a row of zeros finite.
+
+  MatrixView<const float> rows;
+  MatrixView<float> to;
+  float origin = 0;
+  float step = 1;
+
+  Index tasks() const { return rows.rows; }
+  Index task_size() const { return rows.columns + to.columns; }
+
+  template <class Team>
+  RELSPACE_PORTABLE void operator()(Index i, Team team) const {
+    const float* row = &rows(i, 0);
+    const float square = team.sum(rows.columns, [=](Index j) { return row[j] * row[j]; });
+    const float place = (std::log(square + least_square) - origin) / step;
+    if (to.columns == 1) return team.once([&] { to(i, 0) = place; });
+    const float within = std::min(std::max(place, 0.0F), static_cast<float>(to.columns - 1));
+    team.each(to.columns, [&](Index k) { to(i, k) = std::exp(-(within - k) * (within - k) / 2); });
+  }
+};
+
 // bands[i] is the one of `band_count` equal parts of [-0.5, 0.5] in which values(i, 0) lies.
 struct AssignBands {
   static constexpr Index block = 1024;  // The rows of a task.
@@ -241,7 +266,7 @@ struct AssignBands {
 };
 
 inline constexpr OperationList<Clamp, NormaliseRows, WriteExtraColumns, FindHues, ListRanges,
-                               SelectColumns, QuantisePoints, AssignBands>
+                               SelectColumns, QuantisePoints, MeasureLengths, AssignBands>
     point_operations;
 
 }  // namespace relspace

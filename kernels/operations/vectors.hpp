@@ -2,7 +2,8 @@
 // scores. Every matrix has a column stride of 1.
 //
 // Row i belongs to the group groups[i], and column j may have been made from an image of the group
-// owners[j]; else that is -1. An entry whose two groups are equal is an "own" entry.
+// owners[j]; else that is -1. An entry whose two groups are equal is an "own" entry. A row whose
+// group is `unknown_group` tells nothing.
 #pragma once
 
 #include <algorithm>
@@ -13,6 +14,8 @@
 #include "kernels/operations/operation.hpp"
 
 namespace relspace {
+
+inline constexpr std::int32_t unknown_group = -2;
 
 // The nearest bfloat16. For a distance, the error is a few hundredths of its spread.
 RELSPACE_PORTABLE std::uint16_t narrowed(float value) {
@@ -28,8 +31,8 @@ RELSPACE_PORTABLE float widened(std::uint16_t bfloat16) {
   return value;
 }
 
-// Rounds `vectors` to bfloat16, and adds the rounded values that are not own entries to the figures
-// of their columns, row after row.
+// Rounds `vectors` to bfloat16, and adds the rounded values that are neither own entries nor
+// unknown to the figures of their columns, row after row.
 struct StoreVectors {
   static constexpr Index strip = 256;  // The columns of a task.
 
@@ -58,19 +61,20 @@ struct StoreVectors {
       team.each(width, [=, group = groups[i]](Index j) {
         out[j] = narrowed(in[j]);
         const float value = widened(narrowed(in[j]));
-        const float other = owner[j] != group ? 1 : 0;
+        const bool counts_here = (owner[j] != group) & (group != unknown_group);
+        const float other = counts_here ? 1 : 0;
         const double counted = other * value;
         counts[j] += other;
         values[j] += counted;
         squares[j] += counted * counted;
-        lows[j] = (owner[j] != group) & (value < lows[j]) ? value : +lows[j];
+        lows[j] = counts_here & (value < lows[j]) ? value : +lows[j];
       });
     }
   }
 };
 
 // z(i, j) = (x - centres[j]) * scales[j], where x is stored(rows[i], j), or own_values[j] for an
-// own entry. Null `rows` lists them all. `groups` goes with the rows of z.
+// own entry. An unknown row is 0. Null `rows` lists them all. `groups` goes with the rows of z.
 struct StandardiseStored {
   MatrixView<const std::uint16_t> stored;
   const Index* rows = nullptr;
@@ -88,6 +92,7 @@ struct StandardiseStored {
   RELSPACE_PORTABLE void operator()(Index i, Team team) const {
     const std::uint16_t* in = &stored(rows ? rows[i] : i, 0);
     float* out = &z(i, 0);
+    if (groups[i] == unknown_group) return team.each(z.columns, [=](Index j) { out[j] = 0; });
     team.each(z.columns, [&, in, out, group = groups[i]](Index j) {
       const float value = widened(in[j]);
       const float own = own_values[j];

@@ -81,6 +81,15 @@ void quantise(Trial& trial) {
   trial.keep(bytes);
 }
 
+void lengths(Trial& trial) {
+  const auto rows = trial.matrix<float>(trial.length(4), trial.length(40), -2, 2);
+  for (const Index columns : {1, 5}) {
+    const DeviceMatrix<float> to(trial.backend, rows.rows, columns);
+    trial.backend.run(MeasureLengths{rows, to, -20, 7});
+    trial.keep(to);
+  }
+}
+
 void bands(Trial& trial) {
   const auto values = trial.matrix<float>(trial.length(300), 2, -0.5, 0.6);
   const DeviceMatrix<std::int32_t> found(trial.backend, 1, values.rows);
@@ -97,6 +106,7 @@ std::vector<Problem> point_problems() {
           {"hues", hues, 0},
           {"selecting", select},
           {"quantising points", quantise, one_byte_step},
+          {"lengths", lengths},
           {"bands", bands, 0}};
 }
 

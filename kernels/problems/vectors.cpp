@@ -31,9 +31,11 @@ void mixture_steps(Trial& trial) {
 }
 
 void store_and_standardise(Trial& trial) {
-  const Index height = trial.length(4);
+  const Index height = 1 + trial.length(4);
   const Index width = trial.length(70);
-  const auto groups = trial.matrix<std::int32_t>(1, height, 0, 2);
+  std::vector<std::int32_t> row_groups(height, unknown_group);
+  for (Index i = 1; i < height; ++i) row_groups[i] = i % 2;
+  const auto groups = upload(trial.backend, row_groups);
   const auto owners = trial.matrix<std::int32_t>(1, width, -1.9, 2);
   const DeviceMatrix<std::uint16_t> stored(trial.backend, height, width);
   const auto sums = trial.matrix<double>(3, width);

@@ -92,6 +92,16 @@ struct NaivePoints {
     }
   }
 
+  static void run(const MeasureLengths& op) {
+    for (Index i = 0; i < op.rows.rows; ++i) {
+      const double place = (std::log(squared_length(op.rows.row(i)) + 1e-8) - op.origin) / op.step;
+      for (Index k = 0; k < op.to.columns; ++k) {
+        const double distance = std::clamp(place, 0.0, op.to.columns - 1.0) - k;
+        op.to(i, k) = op.to.columns == 1 ? place : std::exp(-distance * distance / 2);
+      }
+    }
+  }
+
   static void run(const AssignBands& op) {
     for (Index i = 0; i < op.values.rows; ++i) {
       op.bands[i] = 0;

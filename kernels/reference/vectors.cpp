@@ -19,7 +19,7 @@ struct NaiveVectors {
     for (Index i = 0; i < op.vectors.rows; ++i) {
       for (Index j = 0; j < op.vectors.columns; ++j) {
         op.stored(i, j) = nearest_bfloat16(op.vectors(i, j));
-        if (op.groups[i] == op.owners[j]) continue;
+        if (op.groups[i] == op.owners[j] || op.groups[i] == unknown_group) continue;
         const float value = from_bfloat16(op.stored(i, j));
         for (const int power : {0, 1, 2}) op.sums(power, j) += std::pow(value, power);
         op.least[j] = std::min(op.least[j], value);
@@ -33,7 +33,7 @@ struct NaiveVectors {
         const double value = op.groups[i] == op.owners[j]
                                  ? op.own_values[j]
                                  : from_bfloat16(op.stored(op.rows ? op.rows[i] : i, j));
-        op.z(i, j) = (value - op.centres[j]) * op.scales[j];
+        op.z(i, j) = op.groups[i] == unknown_group ? 0 : (value - op.centres[j]) * op.scales[j];
       }
     }
   }

@@ -261,6 +261,23 @@ def peak_mebibytes(*words):
     return int(printed.split()[-1]) / 1024
 
 
+def test_many_sets_train_within_the_memory_or_are_refused_at_once(relspace, tmp_path):
+    def write(name, count):
+        labels = np.arange(count) % 2
+        rows = np.random.default_rng(0).normal(np.repeat(labels, 2)[:, None], 1, (2 * count, 4))
+        offsets = 2 * np.arange(count + 1)
+        np.savez(tmp_path / name, descriptors=np.float32(rows), offsets=offsets, labels=labels)
+        return tmp_path / name
+
+    few, many = write("few.npz", 8), write("many.npz", 40_000)
+    options = "-o", tmp_path / "model", "--memory", "96M", "--threads", 2, "--effort", "fast"
+    assert "MiB of memory" in relspace("train", many, *options, status=1).stderr
+    # The kernel of sets by landmarks alone would take 156 MiB.
+    options += "--set", "landmarks=1024", "--set", "anchors=64"
+    least = peak_mebibytes(relspace.path, "train", few, *options)
+    assert peak_mebibytes(relspace.path, "train", many, *options) < least + 96
+
+
 def test_a_mapped_file_is_not_kept_in_memory(relspace, write_sets, tmp_path):
     one = np.random.default_rng(0).random((500, 128), dtype=np.float32)
     small, large = write_sets(tmp_path / "small.npz", [one[:4]]), tmp_path / "large.npz"

@@ -116,8 +116,10 @@ TEST(Ridge, BothSolversEqualRefittingWithoutEachFold) {
   const std::vector<Index> few{0, 3, 9, 12, 21, 24, 30, 33, 34, 35};
   for (const std::vector<Index>& basis : {all, few}) {
     const Kernel kernel = kernel_of(points, basis);
+    const Job job({.device = "cpu"});
+    const LandmarkKernel stored(36, basis, job, [&](auto /*rows*/) { return kernel; });
     const RidgeFit fit =
-        basis == all ? fit_ridge(kernel, problem, 0.3) : fit_ridge(kernel, basis, problem, 0.3);
+        basis == all ? fit_ridge(kernel, problem, 0.3) : fit_ridge(stored, problem, 0.3);
     for (int c = 0; c < 3; ++c) {
       std::vector<double> held(36);
       double offset = 0;

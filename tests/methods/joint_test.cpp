@@ -350,6 +350,25 @@ TEST(Joint, MirroredPatchesAreThoseOfTheReflectedImage) {
   }
 }
 
+// Noise about the origin, which is a quarter longer in class 1.
+TEST(Joint, TellsDescriptorsApartByTheirLength) {
+  for (const Index dimension : {32, 33, 128, 400}) {
+    constexpr Index rows = 20;
+    Data data;
+    Random random(5);
+    std::vector<float> values;
+    std::vector<Index> offsets{0};
+    for (int i = 0; i < 60; ++i) {
+      for (Index k = 0; k < rows * dimension; ++k)
+        values.push_back(random.normal() * (i % 2 == 0 ? 1 : 1.25));
+      offsets.push_back(offsets.back() + rows);
+      data.add(i % 2, i, i >= 20);
+    }
+    data.sets = FeatureSets::of<float>(std::move(values), dimension, std::move(offsets));
+    EXPECT_GE(test_accuracy(data), 0.975) << dimension;
+  }
+}
+
 TEST(Joint, TellsAClassFromItsReflectionAlsoInGrey) {
   NEEDS_IMAGES();
   EXPECT_EQ(test_accuracy(stripes(), small), 1);

@@ -96,17 +96,17 @@ RELSPACE_VECTORIZED std::vector<float> anchor_chances(const FeatureSets& pool, I
 
 std::unique_ptr<Space> fit_anchor_space(const FitInputs& inputs, const Selection& selection,
                                         const AnchorOptions& options, Random random) {
-  const auto& [pool, examples, job] = inputs.population;
-  const Backend& backend = job.backend();
+  const Backend& backend = inputs.sample.backend();
   PointCoder coder{selection, options.unit, options.first_grid, options.crowding,
                    Matrix<float>(0, selection.appearance())};
   if (options.crowding > 0) {
     const DeviceMatrix<float> points = selection.on(backend, options.unit)(
         inputs.sample.values, CoarseRows(inputs.sample, options.first_grid).on(backend));
-    coder.typical = kmeans({backend, points.column_range(0, selection.appearance())},
-                           std::min(most_typical, typical_per_example * examples.size()),
-                           kmeans_rounds, Random(random.bits()))
-                        .centres;
+    coder.typical =
+        kmeans({backend, points.column_range(0, selection.appearance())},
+               std::min(most_typical, typical_per_example * std::ssize(inputs.population.members)),
+               kmeans_rounds, Random(random.bits()))
+            .centres;
   }
 
   const Chances chances = [&](Index set) {

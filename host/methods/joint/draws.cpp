@@ -23,13 +23,15 @@ Array<T> drawn_part(const Population& from, const Draw& draw, const std::vector<
 Draw Population::draw(Index count, Random random, const Chances& chances) const {
   constexpr double least_chance = 1e-9;  // A row without a chance is drawn last.
   const Timed timed(job, "drawing", On::host);
-  Stage stage(job, "Drawing descriptors", examples.size());
+  Stage stage(job, "Drawing descriptors", std::ssize(members));
   Draw draw(examples.size());
   const std::uint64_t seed = random.bits();
-  parallel_for(examples.size(), [&](Index i) {
+  const Index member_count = std::ssize(members);
+  parallel_for(member_count, [&](Index m) {
     stage.advance();
+    const Index i = members[m];
     const Index size = pool.row_count(examples.sets[i]);
-    const Index quota = count * (i + 1) / examples.size() - count * i / examples.size();
+    const Index quota = count * (m + 1) / member_count - count * m / member_count;
     if (quota == 0) return;
     // The rows that finish first, in a race of exponential times, are a weighted sample.
     const std::vector<float> weights =

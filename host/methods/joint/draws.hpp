@@ -18,8 +18,10 @@ struct Population {
   const FeatureSets& pool;
   const Examples& examples;
   const Job& job;
+  // The examples that are drawn from, ascending.
+  std::vector<Index> members = first_indices(examples.size());
 
-  // About `count` different rows, evenly from the examples. Without `chances` all rows are alike.
+  // About `count` different rows, evenly from the members. Without `chances` all rows are alike.
   Draw draw(Index count, Random random, const Chances& chances = {}) const;
 
   // The drawn rows on the back end: a set for each example, in that example's frame.

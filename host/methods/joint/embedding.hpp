@@ -13,7 +13,8 @@ namespace relspace::joint {
 struct View {
   Index space = 0;
   bool odd = false;
-  bool needs_colour = false;  // Whether a grey image is given the training mean instead.
+  bool needs_colour =
+      false;  // A grey image's hue is unknown, so it gets the training mean instead.
   Index first = 0;
   Index width = 0;
 };

@@ -10,14 +10,18 @@ constexpr std::int32_t most_bands = 64;      // That a model file may have.
 
 class FisherSpace : public Space {
  public:
-  FisherSpace(Selection selection, Mixture mixture, std::int32_t bands)
-      : selection_(std::move(selection)), mixture_(std::move(mixture)), bands_(bands) {}
+  FisherSpace(Selection selection, Mixture mixture, std::int32_t bands, bool unit)
+      : selection_(std::move(selection)),
+        mixture_(std::move(mixture)),
+        bands_(bands),
+        unit_(unit) {}
 
   Index width() const override { return bands_ * band_width(); }
 
   Encoder encoder(const Backend& backend) const override {
-    return [this, select = selection_.on(backend), mixture = DeviceMixture(backend, mixture_)](
-               const Patches& sets, MatrixView<float> vectors) {
+    return [this, select = selection_.on(backend, unit_),
+            mixture = DeviceMixture(backend, mixture_)](const Patches& sets,
+                                                        MatrixView<float> vectors) {
       fisher_vectors(mixture, {select(sets.values, {}), sets.offsets, bands_, bands_of(sets).data},
                      vectors);
     };
@@ -31,7 +35,7 @@ class FisherSpace : public Space {
     const DeviceMatrix<std::int32_t> bands = bands_of(patches);
     const DeviceMatrix<float> found(backend, patches.values.rows, components);
     const Matrix<float> moments = DeviceMixture(backend, mixture_)
-                                      .moments({selection_.on(backend)(patches.values, {}),
+                                      .moments({selection_.on(backend, unit_)(patches.values, {}),
                                                 patches.offsets, bands_, bands.data},
                                                found)
                                       .download();
@@ -52,6 +56,7 @@ class FisherSpace : public Space {
   void save(const std::string& prefix, NamedArrays& arrays) const override {
     arrays.put(prefix + "factors", selection_.factors());
     arrays.put(prefix + "bands", std::vector{bands_});
+    if (unit_) arrays.put(prefix + "unit", std::vector<std::uint8_t>{1});
     arrays.put(prefix + "weights", mixture_.weights);
     arrays.put(prefix + "means", mixture_.means);
     arrays.put(prefix + "variances", mixture_.variances);
@@ -70,6 +75,7 @@ class FisherSpace : public Space {
   Selection selection_;
   Mixture mixture_;
   std::int32_t bands_;
+  bool unit_;  // Whether appearance is brought to unit length.
 };
 
 }  // namespace
@@ -77,10 +83,11 @@ class FisherSpace : public Space {
 std::unique_ptr<Space> fit_fisher_space(const FitInputs& inputs, const Selection& selection,
                                         Index components, int bands, Random random) {
   const Backend& backend = inputs.sample.backend();
-  const DeviceMatrix<float> points = selection.on(backend)(inputs.sample.values, {});
+  const bool unit = inputs.reader.loose_axes();
+  const DeviceMatrix<float> points = selection.on(backend, unit)(inputs.sample.values, {});
   const Index supported = std::clamp<Index>(points.rows / points_per_component, 1, components);
   return std::make_unique<FisherSpace>(
-      selection, fit_mixture(backend, points, supported, mixture_rounds, random), bands);
+      selection, fit_mixture(backend, points, supported, mixture_rounds, random), bands, unit);
 }
 
 std::unique_ptr<Space> load_fisher_space(const NamedArrays& arrays, const std::string& prefix,
@@ -96,7 +103,7 @@ std::unique_ptr<Space> load_fisher_space(const NamedArrays& arrays, const std::s
           "the arrays ", prefix, "* hold no mixture of Gaussians");
   return std::make_unique<FisherSpace>(
       std::move(selection), Mixture{std::move(weights), std::move(means), std::move(variances)},
-      bands);
+      bands, arrays.has(prefix + "unit"));
 }
 
 }  // namespace relspace::joint

@@ -57,7 +57,7 @@ class JointLearner : public Learner {
   Fit fit(const Examples& examples, std::span<const Index> test_sets) override {
     const Population population{pool_, examples, job_};
     const Plan plan = fit_plan(population, options_);
-    const Table table(plan.embedding, population);
+    const Table table(plan, population);
     const Timed timed(job_, "ridge regression", On::backend);
     auto [blend, held_out] = weigh_views(plan, table, examples);
 
@@ -108,9 +108,13 @@ class JointLearner : public Learner {
 
   RidgeFit solve(const Table& table, const Blend& blend, std::span<const Index> basis,
                  const RidgeProblem& problem) const {
-    const Kernel kernel = table.kernel(blend.weights, first_indices(problem.size()), basis);
-    return std::ssize(basis) == problem.size() ? fit_ridge(kernel, problem, blend.ridge)
-                                               : fit_ridge(kernel, basis, problem, blend.ridge);
+    if (std::ssize(basis) == problem.size()) {
+      return fit_ridge(table.kernel(blend.weights, basis, basis), problem, blend.ridge);
+    }
+    const LandmarkKernel kernel(problem.size(), basis, job_, [&](std::span<const Index> rows) {
+      return table.kernel(blend.weights, rows, basis);
+    });
+    return fit_ridge(kernel, problem, blend.ridge);
   }
 
   const FeatureSets& pool_;
@@ -119,6 +123,12 @@ class JointLearner : public Learner {
 };
 
 }  // namespace
+
+double solver_bytes(double examples, const JointOptions& options) {
+  constexpr double most_views = 11;
+  const double weighed = std::min<double>(examples, most_validation_examples);
+  return std::max(blend_bytes(weighed, most_views), ridge_bytes(examples, options.landmarks));
+}
 
 std::unique_ptr<Learner> make_learner(const FeatureSets& pool, const Options& options,
                                       const Job& job) {

@@ -19,6 +19,8 @@ constexpr Index pca_steps = 3;      // The spaces need the span of the axes, not
 constexpr Index sample_values = Index{1} << 23;
 constexpr Index least_sample_rows = 1024;
 constexpr Index most_sample_rows = 40'000;
+// With fewer rows than this for each dimension, the axes fit them far better than new rows.
+constexpr Index rows_to_fix_an_axis = 6;
 // An axis with less variance than this holds nothing but rounding errors.
 constexpr float least_variance = 1e-10F;
 // Keeps all later sums finite, however far a set lies from the training sets.
@@ -110,6 +112,10 @@ PatchReader::PatchReader(const Population& population, bool dense_sift, Random r
   standardise(drawn, mean.data, gain_, sample);
 
   axes_ = Matrix<float>(0, pool.dimension);
+  // Axes that followed the longest rows would tell long from short in training alone.
+  loose_axes_ =
+      !dense_sift_ && !coordinates() && sample.rows < rows_to_fix_an_axis * pool.dimension;
+  if (loose_axes_) backend.run(NormaliseRows{sample});
   add_axes(sample, std::min(dense_sift_ ? sift_axes : most_axes, pool.dimension));
   first_outline_axis_ = axes_.rows;
   if (!dense_sift_) return;

@@ -45,6 +45,10 @@ class PatchReader {
   // one kind of object may be dark on light, or light on dark. Known only to a fitted reader.
   Index first_outline_axis() const { return first_outline_axis_; }
   bool dense_sift() const { return dense_sift_; }
+  // Short descriptors are coordinates, as in a point cloud: their distances are left as they are.
+  bool coordinates() const { return dimension() <= 32; }
+  // While fitting: whether the rows were so few that new ones will be shorter along the axes.
+  bool loose_axes() const { return loose_axes_; }
   bool placed() const { return placed_; }
   bool coloured() const { return coloured_; }
 
@@ -59,6 +63,7 @@ class PatchReader {
   void add_axes(const DeviceMatrix<const float>& sample, Index count);
 
   bool dense_sift_ = false;
+  bool loose_axes_ = false;
   bool placed_ = false;
   bool coloured_ = false;
   std::vector<float> mean_;

@@ -1,11 +1,9 @@
 #include "host/methods/joint/plan.hpp"
 
+#include "base/picked.hpp"
+
 namespace relspace::joint {
 namespace {
-
-// Descriptors this short are coordinates, as in a point cloud: their distances are left as they
-// are.
-constexpr Index longest_coordinates = 32;
 
 // Mixtures and typical patches are fitted on so many: about 200 for each component.
 constexpr Index sample_size = 49'152;
@@ -13,10 +11,8 @@ constexpr Index sample_size = 49'152;
 constexpr float whitening_floor = 1e-5F;
 // Lightness changes with the light, so it counts for less than hue.
 constexpr float lightness_weight = 0.3F;
-// Where one file in so many is grey, hue would mostly tell how a class's files were saved.
-constexpr Index grey_share_without_hue = 5;
-// Where one in so many is, the examples show what grey means.
-constexpr Index grey_share_that_is_learnt = 50;
+// Where one example in so many is grey, lightness gets a view of its own beside those of colour.
+constexpr Index grey_share_for_lightness = 5;
 
 // The factors of a Selection. Those of the spaces below, and the views' default weights, were
 // chosen by leave-one-out accuracy: see docs/joint.md.
@@ -27,6 +23,7 @@ struct ColumnWeights {
   float position = 0;
   float grid = 0;
   float colour = 0;
+  bool hue = true;  // Else lightness alone counts as colour.
 };
 
 class Planner {
@@ -36,14 +33,14 @@ class Planner {
         stage_(population.job, "Drawing anchors", 1),
         random_(options.seed),
         reader_(population, options.dense_sift, next_random()),
-        sample_(reader_
-                    .on(population.job.backend())(
-                        population.upload(population.draw(sample_size, next_random())))
-                    .as_one_set()),
+        sample_(sample_of(population, next_random())),
         inputs_{population, reader_, sample_},
-        greys_(std::ranges::count_if(population.examples.sets,
-                                     [&](Index set) { return is_grey(population.pool, set); })),
-        plan_{Embedding(reader_, options.mirror && reader_.dense_sift())} {}
+        coloured_(population),
+        plan_{Embedding(reader_, options.mirror && reader_.dense_sift())} {
+    for (const Index set : population.examples.sets)
+      plan_.grey.push_back(is_grey(population.pool, set));
+    std::erase_if(coloured_.members, [&](Index i) { return plan_.grey[i]; });
+  }
 
   Plan plan() && {
     if (reader_.dense_sift()) {
@@ -52,8 +49,12 @@ class Planner {
       add_other_spaces();
     }
     if (wants("colour") && has_hues()) {
-      add("colour texture", 0.04, fisher({.position = 1, .colour = 1}, options_.components / 4), 0,
-          true);
+      const bool all = coloured_.members == inputs_.population.members;
+      const Patches sample = all ? sample_ : sample_of(coloured_, next_random());
+      add("colour texture", 0.04,
+          fit_fisher_space({coloured_, reader_, sample}, selection({.position = 1, .colour = 1}),
+                           options_.components / 4, 1, next_random()),
+          0, true);
     }
     require<UsageError>(!plan_.names.empty(), "these descriptors allow none of the views ",
                         joined(options_.views));
@@ -74,10 +75,18 @@ class Planner {
       add("outline", 0.2, anchors(placed, large), 0.035);
     }
     if (wants("colour") && reader_.coloured()) {
-      const ColumnWeights loose{
-          .axes = 49, .whitening = 0.25, .position = 0.6, .grid = 0.1, .colour = 2};
+      ColumnWeights loose{.axes = 49, .whitening = 0.25, .position = 0.6, .grid = 0.1, .colour = 2};
       const AnchorOptions fewer{.anchors = (options_.anchors + 3) / 4, .first_grid = coarsest(3)};
-      add("colour", 0.1, anchors(loose, fewer), 0, has_hues());
+      if (has_hues()) {
+        add("colour", 0.1,
+            fit_anchor_space({coloured_, reader_, sample_}, selection(loose), fewer, next_random()),
+            0, true);
+      }
+      loose.hue = false;
+      const Index greys = std::count(plan_.grey.begin(), plan_.grey.end(), true);
+      if (!has_hues() || grey_share_for_lightness * greys >= std::ssize(plan_.grey)) {
+        add("lightness", 0.1, anchors(loose, fewer));
+      }
     }
     if (wants("texture")) {
       const Index components = options_.components;
@@ -91,13 +100,14 @@ class Planner {
   }
 
   void add_other_spaces() {
-    const bool unit = reader_.dimension() > longest_coordinates;
+    const bool unit = !reader_.coordinates();
     ColumnWeights points{.axes = reader_.appearance(), .whitening = unit ? 0.25F : 0};
     const AnchorOptions plain{.anchors = options_.anchors, .unit = unit};
     if (wants("shape")) {
       add("parts", 0.3, anchors(points, plain));
       points.position = 1.5;
       if (reader_.placed()) add("shape", 0.2, anchors(points, plain));
+      if (unit) add("length", 0.05, fit_length_space(inputs_));
     }
     if (wants("texture")) add("texture", 0.2, fisher({.axes = 64}, options_.components / 4));
     if (wants("mean")) add("mean", 0.2, fit_mean_space(inputs_, next_random()));
@@ -118,10 +128,20 @@ class Planner {
   }
 
   bool wants(const std::string& view) const { return std::ranges::count(options_.views, view) > 0; }
+
+  // Hues can be compared if two groups have some, or all the examples do.
   bool has_hues() const {
-    return reader_.coloured() &&
-           grey_share_without_hue * greys_ < inputs_.population.examples.size();
+    const std::vector<int> groups = picked(coloured_.examples.groups, coloured_.members);
+    return reader_.coloured() && !groups.empty() &&
+           (std::ranges::min(groups) < std::ranges::max(groups) ||
+            groups.size() == plan_.grey.size());
   }
+
+  Patches sample_of(const Population& population, Random random) const {
+    const DeviceSets drawn = population.upload(population.draw(sample_size, random));
+    return reader_.on(*drawn.backend)(drawn).as_one_set();
+  }
+
   Random next_random() { return Random(random_.bits()); }
 
   Selection selection(const ColumnWeights& wanted) const {
@@ -136,7 +156,7 @@ class Planner {
     extra[ExtraColumns::grid] = wanted.grid;
     for (Index c = 0; c < FeatureSets::colour_dimension; ++c) {
       extra[ExtraColumns::colours + c] = wanted.colour * (c % 3 == 0   ? lightness_weight
-                                                          : has_hues() ? 1
+                                                          : wanted.hue ? 1
                                                                        : 0);
     }
     return Selection(std::move(factors));
@@ -150,13 +170,11 @@ class Planner {
     return fit_fisher_space(inputs_, selection(wanted), components, bands, next_random());
   }
 
-  // With `hues`, the space says nothing of a grey image, unless the examples show what grey means.
+  // With `hues`, the space says nothing of a grey image: that would tell how its file was saved.
   void add(const std::string& name, double weight, std::unique_ptr<Space> space,
            double odd_weight = 0, bool hues = false) {
     const bool with_odd = odd_weight > 0 && plan_.embedding.sides() == 2;
-    plan_.embedding.add(
-        std::move(space), with_odd,
-        hues && grey_share_that_is_learnt * greys_ < inputs_.population.examples.size());
+    plan_.embedding.add(std::move(space), with_odd, hues);
     plan_.names.push_back(name);
     plan_.default_weights.push_back(weight);
     if (with_odd) {
@@ -172,7 +190,7 @@ class Planner {
   PatchReader reader_;
   Patches sample_;
   FitInputs inputs_;
-  Index greys_;  // How many examples are grey.
+  Population coloured_;  // Without the grey examples.
   Plan plan_;
 };
 

@@ -10,6 +10,7 @@ struct Plan {
   Embedding embedding;
   std::vector<std::string> names;       // Of its views.
   std::vector<double> default_weights;  // For when the examples cannot tell.
+  std::vector<bool> grey;               // For each example.
 };
 
 Plan fit_plan(const Population& population, const Options& options);

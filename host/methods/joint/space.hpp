@@ -55,6 +55,9 @@ std::unique_ptr<Space> load_fisher_space(const NamedArrays& arrays, const std::s
 
 // The mean descriptor, each coordinate in units of its spread among descriptors.
 std::unique_ptr<Space> fit_mean_space(const FitInputs& inputs, Random random);
+// How the lengths of the centred descriptors are spread, which points of unit length do not show.
+std::unique_ptr<Space> fit_length_space(const FitInputs& inputs);
+// Either of those two.
 std::unique_ptr<Space> load_mean_space(const NamedArrays& arrays, const std::string& prefix,
                                        const PatchReader& reader);
 

@@ -37,10 +37,12 @@ struct Sums {
 }  // namespace
 
 Standardiser fit_standardiser(const Embedding& embedding, const ColumnSums& columns,
-                              Index example_count, std::span<float> own_values) {
+                              const std::vector<bool>& grey, std::span<float> own_values) {
   Standardiser result{std::vector<float>(embedding.width()), std::vector<float>(embedding.width())};
   for (const View& view : embedding.views()) {
     const Sums sums{columns.sums.view().column_range(view.first, view.width)};
+    const Index example_count =
+        view.needs_colour ? std::count(grey.begin(), grey.end(), false) : std::ssize(grey);
     const double spread = sums.typical_spread();
     const bool anchors = !embedding.space(view).owners().empty();
     std::vector<double> scales(view.width, 1);

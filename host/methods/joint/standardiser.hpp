@@ -17,8 +17,9 @@ struct ColumnSums {
   std::vector<float> least;
 };
 
-// Also writes, for each column, the value that stands for its entries within that group.
+// `grey` tells of each example. Also writes, for each column, the value that stands for its entries
+// within that group.
 Standardiser fit_standardiser(const Embedding& embedding, const ColumnSums& columns,
-                              Index example_count, std::span<float> own_values);
+                              const std::vector<bool>& grey, std::span<float> own_values);
 
 }  // namespace relspace::joint

@@ -1,6 +1,8 @@
 #include "host/methods/joint/table.hpp"
 
+#include <array>
 #include <limits>
+#include <unordered_map>
 
 #include "base/picked.hpp"
 #include "host/runtime/work_dir.hpp"
@@ -21,6 +23,14 @@ std::vector<std::int32_t> owner_groups_of(const Embedding& embedding, const Exam
   for (const View& view : embedding.views()) {
     std::ranges::transform(embedding.space(view).owners(), &groups[view.first],
                            [&](std::int32_t owner) { return examples.groups[owner]; });
+  }
+  return groups;
+}
+
+std::vector<std::int32_t> colour_groups_of(const Plan& plan, const Examples& examples) {
+  std::vector<std::int32_t> groups = examples.groups;
+  for (size_t i = 0; i < groups.size(); ++i) {
+    if (plan.grey[i]) groups[i] = unknown_group;
   }
   return groups;
 }
@@ -73,16 +83,17 @@ class Table::PanelReader {
         rows_(rows),
         listed_(upload(table.job_.backend(), rows)),
         groups_(upload(table.job_.backend(), picked(table.examples_.groups, rows))),
+        colour_groups_(upload(table.job_.backend(), picked(table.colour_groups_, rows))),
         panel_(table.job_.backend(), std::ssize(rows), panel_width) {}
 
   // The result lasts until the next call.
-  MatrixView<const float> read(Index first, Index count) const {
-    const VectorStore::Block block = table_.vectors_.block(rows_, listed_.data, first, count);
+  MatrixView<const float> read(const View& view, Index first, Index count) const {
+    const auto block = table_.vectors_.block(rows_, listed_.data, first, count);
     const MatrixView<float> z = panel_.column_range(0, count);
-    panel_.backend->run(
-        StandardiseStored{block.values, block.rows, groups_.data, table_.owners_.data + first,
-                          table_.own_values_.data + first, table_.centres_.data + first,
-                          table_.scales_.data + first, z});
+    panel_.backend->run(StandardiseStored{
+        block.values, block.rows, (view.needs_colour ? colour_groups_ : groups_).data,
+        table_.owners_.data + first, table_.own_values_.data + first, table_.centres_.data + first,
+        table_.scales_.data + first, z});
     return z;
   }
 
@@ -91,51 +102,61 @@ class Table::PanelReader {
   std::span<const Index> rows_;
   DeviceMatrix<const Index> listed_;
   DeviceMatrix<const std::int32_t> groups_;
+  DeviceMatrix<const std::int32_t> colour_groups_;
   DeviceMatrix<float> panel_;
 };
 
-Table::Table(const Embedding& embedding, const Population& population)
-    : embedding_(embedding),
+Table::Table(const Plan& plan, const Population& population)
+    : embedding_(plan.embedding),
       examples_(population.examples),
       job_(population.job),
-      vectors_(examples_.size(), embedding.width(), job_),
-      owner_groups_(owner_groups_of(embedding, examples_)),
+      colour_groups_(colour_groups_of(plan, examples_)),
+      vectors_(examples_.size(), embedding_.width(), job_),
+      owner_groups_(owner_groups_of(embedding_, examples_)),
       owners_(upload(job_.backend(), owner_groups_)) {
   const Timed timed(job_, "vectors", On::backend);
   const Backend& backend = job_.backend();
-  const DeviceMatrix<double> sums(backend, 3, embedding.width());
-  const DeviceMatrix<float> least(backend, 1, embedding.width());
+  const DeviceMatrix<double> sums(backend, 3, embedding_.width());
+  const DeviceMatrix<float> least(backend, 1, embedding_.width());
   backend.run(Fill<double>{sums});
   backend.run(Fill<float>{least, std::numeric_limits<float>::max()});
 
-  const KeptVectors vectors(embedding, job_);
+  const KeptVectors vectors(embedding_, job_);
   const DeviceMatrix<const std::int32_t> groups = upload(backend, examples_.groups);
+  const DeviceMatrix<const std::int32_t> colour_groups = upload(backend, colour_groups_);
   Stage stage(job_, "Matching anchors", examples_.size());
-  embedding.in_batches(
+  embedding_.in_batches(
       population.pool, examples_.sets, job_, [&](Index first, std::span<const Index> sets) {
         vectors_.append(std::ssize(sets), [&](MatrixView<std::uint16_t> stored) {
-          backend.run(StoreVectors{vectors.of(population.pool, sets, stage), stored,
-                                   groups.data + first, owners_.data, sums, least.data});
+          const DeviceMatrix<const float> made = vectors.of(population.pool, sets, stage);
+          for (const View& view : embedding_.views()) {
+            backend.run(StoreVectors{made.column_range(view.first, view.width),
+                                     stored.column_range(view.first, view.width),
+                                     (view.needs_colour ? colour_groups : groups).data + first,
+                                     owners_.data + view.first,
+                                     sums.column_range(view.first, view.width),
+                                     least.data + view.first});
+          }
         });
       });
 
   const ColumnSums columns{sums.download(), least.download().values};
   const Timed on_host(job_, "standardiser", On::host);
-  std::vector<float> own_values(embedding.width());
-  standardiser_ = fit_standardiser(embedding, columns, examples_.size(), own_values);
+  std::vector<float> own_values(embedding_.width());
+  standardiser_ = fit_standardiser(embedding_, columns, plan.grey, own_values);
   own_values_ = upload(backend, std::move(own_values));
   centres_ = upload(backend, standardiser_.centres);
   scales_ = upload(backend, standardiser_.scales);
 }
 
 void Table::for_panels(std::span<const double> weights, const std::string& name,
-                       const std::function<void(float, Index, Index)>& use) const {
+                       const std::function<void(const View&, float, Index, Index)>& use) const {
   Stage stage(job_, name, embedding_.width());
   for (size_t v = 0; v < weights.size(); ++v) {
     const View& view = embedding_.views()[v];
     for (Index done = 0; done < view.width; done += panel_width) {
       const Index count = std::min(panel_width, view.width - done);
-      if (weights[v] > 0) use(weights[v], view.first + done, count);
+      if (weights[v] > 0) use(view, weights[v], view.first + done, count);
       stage.advance(count);
     }
   }
@@ -149,12 +170,16 @@ Kernel Table::kernel(std::span<const double> weights, std::span<const Index> row
   const PanelReader left(*this, rows);
   const PanelReader right(*this, square ? basis.first(0) : basis);
 
-  // In the columns that a group owns, all its rows have the same values. So the part of the kernel
-  // that comes from those columns is computed for the group's first row alone.
-  std::vector<Index> first_in_group(examples_.size(), -1);
+  // In the columns that a group owns, all its coloured rows have the same values, and so have its
+  // grey ones. So the part of the kernel from those columns is computed for the first of each
+  // alone.
+  std::unordered_map<std::int32_t, std::array<Index, 2>> first_in_group;
   std::vector<Index> leaders(rows.size());
   for (Index i = 0; i < std::ssize(rows); ++i) {
-    Index& first = first_in_group[examples_.groups[rows[i]]];
+    auto& firsts =
+        first_in_group.try_emplace(examples_.groups[rows[i]], std::array<Index, 2>{-1, -1})
+            .first->second;
+    Index& first = firsts[colour_groups_[rows[i]] == unknown_group ? 1 : 0];
     leaders[i] = first = first < 0 ? i : first;
   }
   const auto own_runs = [&](Index first, Index count) {
@@ -162,8 +187,11 @@ Kernel Table::kernel(std::span<const double> weights, std::span<const Index> row
     for (std::int32_t start = 0, end = 0; start < count; start = end) {
       const std::int32_t group = owner_groups_[first + start];
       while (end < count && owner_groups_[first + end] == group) ++end;
-      if (group < 0 || first_in_group[group] < 0) continue;
-      runs.push_back({static_cast<std::int32_t>(first_in_group[group]), start, end - start});
+      const auto found = first_in_group.find(group);
+      if (found == first_in_group.end()) continue;
+      for (const Index row : found->second) {
+        if (row >= 0) runs.push_back({static_cast<std::int32_t>(row), start, end - start});
+      }
     }
     return upload(backend, std::move(runs));
   };
@@ -172,17 +200,18 @@ Kernel Table::kernel(std::span<const double> weights, std::span<const Index> row
   const DeviceMatrix<float> own(backend, all.rows, all.columns);
   backend.run(Fill<float>{all});
   backend.run(Fill<float>{own});
-  for_panels(weights, "Comparing examples", [&](float weight, Index first, Index count) {
-    const MatrixView<const float> a = left.read(first, count);
-    const MatrixView<const float> b = square ? a : right.read(first, count);
-    if (square) {
-      backend.products->add_lower_gram(a, weight, all);
-    } else {
-      backend.products->multiply(a, b.transposed(), all, weight, 1);
-    }
-    const auto runs = own_runs(first, count);
-    backend.run(AddRunProducts{a, b, runs.data, runs.size(), weight, own});
-  });
+  for_panels(weights, "Comparing examples",
+             [&](const View& view, float weight, Index first, Index count) {
+               const MatrixView<const float> a = left.read(view, first, count);
+               const MatrixView<const float> b = square ? a : right.read(view, first, count);
+               if (square) {
+                 backend.products->add_lower_gram(a, weight, all);
+               } else {
+                 backend.products->multiply(a, b.transposed(), all, weight, 1);
+               }
+               const auto runs = own_runs(first, count);
+               backend.run(AddRunProducts{a, b, runs.data, runs.size(), weight, own});
+             });
   if (square) backend.run(Symmetrise<float>{all});
 
   std::vector<Index> followers = first_indices(all.rows);
@@ -207,10 +236,11 @@ DeviceMatrix<float> Table::slopes(std::span<const double> weights, std::span<con
   const DeviceMatrix<float> slopes(backend, by_class.rows, embedding_.width());
   backend.run(Fill<float>{slopes});
   const PanelReader reader(*this, basis);
-  for_panels(weights, "Weighing anchors", [&](float weight, Index first, Index count) {
-    backend.products->multiply(by_class, reader.read(first, count),
-                               slopes.column_range(first, count), weight);
-  });
+  for_panels(weights, "Weighing anchors",
+             [&](const View& view, float weight, Index first, Index count) {
+               backend.products->multiply(by_class, reader.read(view, first, count),
+                                          slopes.column_range(first, count), weight);
+             });
   return slopes;
 }
 

@@ -4,19 +4,20 @@
 // image will. Those entries are replaced by the least among the other groups. That still marks the
 // anchor as the group's own, which helps the fit; so when the group is held out, it is scored
 // without its own anchors.
+//
+// In the views that need colour, a grey example counts for no figure and stands at the mean.
 #pragma once
 
 #include "host/learn/ridge.hpp"
-#include "host/methods/joint/embedding.hpp"
+#include "host/methods/joint/plan.hpp"
 #include "host/methods/joint/standardiser.hpp"
-#include "host/methods/joint/vector_store.hpp"
 
 namespace relspace::joint {
 
 class Table {
  public:
   // The arguments outlive the table.
-  Table(const Embedding& embedding, const Population& population);
+  Table(const Plan& plan, const Population& population);
 
   const Standardiser& standardiser() const { return standardiser_; }
 
@@ -31,14 +32,17 @@ class Table {
  private:
   class PanelReader;
 
-  // Calls use(weight, first, count) for narrow ranges of columns that cover the weighted views.
+  // Calls use(view, weight, first, count) for narrow ranges of columns that cover the weighted
+  // views.
   void for_panels(std::span<const double> weights, const std::string& name,
-                  const std::function<void(float, Index, Index)>& use) const;
+                  const std::function<void(const View&, float, Index, Index)>& use) const;
 
   const Embedding& embedding_;
   const Examples& examples_;
   const Job& job_;
-  VectorStore vectors_;
+  std::vector<std::int32_t>
+      colour_groups_;                // For each example: its group, or unknown if it is grey.
+  RowStore<std::uint16_t> vectors_;  // As bfloat16.
   std::vector<std::int32_t> owner_groups_;  // For each column, or -1.
   Standardiser standardiser_;
   // For each column, on the back end. An own value stands for the entries in the owner's group.
