@@ -58,16 +58,18 @@ struct StoreVectors {
     for (Index i = 0; i < vectors.rows; ++i) {
       const float* in = &vectors(i, first);
       std::uint16_t* out = &stored(i, first);
+      const float known = groups[i] != unknown_group ? 1 : 0;
       team.each(width, [=, group = groups[i]](Index j) {
         out[j] = narrowed(in[j]);
         const float value = widened(narrowed(in[j]));
-        const bool counts_here = (owner[j] != group) & (group != unknown_group);
-        const float other = counts_here ? 1 : 0;
+        const float other = owner[j] != group ? known : 0;
         const double counted = other * value;
         counts[j] += other;
         values[j] += counted;
         squares[j] += counted * counted;
-        lows[j] = counts_here & (value < lows[j]) ? value : +lows[j];
+        const float low = lows[j];
+        const float lower = value < low ? value : low;
+        lows[j] = other > 0 ? lower : low;
       });
     }
   }
