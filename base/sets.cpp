@@ -89,7 +89,9 @@ FeatureSets FeatureSets::slice(Index first, Index count) const {
           slice_rows(positions, 2, first_row, rows),
           slice_rows(sizes, 2, first, count),
           slice_rows(channels, 1, first_row, rows),
-          slice_rows(colours, colour_dimension, first_row, rows)};
+          slice_rows(colours, colour_dimension, first_row, rows),
+          slice_rows(levels, 1, first, count),
+          slice_rows(swatches, 1, first, count)};
 }
 
 std::vector<FeatureSets> slices_of(const FeatureSets& sets, std::span<const Index> listed) {
@@ -137,6 +139,8 @@ void FeatureSets::check_shapes(const std::string& what) const {
   check_length("sizes", sizes.size(), size(), 2);
   check_length("channels", channels.size(), rows, 1);
   check_length("colours", colours.size(), rows, colour_dimension);
+  check_length("levels", levels.size(), size(), 1);
+  check_length("swatches", swatches.size(), size(), 1);
 }
 
 void FeatureSets::check_finite(const std::string& what) const {
@@ -168,6 +172,9 @@ void check_finite(const FeatureSets& sets, const std::string& what,
   }
   check_rows("positions", sets.positions.as<std::byte>(), sizeof(float), 2,
              [&](Index i) { return sets.positions[i]; });
+  const auto is_finite = [](float value) { return std::isfinite(value); };
+  require(std::ranges::all_of(sets.levels.as<float>(), is_finite), what,
+          ": NaN or infinity in levels");
   for (Index i = 0; i < sets.sizes.size(); ++i) {
     require(std::isfinite(sets.sizes[i]) && (sets.sizes[i] > 0 || sets.row_count(i / 2) == 0), what,
             ": sizes must be positive, but set ", i / 2, " has ", sets.sizes[i]);

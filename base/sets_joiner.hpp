@@ -3,6 +3,7 @@
 
 #include <relspace/sets.hpp>
 
+#include <algorithm>
 #include <array>
 #include <optional>
 
@@ -32,6 +33,8 @@ class SetsJoiner {
     require(!has_rows || (part.element == shape_.element && part.dimension == shape_.dimension),
             "sets of different types or dimensions (", shape_.dimension, " and ", part.dimension,
             ") cannot be joined");
+    append_known(levels_, part.levels);
+    append_known(swatches_, part.swatches);
     for (Index set = 0; set < part.size(); ++set) {
       offsets_.push_back(offsets_.back() + part.row_count(set));
     }
@@ -50,6 +53,8 @@ class SetsJoiner {
       std::optional<Buffer>& column = columns_[c];
       return column ? std::move(*column).finish() : Array<std::byte>();
     };
+    if (!levels_.empty()) levels_.resize(set_count());
+    if (!swatches_.empty()) swatches_.resize(set_count());
     return {shape_.element,
             shape_.dimension,
             finished(descriptors),
@@ -57,7 +62,9 @@ class SetsJoiner {
             finished(positions).template as<float>(),
             finished(sizes).template as<float>(),
             finished(channels).template as<std::int32_t>(),
-            finished(colours).template as<std::uint8_t>()};
+            finished(colours).template as<std::uint8_t>(),
+            std::move(levels_),
+            std::move(swatches_)};
   }
 
  private:
@@ -69,7 +76,19 @@ class SetsJoiner {
             bytes(sets.colours)};
   }
 
+  Index set_count() const { return std::ssize(offsets_) - 1; }
+
+  // The column stays empty until something is known, and may end before the last sets.
+  template <class T>
+  void append_known(std::vector<T>& column, const Array<T>& added) {
+    if (std::ranges::none_of(added, &T::known)) return;
+    column.resize(set_count());
+    column.insert(column.end(), added.begin(), added.end());
+  }
+
   FeatureSets shape_;
+  std::vector<ImageLevels> levels_;
+  std::vector<Swatch> swatches_;
   std::vector<Index> offsets_{0};
   std::array<std::optional<Buffer>, column_count> columns_;
 };

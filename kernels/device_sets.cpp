@@ -17,8 +17,10 @@ FeatureSets copy_sets(const Backend& backend, const FeatureSets& sets,
                       std::span<const Index> listed) {
   std::vector<Index> offsets{0};
   std::vector<float> sizes;
+  std::vector<ImageLevels> levels;
   for (const Index set : listed) {
     offsets.push_back(offsets.back() + sets.row_count(set));
+    if (!sets.levels.empty()) levels.push_back(sets.levels[set]);
     if (!sets.sizes.empty())
       sizes.insert(sizes.end(), &sets.sizes[2 * set], &sets.sizes[2 * set] + 2);
   }
@@ -52,7 +54,8 @@ FeatureSets copy_sets(const Backend& backend, const FeatureSets& sets,
           array(1).as<float>(),
           std::move(sizes),
           array(2).as<std::int32_t>(),
-          array(3).as<std::uint8_t>()};
+          array(3).as<std::uint8_t>(),
+          std::move(levels)};
 }
 
 }  // namespace

@@ -24,7 +24,7 @@ SetLayout layout_of(const FeatureSets& sets, Index set);
 
 struct DeviceSets {
   const Backend* backend = nullptr;
-  // The offsets and sizes are on the host, and the other arrays in the back end's memory.
+  // The offsets, sizes and levels are on the host, and the other arrays in the back end's memory.
   FeatureSets sets;
   std::vector<SetLayout> layouts;  // One for each set.
 

@@ -68,6 +68,8 @@ class Command {
     setting("features", "KIND", "geometric-blur, sift or dense-sift; several with commas");
     setting("preset", "paper", "The method exactly as its paper prints it");
     setting("pixels", "N", "The area that images are brought to, such as 60000");
+    setting("range", "LO,HI",
+            "Black and white in 16-bit or float images; or image, or auto (auto)");
     setting("seed", "N", "For every random choice (0)");
     const auto keep = [&all = arguments_.settings](const CLI::results_t& pairs) {
       for (const std::string& pair : pairs) {

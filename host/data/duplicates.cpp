@@ -15,7 +15,10 @@ Fingerprints fingerprints_of(const FeatureSets& sets) {
   Fingerprints all(sets.size());
   parallel_for(sets.size(), [&](Index set) {
     const FeatureSets one = sets.slice(set, 1);
-    const Digest digest = Digest::of(Bytes(one.descriptors), Bytes(one.positions.as<std::byte>()));
+    Digest digest = Digest::of(Bytes(one.descriptors), Bytes(one.positions.as<std::byte>()));
+    // Deep images of other brightness, and flat ones of other colours, may have these descriptors.
+    if (one.levels_of(0).known()) digest = Digest::of(digest, Bytes(one.levels.as<std::byte>()));
+    if (one.swatch_of(0).known()) digest = Digest::of(digest, Bytes(one.swatches.as<std::byte>()));
     all[set] = std::stoull(digest.hex().substr(0, 16), nullptr, 16);
   });
   return all;

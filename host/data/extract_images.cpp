@@ -1,5 +1,6 @@
 #include "host/data/extract_images.hpp"
 
+#include "host/data/flat_images.hpp"
 #include "host/features/extractor.hpp"
 #include "host/runtime/sets_builder.hpp"
 #include "host/runtime/work_dir.hpp"
@@ -54,7 +55,7 @@ class KeptFeatures {
     const auto bytes = [](const auto& array) { return std::as_bytes(std::span(array)); };
     folder_.keep(
         key, {bytes(numbers), bytes(sets.descriptors), bytes(sets.offsets), bytes(sets.positions),
-              bytes(sets.sizes), bytes(sets.channels), bytes(sets.colours)});
+              bytes(sets.sizes), bytes(sets.channels), bytes(sets.colours), bytes(sets.levels)});
   }
 
   static ExtractedImage image_from(const WorkDir::Piece& piece) {
@@ -62,7 +63,7 @@ class KeptFeatures {
     return {{.scale = numbers[1]},
             {Element::uint8, static_cast<Index>(numbers[0]), piece.at(1), piece.at(2).as<Index>(),
              piece.at(3).as<float>(), piece.at(4).as<float>(), piece.at(5).as<std::int32_t>(),
-             piece.at(6).as<std::uint8_t>()}};
+             piece.at(6).as<std::uint8_t>(), piece.at(7).as<ImageLevels>()}};
   }
 
   struct Entry {
@@ -130,6 +131,7 @@ Items extract_images(const Dataset& input, const Extraction& extraction, const J
     items.errors[row] = outcomes[row].error;
     items.scales[row] = outcomes[row].scale;
   }
+  if (options) add_swatches(items, images, *options, job);
   return items;
 }
 

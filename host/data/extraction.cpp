@@ -42,8 +42,12 @@ Items extract_checked(const Dataset& input, const Extraction& extraction, const 
   items.extraction = input.extraction;
   for (Index set = 0; set < input.size(); ++set) {
     if (input.features.row_count(set) > 0) continue;
-    items.statuses[set] = Status::no_features;
-    items.errors[set] = "the set has no descriptors";
+    const ImageOutcome outcome =
+        input.features.swatch_of(set).known()
+            ? ImageOutcome::blank()
+            : ImageOutcome{Status::no_features, "the set has no descriptors"};
+    items.statuses[set] = outcome.status;
+    items.errors[set] = outcome.error;
   }
   return items;
 }

@@ -2,6 +2,7 @@
 
 #include "host/features/image_module.hpp"
 #include "host/features/options.hpp"
+#include "host/features/thread_memory.hpp"
 #include "kernels/for_each_batch.hpp"
 #include "kernels/operations/arrays.hpp"
 
@@ -137,7 +138,8 @@ std::vector<ExtractedImage> ExtractedBatch::download() const {
   const Block block{there.row_count(), there.dimension,
                     there.colours.empty() ? 0 : FeatureSets::colour_dimension, size()};
   const Array<std::uint8_t> bytes = bytes_on_host(memory);
-  const FeatureSets all = block.sets(bytes, there.offsets, there.sizes);
+  FeatureSets all = block.sets(bytes, there.offsets, there.sizes);
+  all.levels = there.levels;
   std::vector<ImageOutcome> marked = outcomes;
   mark_blank(bytes.slice(block.blank(), size()), marked);
   std::vector<ExtractedImage> images;
@@ -152,16 +154,37 @@ std::vector<ExtractedImage> ExtractedBatch::download() const {
 
 BatchExtractor::BatchExtractor(FeatureOptions options, const Job& job)
     : options_(std::move(options)), job_(job) {
-  if (!uses(options_, "dense-sift")) return;
-  std::int32_t channel = first_channel(options_, "dense-sift");
-  for (size_t k = 0; k < options_.bins.size(); ++k) {
-    grids_.push_back({options_.bins[k], options_.steps[k], channel++});
+  if (uses(options_, "dense-sift")) {
+    std::int32_t channel = first_channel(options_, "dense-sift");
+    for (size_t k = 0; k < options_.bins.size(); ++k) {
+      grids_.push_back({options_.bins[k], options_.steps[k], channel++});
+    }
+    if (options_.colours) colours_.emplace(job.backend());
   }
-  if (options_.colours) colours_.emplace(job.backend());
+  if (options_.enlarge) check_fits(options_.pixels);
 }
 
-DecodedBatch BatchExtractor::decode(std::span<const Image> images,
-                                    const BeforeDecoding& wanted) const {
+// A set is held twice while it is stored.
+void BatchExtractor::check_fits(Index pixels) const {
+  check_image_fits(job_, pixels,
+                   working_bytes(pixels) + std::llround(2 * pixels * result_bytes_a_pixel()));
+}
+
+Index BatchExtractor::working_bytes(Index pixels) const {
+  // For a pixel. SIFT has six layers of floats at twice the size.
+  constexpr Index sift_bytes = 100;
+  constexpr Index geometric_blur_bytes = 44;
+  constexpr Index resizing_bytes = 24;
+  constexpr Index decoding_bytes = 12;  // What the allocator keeps of the steps before.
+  Index most = pixels * (uses(options_, "sift")             ? sift_bytes
+                         : uses(options_, "geometric-blur") ? geometric_blur_bytes
+                                                            : resizing_bytes);
+  const int side = static_cast<int>(std::sqrt(pixels)) + 1;
+  for (const Grid& grid : grids_) most = std::max(most, grid.scratch_bytes({nullptr, side, side}));
+  return most + pixels * decoding_bytes;
+}
+
+double BatchExtractor::result_bytes_a_pixel() const {
   constexpr double sift_points_a_pixel = 0.02;  // Of a photo that is full of detail.
   double points_a_pixel = uses(options_, "sift") ? sift_points_a_pixel : 0;
   if (uses(options_, "geometric-blur"))
@@ -169,11 +192,41 @@ DecodedBatch BatchExtractor::decode(std::span<const Image> images,
   for (const Grid& grid : grids_) points_a_pixel += 1 / (grid.step * grid.step);
   constexpr Index bytes_about_a_point = 16 + FeatureSets::colour_dimension;
   const double bytes_a_pixel = 3 + points_a_pixel * (dimension_of(options_) + bytes_about_a_point);
-  return decode_batch(images, {options_.pixels, options_.enlarge},
-                      bytes_a_pixel * (1 + copy_count(options_.augment)), job_, wanted);
+  return bytes_a_pixel * (1 + copy_count(options_.augment));
+}
+
+DecodedBatch BatchExtractor::decode(std::span<const Image> images,
+                                    const BeforeDecoding& wanted) const {
+  return decode_batch(images, {options_.pixels, options_.enlarge}, options_.range,
+                      result_bytes_a_pixel(), job_, wanted);
 }
 
 ExtractedBatch BatchExtractor::enqueue(DecodedBatch batch) const {
+  Index total = 0;
+  Index largest = 0;
+  Index decoded_bytes = 0;
+  Index largest_decoded = 0;
+  for (Index i = 0; i < batch.size(); ++i) {
+    const DecodedImage& image = batch.images[i];
+    const Index pixels =
+        std::llround(image.width * image.height * std::pow(batch.outcomes[i].scale, 2));
+    total += pixels;
+    largest = std::max(largest, pixels);
+    const Index samples = image.pixels.width * image.pixels.height * image.pixels.channels;
+    decoded_bytes += samples;
+    largest_decoded = std::max(largest_decoded, samples);
+  }
+  check_fits(largest);  // Images that are not enlarged have shown their size only now.
+  std::optional<ExtractedBatch> result;
+  // Resizing holds a packed copy of each image, and a thread holds one of them as floats.
+  with_threads_that_fit(job_,
+                        std::max<Index>(working_bytes(largest), largest_decoded * sizeof(float)),
+                        std::llround(total * result_bytes_a_pixel()) + 2 * decoded_bytes,
+                        [&] { result = enqueue_on_these_threads(std::move(batch)); });
+  return *std::move(result);
+}
+
+ExtractedBatch BatchExtractor::enqueue_on_these_threads(DecodedBatch batch) const {
   const Backend& backend = job_.backend();
   const WorkingImages images = working_images(batch, options_.augment, job_);
   batch.images.clear();
@@ -227,6 +280,10 @@ ExtractedBatch BatchExtractor::enqueue(DecodedBatch batch) const {
   });
 
   FeatureSets sets = block.sets(array_of(memory), std::move(plan.offsets), std::move(plan.sizes));
+  std::vector<ImageLevels> levels(plan.parents.size());
+  std::ranges::transform(plan.parents, levels.begin(),
+                         [&](Index i) { return batch.outcomes[i].levels; });
+  if (std::ranges::any_of(levels, &ImageLevels::known)) sets.levels = std::move(levels);
   return {std::move(batch.outcomes),
           blank,
           {&backend, std::move(sets), std::move(plan.layouts)},

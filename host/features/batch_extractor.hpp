@@ -48,6 +48,7 @@ struct ExtractedBatch {
 
 class BatchExtractor {
  public:
+  // Refuses options by which not even one image fits the memory.
   BatchExtractor(FeatureOptions options, const Job& job);
 
   // The host's step. It reads the first of `images`: as many as make a batch, or none of none.
@@ -58,6 +59,13 @@ class BatchExtractor {
   ExtractedBatch enqueue(DecodedBatch batch) const;
 
  private:
+  // For each pixel at the final size: the working image and its set, with their copies.
+  double result_bytes_a_pixel() const;
+  // What one thread takes besides, while it works on an image of so many pixels.
+  Index working_bytes(Index pixels) const;
+  void check_fits(Index pixels) const;
+  ExtractedBatch enqueue_on_these_threads(DecodedBatch batch) const;
+
   FeatureOptions options_;
   const Job& job_;
   std::vector<Grid> grids_;

@@ -8,6 +8,15 @@
 namespace relspace {
 namespace {
 
+constexpr std::uint8_t white = 255;
+constexpr std::uint8_t black = 0;
+
+// How an image's samples become bytes.
+struct Reading {
+  SampleRange range;
+  std::uint8_t backdrop = white;
+};
+
 Index size_of(Sample sample) {
   return sample == Sample::uint8 ? 1 : sample == Sample::uint16 ? 2 : 4;
 }
@@ -43,10 +52,10 @@ PixelArray mapped(const PixelArray& pixels, Index channels, Level level) {
   return planar_pixels(std::move(planes), channels);
 }
 
-PixelArray over_white(const PixelArray& pixels) {
+PixelArray over_backdrop(const PixelArray& pixels, int backdrop) {
   const auto alpha = channel_of<std::uint8_t>(pixels, pixels.channels - 1);
   return mapped(pixels, pixels.channels - 1, [&](Index c, Index y, Index x) {
-    return channel_of<std::uint8_t>(pixels, c)(y, x) * alpha(y, x) / 255 + 255 - alpha(y, x);
+    return blended(channel_of<std::uint8_t>(pixels, c)(y, x), alpha(y, x), backdrop);
   });
 }
 
@@ -91,7 +100,9 @@ Matrix<float> block_means(MatrixView<const T> from, int block) {
   return means;
 }
 
-PixelArray from_deep(const PixelArray& pixels, int block, bool were_integers) {
+DecodedImage from_deep(DecodedImage image, bool were_integers, const Reading& reading) {
+  const PixelArray& pixels = image.pixels;
+  const int block = std::exchange(image.block, 1);
   std::vector<Matrix<float>> planes;
   planes.reserve(pixels.channels);
   for (Index c = 0; c < pixels.channels; ++c) {
@@ -101,10 +112,19 @@ PixelArray from_deep(const PixelArray& pixels, int block, bool were_integers) {
   }
   // A few counts of noise on a flat image must not become a picture.
   const double least_range = were_integers ? 255 : 0;
-  return planar_pixels(stretched(std::move(planes), least_range), pixels.channels < 3 ? 1 : 3);
+  auto [bytes, levels] = stretched(std::move(planes), reading.range, least_range, reading.backdrop);
+  image.pixels = planar_pixels(std::move(bytes), pixels.channels < 3 ? 1 : 3);
+  if (reading.range.kind != SampleRange::Kind::automatic) return image;
+  image.levels = levels;
+  image.noise = true;
+  for (Index c = 0; c < pixels.channels && image.noise; ++c) {
+    image.noise = is_noise(channel_of<std::uint8_t>(pixels, c));
+  }
+  return image;
 }
 
-DecodedImage from_pixels(PixelArray pixels, const Scaling& scale, const Job& job) {
+DecodedImage from_pixels(PixelArray pixels, const Scaling& scale, const Reading& reading,
+                         const Job& job) {
   const auto [width, height] = std::pair(pixels.width, pixels.height);
   require<ImageError>(width > 0 && height > 0, "the array has no pixels");
   check_pixel_count(width, height);
@@ -112,21 +132,44 @@ DecodedImage from_pixels(PixelArray pixels, const Scaling& scale, const Job& job
       std::max(1, static_cast<int>(std::min(width, height) / side_to_keep(width, height, scale)));
   const bool has_alpha = pixels.channels % 2 == 0;
   if (has_alpha || pixels.sample != Sample::uint8) pixels = on_host(pixels, job);
-  if (pixels.sample == Sample::float32) pixels = bytes_behind(pixels).value_or(pixels);
-  if (pixels.sample != Sample::uint8) {
-    return {from_deep(pixels, block, pixels.sample == Sample::uint16), width, height};
+  if (pixels.sample == Sample::float32 && reading.range.kind != SampleRange::Kind::given) {
+    pixels = bytes_behind(pixels).value_or(pixels);
   }
-  return {has_alpha ? over_white(pixels) : pixels, width, height, block};
+  DecodedImage image{pixels, width, height, block, has_alpha};
+  if (pixels.sample != Sample::uint8)
+    return from_deep(image, pixels.sample == Sample::uint16, reading);
+  if (has_alpha) image.pixels = over_backdrop(pixels, reading.backdrop);
+  return image;
+}
+
+DecodedImage read(const Image& image, const Scaling& scale, const Reading& reading,
+                  const Job& job) {
+  if (const auto* pixels = std::get_if<PixelArray>(&image))
+    return from_pixels(*pixels, scale, reading, job);
+  const auto [decoded, integers] = image_module().decode(image, scale, reading.backdrop);
+  return decoded.pixels.sample == Sample::uint8 ? decoded : from_deep(decoded, integers, reading);
+}
+
+// Whether any byte can be told from the backdrop.
+bool stands_out(const PixelArray& pixels, int backdrop) {
+  constexpr int least_contrast = 9;  // With less, a small shape may count as blank.
+  for (Index row = 0; row < pixels.channels * pixels.height; ++row) {
+    const auto channel = channel_of<std::uint8_t>(pixels, row / pixels.height);
+    for (Index x = 0; x < pixels.width; ++x) {
+      if (std::abs(channel(row % pixels.height, x) - backdrop) >= least_contrast) return true;
+    }
+  }
+  return false;
 }
 
 }  // namespace
 
-DecodedImage decode(const Image& image, const Scaling& scale, const Job& job) {
-  if (const auto* pixels = std::get_if<PixelArray>(&image)) return from_pixels(*pixels, scale, job);
-  auto [decoded, integers] = image_module().decode(image, scale);
-  if (decoded.pixels.sample != Sample::uint8)
-    decoded.pixels = from_deep(decoded.pixels, 1, integers);
-  return decoded;
+DecodedImage decode(const Image& image, const Scaling& scale, const Job& job,
+                    const SampleRange& range) {
+  DecodedImage over_white = read(image, scale, {range, white}, job);
+  if (!over_white.had_alpha || stands_out(over_white.pixels, white)) return over_white;
+  const DecodedImage over_black = read(image, scale, {range, black}, job);
+  return stands_out(over_black.pixels, black) ? over_black : over_white;
 }
 
 PixelArray on_host(const PixelArray& pixels, const Job& job) {

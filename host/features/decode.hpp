@@ -2,6 +2,7 @@
 #pragma once
 
 #include <relspace/image.hpp>
+#include <relspace/options.hpp>
 
 #include <cmath>
 
@@ -24,11 +25,16 @@ struct DecodedImage {
   Index width = 0;    // Before any shrinking.
   Index height = 0;
   int block = 1;  // The side of the blocks of `pixels` that are yet to be averaged.
+  bool had_alpha = false;
+  // These two are for deep images under the automatic range.
+  ImageLevels levels;
+  bool noise = false;  // Whether it is an empty frame, whose noise stretching has made a picture.
 };
 
-// Grey or RGB bytes, over white. Those that were given so are not copied, and may lie on a GPU.
-// What cannot be read is an ImageError.
-DecodedImage decode(const Image& image, const Scaling& scale, const Job& job);
+// Grey or RGB bytes: over white, or over black where white would erase the picture. Those that were
+// given so are not copied, and may lie on a GPU. What cannot be read is an ImageError.
+DecodedImage decode(const Image& image, const Scaling& scale, const Job& job,
+                    const SampleRange& range = {});
 
 // Pixels that lie on a GPU are copied.
 PixelArray on_host(const PixelArray& pixels, const Job& job);
@@ -46,6 +52,11 @@ inline void check_pixel_count(Index width, Index height) {
 // so the last factor of two or more is left to resizing.
 inline double side_to_keep(Index width, Index height, const Scaling& scale) {
   return std::max(2 * scale(width, height) * std::min(width, height), 2.0);
+}
+
+// Each part is rounded down, as in libvips.
+constexpr int blended(int level, int alpha, int backdrop) {
+  return level * alpha / 255 + backdrop * (255 - alpha) / 255;
 }
 
 inline int scaled_side(Index side, double scale) {

@@ -1,5 +1,7 @@
 #include "host/features/decoded_batch.hpp"
 
+#include "host/features/thread_memory.hpp"
+
 namespace relspace {
 namespace {
 
@@ -22,21 +24,22 @@ bool lies_on(const Backend& backend, int gpu) {
   return (backend.name + ",").starts_with(text("cuda:", gpu, ","));
 }
 
-ImageOutcome decode_one(const Image& image, const Sizing& sizing, const Job& job,
-                        DecodedImage& result) {
+ImageOutcome decode_one(const Image& image, const Sizing& sizing, const SampleRange& range,
+                        const Job& job, DecodedImage& result) {
   try {
-    DecodedImage decoded = decode(image, sizing, job);
+    DecodedImage decoded = decode(image, sizing, job, range);
     const double scale = sizing(decoded.width, decoded.height);
     const Index side = std::min(decoded.width, decoded.height);
     if (side < least_side || scaled_side(side, scale) < least_side_resized) {
       return {Status::no_features, text("too small or thin to have features: ", decoded.width,
                                         " x ", decoded.height, " pixels")};
     }
+    if (decoded.noise) return ImageOutcome::blank();
     if (const auto gpu = decoded.pixels.gpu; gpu && !lies_on(job.backend(), *gpu)) {
       decoded.pixels = on_host(decoded.pixels, job);
     }
     result = std::move(decoded);
-    return {.scale = scale};
+    return {.scale = scale, .levels = result.levels};
   } catch (const ImageError& error) {
     return {Status::unreadable, error.what()};
   }
@@ -49,13 +52,11 @@ double Sizing::operator()(Index width, Index height) const {
   return enlarge ? scale : std::min(scale, 1.0);
 }
 
-DecodedBatch decode_batch(std::span<const Image> images, const Sizing& sizing, double bytes_a_pixel,
-                          const Job& job, const BeforeDecoding& wanted) {
+DecodedBatch decode_batch(std::span<const Image> images, const Sizing& sizing,
+                          const SampleRange& range, double bytes_a_pixel, const Job& job,
+                          const BeforeDecoding& wanted) {
   const bool is_host = job.backend().memory->is_host();
   const Timed timed(job, "decode", On::host);
-  const Index threads = thread_count();
-  const Index most =
-      std::min(std::ssize(images), is_host ? most_a_thread * threads : most_on_a_gpu);
   const Index limit = std::min(job.batch_bytes(), most_batch_bytes);
   const auto results_of = [&](Index pixels) { return static_cast<Index>(pixels * bytes_a_pixel); };
   const Index worst_case = sizing.area == 0
@@ -64,24 +65,30 @@ DecodedBatch decode_batch(std::span<const Image> images, const Sizing& sizing, d
 
   // An image's size is not known before it is read. So each round reads as many as surely fit.
   DecodedBatch batch;
-  for (Index used = 0; batch.size() < most;) {
-    const Index first = batch.size();
-    const Index fitting = (limit - used) / worst_case;
-    if (first > 0 && fitting < threads) break;
-    const Index count = std::min(std::max(fitting, threads), most - first);
-    batch.outcomes.resize(first + count);
-    batch.images.resize(first + count);
-    parallel_for(count, [&](Index k) {
-      const Index i = first + k;
-      if (!wanted || wanted(i)) {
-        batch.outcomes[i] = decode_one(images[i], sizing, job, batch.images[i]);
+  with_threads_that_fit(job, worst_case, 0, [&] {
+    const Index threads = thread_count();
+    const Index most =
+        std::min(std::ssize(images), is_host ? most_a_thread * threads : most_on_a_gpu);
+    for (Index used = 0; batch.size() < most;) {
+      const Index first = batch.size();
+      const Index fitting = (limit - used) / worst_case;
+      if (first > 0 && fitting < threads) break;
+      const Index count = std::min(std::max(fitting, threads), most - first);
+      batch.outcomes.resize(first + count);
+      batch.images.resize(first + count);
+      parallel_for(count, [&](Index k) {
+        const Index i = first + k;
+        if (!wanted || wanted(i)) {
+          batch.outcomes[i] = decode_one(images[i], sizing, range, job, batch.images[i]);
+        }
+      });
+      for (const DecodedImage& image : std::span(batch.images).subspan(first)) {
+        const Index pixels = image.pixels.width * image.pixels.height;
+        used +=
+            pixels * image.pixels.channels + results_of(sizing.area == 0 ? pixels : sizing.area);
       }
-    });
-    for (const DecodedImage& image : std::span(batch.images).subspan(first)) {
-      const Index pixels = image.pixels.width * image.pixels.height;
-      used += pixels * image.pixels.channels + results_of(sizing.area == 0 ? pixels : sizing.area);
     }
-  }
+  });
   return batch;
 }
 

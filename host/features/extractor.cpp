@@ -75,12 +75,13 @@ void extract_each(std::span<const Image> images, const Extractor& extractor, con
   if (sizing.area != 0) FeatureOptions{.pixels = sizing.area}.validate();
   constexpr double bytes_a_pixel = 16;  // RGB twice, and a guess at its descriptors.
   for (Index done = 0; done < std::ssize(images);) {
-    DecodedBatch batch = decode_batch(images.subspan(done), sizing, bytes_a_pixel, job);
+    DecodedBatch batch = decode_batch(images.subspan(done), sizing, {}, bytes_a_pixel, job);
     const std::vector<Matrix<std::uint8_t>> rgb = rgb_images(batch, job);
     const FeatureSets sets = checked_sets(extractor, rgb, job);
     for (Index i = 0, set = 0; i < batch.size(); ++i) {
       ExtractedImage image{batch.outcomes[i]};
       if (!rgb[i].empty()) image.sets = sets.slice(set++, 1);
+      if (image.outcome.levels.known()) image.sets.levels = std::vector{image.outcome.levels};
       if (!rgb[i].empty() && image.sets.row_count() == 0) {
         image = {{Status::no_features, "no features: the extractor finds none"}};
       }

@@ -7,7 +7,7 @@
 
 namespace relspace {
 
-// Grey or RGB bytes, over white. Deeper samples come as floats, and keep their alpha.
+// Grey or RGB bytes, over the backdrop. Deeper samples come as floats, and keep their alpha.
 struct FileSamples {
   DecodedImage image;
   bool integers = false;  // Whether they were integers in the file.
@@ -23,7 +23,7 @@ struct Keypoints {
 // `rgb` is always (height, 3 x width).
 struct ImageModule {
   // Of a file, or of its content.
-  FileSamples (*decode)(const Image& file, const Scaling& scale);
+  FileSamples (*decode)(const Image& file, const Scaling& scale, std::uint8_t backdrop);
   // The channels of "geometric-blur" or "sift".
   std::vector<Keypoints> (*keypoints)(const Matrix<std::uint8_t>& rgb, const std::string& kind,
                                       const FeatureOptions& options);

@@ -33,7 +33,9 @@ FeatureOptions recorded_options(const Settings& settings) {
           "the model was trained on a network's features; give it what `relspace embed` writes, "
           "or use it through the Python package");
   try {
-    Fields fields = Fields::recorded(settings);
+    Settings all = settings;
+    all.emplace("range", "image");  // As in format 1.
+    Fields fields = Fields::recorded(all);
     FeatureOptions options;
     declare(fields, options);
     return options;
@@ -42,6 +44,25 @@ FeatureOptions recorded_options(const Settings& settings) {
                      "; an Extractor of your own must be given with the images"));
   }
 }
+
+void declare(Fields& fields, SampleRange& range) {
+  using Kind = SampleRange::Kind;
+  const std::optional<std::string> typed = fields.given("range");
+  if (typed ? *typed == "auto" || *typed == "image" : range.kind != Kind::given) {
+    return fields.choice("range", range.kind, {{"auto", Kind::automatic}, {"image", Kind::image}});
+  }
+  require<UsageError>(!typed || std::ranges::count(*typed, ',') == 1, "range is '",
+                      typed.value_or(""), "', but must be LO,HI or one of: auto, image");
+  constexpr double largest = 1e38;  // Samples are read as floats.
+  std::vector<double> ends{range.black, range.white};
+  fields.numbers("range", ends, -largest, largest);
+  require<UsageError>(ends[0] < ends[1], "range is '", fields.written().at("range"),
+                      "', but black must lie below white");
+  range = {Kind::given, ends[0], ends[1]};
+}
+
+// Unless a range is given, each image is stretched alike, whether or not its levels are kept.
+bool is_own_range(const std::string& range) { return range.find(',') == std::string::npos; }
 
 }  // namespace
 
@@ -53,6 +74,7 @@ void declare(Fields& fields, FeatureOptions& options) {
                       ", but counts an image's whole area and must be ", least_pixels,
                       " or more; for about ", side, " a side, give ", side * side);
   fields.flag("enlarge", options.enlarge);
+  declare(fields, options.range);
   fields.choice("augment", options.augment, {"none", "mirror", "flips", "rotations"});
   if (std::ranges::count(options.kinds, "geometric-blur") > 0) {
     fields.integer("keypoints", options.keypoints, 8, 20'000);
@@ -118,10 +140,16 @@ Extraction Extraction::without_augmentation() const {
   return plain;
 }
 
+bool forgets_levels(const Settings& extraction) {
+  const Extraction recorded = Extraction::recorded(extraction);
+  return recorded.built_in() && recorded.options().range.kind == SampleRange::Kind::image;
+}
+
 void check_compatible(const FeatureSpace& a, const FeatureSpace& b) {
   const auto check = [&](const std::string& name) {
     const std::string of_a = value_in(a.extraction, name, "(not set)");
     const std::string of_b = value_in(b.extraction, name, "(not set)");
+    if (name == "range" && is_own_range(of_a) && is_own_range(of_b)) return;
     require(same_setting(of_a, of_b) || name == "augment" || name == "former_weights" ||
                 (name == "weights" && (has_former_weights(a, of_b) || has_former_weights(b, of_a))),
             a.source, " and ", b.source,

@@ -37,6 +37,9 @@ class Extraction {
   std::string why_no_options_;
 };
 
+// Whether sets with these recorded settings are built-in ones that lack the levels of deep images.
+bool forgets_levels(const Settings& extraction);
+
 // What is known of some feature sets.
 struct FeatureSpace {
   std::string source;   // For messages.
@@ -45,7 +48,8 @@ struct FeatureSpace {
 };
 
 // Refuses sets that cannot be compared or joined: those that are known to differ in dimension, or
-// in any setting but "augment", which adds sets and changes none.
+// in any setting but "augment", which adds sets and changes none. The ranges "auto" and "image"
+// give the same descriptors, and so agree.
 void check_compatible(const FeatureSpace& a, const FeatureSpace& b);
 
 }  // namespace relspace

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <numeric>
 
 namespace relspace {
 namespace {
@@ -130,24 +131,83 @@ Matrix<float> take_opacity(Planes& planes) {
   return alpha;
 }
 
-}  // namespace
-
-Matrix<std::uint8_t> stretched(Planes planes, double least_range) {
-  const Matrix<float> opacity = take_opacity(planes);
+Interval own_range(const Planes& planes, const Matrix<float>& opacity) {
   Mask opaque(opacity.rows, opacity.columns);
   std::ranges::transform(opacity.values, opaque.values.begin(), [](float x) { return x > 0.99F; });
-  const Interval range = range_of_data(planes, opaque);
-  const double gain = range.width() > 0 ? 255 / std::max(range.width(), least_range) : 0;
+  return range_of_data(planes, opaque);
+}
+
+ImageLevels levels_of(const Matrix<std::uint8_t>& bytes, double black, double width) {
+  const double sum = std::accumulate(bytes.values.begin(), bytes.values.end(), Index{0});
+  const auto low = static_cast<float>(black);
+  // White lies above black even in a constant image, whose levels are known too.
+  return {low, std::max(static_cast<float>(black + width), std::nextafter(low, INFINITY)),
+          static_cast<float>(black + width * sum / 255 / std::ssize(bytes.values))};
+}
+
+// How far the sums of square blocks lie from the mean of those sums, squared.
+struct Scatter {
+  Index blocks = 0;
+  double mean = 0;
+  double largest = 0;
+};
+
+Scatter scatter_of_blocks(MatrixView<const std::uint8_t> plane, Index side) {
+  Matrix<int> sums(plane.rows / side, plane.columns / side);
+  for (Index y = 0; y < sums.rows * side; ++y) {
+    for (Index x = 0; x < sums.columns; ++x) {
+      const std::uint8_t* run = &plane(y, x * side);
+      sums(y / side, x) += std::accumulate(run, run + side, 0);
+    }
+  }
+  Scatter scatter{std::ssize(sums.values)};
+  const double mean = std::accumulate(sums.values.begin(), sums.values.end(), 0.0) / scatter.blocks;
+  for (const int sum : sums.values) {
+    const double square = (sum - mean) * (sum - mean);
+    scatter.mean += square / scatter.blocks;
+    scatter.largest = std::max(scatter.largest, square);
+  }
+  return scatter;
+}
+
+}  // namespace
+
+// A sum of n independent values has n times their variance. A picture's blocks vary far more, those
+// of a fine pattern less, and a small object makes one block stand out.
+bool is_noise(MatrixView<const std::uint8_t> plane) {
+  constexpr Index least_blocks = 48;     // They give their variance to a fifth.
+  constexpr double most_factor = 2.5;    // Lets pass a sensor's faint banding and shading.
+  constexpr double most_deviations = 6;  // Not once in a hundred million blocks of noise.
+  const double variance = scatter_of_blocks(plane, 1).mean;
+  const auto fits = [&](const Scatter& blocks, Index side) {
+    const double expected = variance * side * side;
+    return blocks.mean <= most_factor * expected && expected <= most_factor * blocks.mean &&
+           blocks.largest <= most_deviations * most_deviations * blocks.mean;
+  };
+  const Scatter small = scatter_of_blocks(plane, 4);
+  if (small.blocks < least_blocks || !fits(small, 4)) return false;
+  const Scatter large = scatter_of_blocks(plane, 8);
+  return large.blocks < least_blocks || fits(large, 8);
+}
+
+Stretched stretched(Planes planes, const SampleRange& wanted, double least_range,
+                    std::uint8_t backdrop) {
+  const Matrix<float> opacity = take_opacity(planes);
+  const bool given = wanted.kind == SampleRange::Kind::given;
+  const Interval range = given ? Interval{wanted.black, wanted.white} : own_range(planes, opacity);
+  const double width = std::max(range.width(), given ? 0 : least_range);
+  const double gain = range.width() > 0 ? 255 / width : 0;
   Matrix<std::uint8_t> bytes(std::ssize(planes) * opacity.rows, opacity.columns);
   auto out = bytes.values.begin();
   for (const Matrix<float>& plane : planes) {
     out = std::ranges::transform(plane.values, opacity.values, out, [&](float value, float share) {
             const double level = std::isfinite(value) ? (value - range.low) * gain : 0;
-            const double seen = std::lerp(255, std::clamp(level, 0.0, 255.0), share);
+            const double seen = std::lerp(backdrop, std::clamp(level, 0.0, 255.0), share);
             return std::lrint(static_cast<float>(seen));
           }).out;
   }
-  return bytes;
+  const ImageLevels levels = levels_of(bytes, range.low, width);
+  return {std::move(bytes), levels};
 }
 
 }  // namespace relspace

@@ -73,7 +73,8 @@ WorkingImages working_images(const DecodedBatch& batch, const std::string& augme
   for (Index next = 0; next < images.rasters.size();) {
     const Index parent = images.parents[next];
     const WritableRaster& original = images.rasters[next++];
-    originals.push_back({&batch.images[parent], original, images.blank.data + parent});
+    originals.push_back({&batch.images[parent], original,
+                         batch.finds_blank ? images.blank.data + parent : nullptr});
     for (const Turn& turn : turns) copies.push_back(turn.warp(original, images.rasters[next++]));
   }
   backend.run(Fill<std::uint8_t>{images.blank.transposed()});

@@ -69,6 +69,12 @@ class Reader {
     features.positions = values<float>("positions", numbers, {row_count, 2});
     features.sizes = values<float>("sizes", numbers, {sets, 2});
     features.channels = values<std::int32_t>("channels", integers, {row_count});
+    if (manifest) {
+      features.levels = values<float>("levels", numbers, {sets, 3}).as<ImageLevels>();
+      features.swatches =
+          values<std::uint8_t>("swatches", integers, {sets, Swatch::side, Swatch::side, 4})
+              .as<Swatch>();
+    }
     check_finite(features, data.source, hand_back);
 
     data.labels = strings("labels", sets);
@@ -103,7 +109,7 @@ class Reader {
     }
   }
 
-  // An array called "settings" may be someone else's; then so are "colours" and "copies".
+  // An array called "settings" may be someone else's; then so are the others that extract adds.
   std::optional<Manifest> own_manifest() const {
     if (!zip_.has_array("settings") || zip_.size("settings.npy") > 1 << 20) return std::nullopt;
     zip_.read("settings.npy");  // Damage must not pass for a foreign array.
@@ -228,6 +234,9 @@ void write_feature_file(const Dataset& data, const std::filesystem::path& path,
   add("sizes", StoredArray::of(sets.sizes, {sets.size(), 2}));
   add("channels", StoredArray::of(sets.channels, {rows}));
   add("colours", StoredArray::of(sets.colours, {rows, FeatureSets::colour_dimension}));
+  add("levels", StoredArray::of(sets.levels.as<float>(), {sets.size(), 3}));
+  add("swatches", StoredArray::of(sets.swatches.as<std::uint8_t>(),
+                                  {sets.size(), Swatch::side, Swatch::side, 4}));
   const StoredArray labels = label_array(data);
   add("labels", labels);
   add("groups", text_array(data.groups));

@@ -67,6 +67,7 @@ class Scorer {
                                            const Job& /*job*/) const {
     return std::nullopt;
   }
+  virtual bool uses_levels() const { return false; }
   virtual NamedArrays arrays() const = 0;
 };
 

@@ -36,7 +36,7 @@ Pixels read_pixels(const Image& image, Index area) {
   FeatureOptions{.pixels = area}.validate();
   if (const auto* pixels = std::get_if<PixelArray>(&image)) check_pixels(*pixels, "the image");
   const Job job({.device = "cpu"});
-  DecodedBatch batch = decode_batch({&image, 1}, {area}, 0, job);
+  DecodedBatch batch = decode_batch({&image, 1}, {area}, {SampleRange::Kind::image}, 0, job);
   Matrix<std::uint8_t> rgb = std::move(rgb_images(batch, job)[0]);
   return {std::move(rgb), batch.outcomes[0].error, batch.outcomes[0].status == Status::unreadable};
 }

@@ -33,7 +33,8 @@ void Digest::add(const FeatureSets& sets) {
   Digest own = of(static_cast<Index>(sets.element), sets.dimension);
   for (const Array<std::byte>& array :
        {sets.descriptors, sets.offsets.as<std::byte>(), sets.positions.as<std::byte>(),
-        sets.sizes.as<std::byte>(), sets.channels.as<std::byte>(), sets.colours.as<std::byte>()}) {
+        sets.sizes.as<std::byte>(), sets.channels.as<std::byte>(), sets.colours.as<std::byte>(),
+        sets.levels.as<std::byte>()}) {
     own.add(array.size());
     for (Index start = 0; start < array.size(); start += step) {
       const Array<std::byte> block = array.slice(start, std::min(step, array.size() - start));

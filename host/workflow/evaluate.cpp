@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/picked.hpp"
+#include "host/data/flat_images.hpp"
 #include "host/learn/splits.hpp"
 #include "host/runtime/work_dir.hpp"
 #include "host/workflow/costs.hpp"
@@ -127,7 +128,9 @@ Evaluation evaluate_splits(const Dataset& data, const Protocol& protocol,
                            const ResolvedOptions& options, const Job& job) {
   const Dataset pool = drawn_pool(data, protocol, options.seed());
   job.expect(cost_of_splits(pool, protocol, options));
-  const Items items = usable_items(extract_items(pool, options.extraction, job), job);
+  Items extracted = extract_items(pool, options.extraction, job);
+  use_flat_classes(extracted, job);
+  const Items items = usable_items(std::move(extracted), job);
   const Labelling labelling(items, pool, job);
   const std::vector<Split> splits = splits_of(items, labelling, protocol, options.seed());
   const auto learner = options.method->learner(items.features, std::ssize(splits), job);
@@ -172,7 +175,8 @@ void check_test_labels(const Dataset& test, const std::set<std::string>& known) 
 }
 
 // The split is the user's own, so it stands; but they should know if it flatters the result.
-void warn_of_overlap(const Model& model, const std::vector<std::string>& groups, const Items& test, const Fingerprints& fingerprints, const Job& job) {
+void warn_of_overlap(const Model& model, const std::vector<std::string>& groups, const Items& test,
+                     const Fingerprints& fingerprints, const Job& job) {
   std::set<std::string> trained_groups(groups.begin(), groups.end());
   trained_groups.erase("");
   std::vector<std::string> known;
@@ -215,7 +219,8 @@ Evaluation evaluate_model(const Model& model, const std::vector<std::string>& tr
 }
 
 // Runs the job, and keeps its warnings with the result.
-Evaluation run_evaluation(const Execution& execution, const std::function<Evaluation(const Job&)>& work) {
+Evaluation run_evaluation(const Execution& execution,
+                          const std::function<Evaluation(const Job&)>& work) {
   std::vector<std::string> warnings;
   Execution recorded = execution;
   recorded.warn = [&](const std::string& message) {

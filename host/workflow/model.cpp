@@ -26,10 +26,14 @@ Model::Parts parts_from(ModelFile file) {
   parts.calibration = {calibration[0], calibration[1] != 0};
   if (file.arrays.has("calibration_trust")) {  // Format 1 has none.
     parts.calibration.trust = file.arrays.vector<double>("calibration_trust", 1)[0];
-    require(0 < parts.calibration.trust && parts.calibration.trust <= 1, "its calibration is wrong");
+    require(0 < parts.calibration.trust && parts.calibration.trust <= 1,
+            "its calibration is wrong");
   }
   parts.integer_classes = file.arrays.vector<std::uint8_t>("integer_classes", 1)[0] != 0;
   parts.fingerprints = file.arrays.vector<std::uint64_t>("example_fingerprints", example_count);
+  // Format 1 lacks this array.
+  parts.saw_blank =
+      file.arrays.has("saw_blank") && file.arrays.vector<std::uint8_t>("saw_blank", 1)[0] != 0;
   parts.scorer = parts.options.method->load(file.arrays, parts.shape);
   return parts;
 }
@@ -56,6 +60,7 @@ void Model::save(const std::filesystem::path& path) const {
   file.arrays.put("calibration_trust", std::vector{model.calibration.trust});
   file.arrays.put("integer_classes", std::vector<std::uint8_t>{integer_classes()});
   file.arrays.put("example_fingerprints", model.fingerprints);
+  file.arrays.put("saw_blank", std::vector<std::uint8_t>{model.saw_blank});
   write_model_file(file, path);
 }
 

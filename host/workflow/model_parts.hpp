@@ -20,6 +20,7 @@ struct Model::Parts {
   Calibration calibration;
   bool integer_classes = false;
   std::vector<std::uint64_t> fingerprints;  // Of the examples, sorted; to know them in a test.
+  bool saw_blank = false;  // Whether a class was flat, so that blank images get labels.
 
   // One set an item, as the scorer takes them; those that have an error are empty. Input that does
   // not belong with the model is an Error. It must have passed check_dataset.

@@ -4,6 +4,7 @@
 
 #include "base/random.hpp"
 #include "host/data/extract_images.hpp"
+#include "host/data/flat_images.hpp"
 #include "host/features/batch_extractor.hpp"
 #include "host/runtime/sets_builder.hpp"
 #include "host/workflow/costs.hpp"
@@ -128,8 +129,8 @@ void check_input(const Dataset& input, const Model::Parts& model) {
 
 Predictions predict_on(const Dataset& input, const Model::Parts& model, const Job& job) {
   const std::optional<BatchScorer> resident = model.scorer->on_backend(job);
-  // A work folder keeps the features, so they must reach the host.
-  if (resident && !input.images.empty() && job.execution().work_dir.empty() &&
+  // A work folder keeps the features, so they must reach the host. So must blank images' swatches.
+  if (resident && !input.images.empty() && !model.saw_blank && job.execution().work_dir.empty() &&
       model.shape.element == Element::uint8) {
     const auto options = builtin_options(input, model.options.extraction.without_augmentation());
     if (options) return label_images(input, *options, *resident, model, job);
@@ -149,6 +150,10 @@ Predictions Model::predict(const Dataset& input, const Execution& execution) con
 Items Model::Parts::prepare(const Dataset& input, const Job& job) const {
   check_input(input, *this);
   Items prepared = extract_checked(input, options.extraction.without_augmentation(), job);
+  require(!scorer->uses_levels() || !forgets_levels(prepared.extraction), input.source,
+          " and the model do not belong together: the model uses the levels of deep images, which "
+          "range=image and format 1 leave out; extract the features again");
+  if (saw_blank) use_blank_items(prepared, job);
   FeatureSets& sets = prepared.features;
   if (sets.row_count() == 0) return prepared;
   check_compatible(prepared.space(), {.source = "the model", .dimension = shape.dimension});

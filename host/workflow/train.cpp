@@ -1,4 +1,5 @@
 #include "host/workflow/train.hpp"
+#include "host/data/flat_images.hpp"
 
 #include <algorithm>
 
@@ -64,7 +65,9 @@ std::optional<double> median_scale(std::vector<double> scales) {
 }  // namespace
 
 Training train_on(const Dataset& data, const ResolvedOptions& options, const Job& job) {
-  const Items items = usable_items(extract_items(data, options.extraction, job), job);
+  Items extracted = extract_items(data, options.extraction, job);
+  const bool saw_blank = use_flat_classes(extracted, job);
+  const Items items = usable_items(std::move(extracted), job);
   const Labelling labelling(items, data, job);
   const std::vector<Index> originals = items.originals();
   const Examples examples = examples_of(items, labelling, originals);
@@ -74,7 +77,7 @@ Training train_on(const Dataset& data, const ResolvedOptions& options, const Job
   const Calibration calibration = fit_calibration(held.scores, held.labels, held.groups);
 
   TrainingSummary summary{.items = std::ssize(originals),
-.groups = std::ranges::max(examples.groups) + 1,
+                          .groups = std::ranges::max(examples.groups) + 1,
                           .median_scale = median_scale(items.scales),
                           .notes = std::move(fit.notes)};
   if (calibration.fitted) {
@@ -91,11 +94,12 @@ Training train_on(const Dataset& data, const ResolvedOptions& options, const Job
   std::ranges::sort(fingerprints);
   const ScorerShape shape{items.features.element, items.features.dimension, examples.class_count,
                           examples.size()};
-  return {Model(std::make_shared<const Model::Parts>(Model::Parts{
-              options, labelling.classes,
-              without_shared_folders(picked(items.names, examples.sets)), examples.labels, shape,
-              std::move(fit.scorer), calibration, items.integer_labels, std::move(fingerprints)})),
-          std::move(summary)};
+  return {
+      Model(std::make_shared<const Model::Parts>(Model::Parts{
+          options, labelling.classes, without_shared_folders(picked(items.names, examples.sets)),
+          examples.labels, shape, std::move(fit.scorer), calibration, items.integer_labels,
+          std::move(fingerprints), saw_blank})),
+      std::move(summary)};
 }
 
 Training train(const Dataset& data, const MethodOptions& options, const Execution& execution) {

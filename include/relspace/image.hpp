@@ -12,8 +12,8 @@ namespace relspace {
 enum class Sample { uint8, uint16, float32 };
 
 // Upright pixels, top row first. The same picture gives the same features as its lossless file:
-// alpha is laid over white, and deep samples are stretched. But floats that are all multiples of
-// 1/255 from 0 to 1, or all whole numbers from 0 to 255, count as the bytes that they came from.
+// alpha is laid over a backdrop, and deep samples are stretched. But floats that are all multiples
+// of 1/255 from 0 to 1, or all whole numbers from 0 to 255, count as the bytes that they came from.
 struct PixelArray {
   const void* data = nullptr;  // The first sample of the top left pixel.
   Index height = 0;

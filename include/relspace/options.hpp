@@ -12,6 +12,18 @@
 
 namespace relspace {
 
+// The values of a deep image (16 bits, or floats) that mean black and white. Bytes have no range.
+struct SampleRange {
+  enum class Kind {
+    automatic,  // Each image's own, which FeatureSets::levels keeps for the model to use.
+    image,      // Each image's own, which are then forgotten.
+    given,      // These two, for all images.
+  };
+  Kind kind = Kind::automatic;
+  double black = 0;
+  double white = 0;
+};
+
 // How images become descriptors.
 struct FeatureOptions {
   // Of "geometric-blur", "sift" and "dense-sift". With several, rows are padded with zeros to the
@@ -33,6 +45,8 @@ struct FeatureOptions {
   // A value is 512 sqrt(v / (sum of v + 0.02)), at most 255: RootSIFT, short for faint patches.
   std::vector<double> bins = {4};
   std::vector<double> steps = {8};
+
+  SampleRange range;
 
   RELSPACE_API void validate() const;
 };

@@ -12,7 +12,7 @@ struct Pixels {
   bool unreadable = false;   // The file is at fault, rather than a blank or tiny image.
 };
 
-// An image as the built-in features see it, for those who compute their own: upright, over white,
+// An image as the built-in features see it, for those who compute their own: upright, opaque,
 // and resized to about `area` pixels.
 RELSPACE_API Pixels read_pixels(const Image& image, Index area);
 

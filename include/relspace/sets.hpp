@@ -33,6 +33,23 @@ constexpr Element element_of = sizeof(T) == 1   ? Element::uint8
 // Squared distances between uint8 rows of this length still fit 31 bits.
 inline constexpr Index max_dimension = 32768;
 
+// What stretching a deep image to bytes leaves out, in the unit of its samples.
+struct ImageLevels {
+  float black = 0;  // The value that became 0.
+  float white = 0;  // The value that became 255.
+  float mean = 0;   // Of the image between those two.
+
+  bool known() const { return white > black; }
+};
+
+// All that a blank image shows: RGBA, row by row. Alpha is 255, or 0 where there is no swatch.
+struct Swatch {
+  static constexpr Index side = 8;
+  std::uint8_t pixels[side][side][4] = {};
+
+  bool known() const { return pixels[0][0][3] != 0; }
+};
+
 // S sets with N rows in all. Copies share their memory.
 struct FeatureSets {
   Element element = Element::uint8;
@@ -46,6 +63,9 @@ struct FeatureSets {
   Array<float> sizes;            // (S, 2): each image's width and height in those pixels
   Array<std::int32_t> channels;  // (N): the scale or kind of each descriptor
   Array<std::uint8_t> colours;   // (N, colour_dimension): the colour around each position
+  // These two may be known of some sets only.
+  Array<ImageLevels> levels;  // (S): of deep images
+  Array<Swatch> swatches;     // (S): of blank images, whose sets are empty
 
   // Mean CIELAB L, a, b in each quarter of the patch (top left, top right, bottom left, bottom
   // right), stored as 2.55 L, a + 128, b + 128.
@@ -64,6 +84,8 @@ struct FeatureSets {
   Index size() const { return offsets.size() - 1; }
   Index row_count() const { return offsets[size()]; }
   Index row_count(Index set) const { return offsets[set + 1] - offsets[set]; }
+  ImageLevels levels_of(Index set) const { return levels.empty() ? ImageLevels{} : levels[set]; }
+  Swatch swatch_of(Index set) const { return swatches.empty() ? Swatch{} : swatches[set]; }
   Index row_bytes() const { return dimension * size_of(element); }
 
   // T must be the type of `element`.
@@ -88,7 +110,8 @@ struct FeatureSets {
   RELSPACE_API void check_finite(const std::string& what) const;
 };
 
-// The parts' sets one after another. An optional array is kept if every part with rows has it.
+// The parts' sets one after another. An optional array is kept if every part with rows has it;
+// levels and swatches are if any part has.
 RELSPACE_API FeatureSets concatenate(std::span<const FeatureSets> parts);
 
 }  // namespace relspace

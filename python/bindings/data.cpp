@@ -26,13 +26,15 @@ const std::array dtypes{nb::dtype<std::uint8_t>(), dtype(nb::dlpack::dtype_code:
 template <class T, class Source>
 Array<T> borrowed(const Source& array) {
   if (!array.is_valid()) return {};
-  return Array<T>({static_cast<const T*>(array.data()), array.nbytes() / sizeof(T)},
-                  std::make_shared<Source>(array));
+  return Array<T>(
+      {static_cast<const T*>(static_cast<const void*>(array.data())), array.nbytes() / sizeof(T)},
+      std::make_shared<Source>(array));
 }
 
 Dataset dataset_of_sets(const Rows& rows, const OnHost<Index>& offsets,
                         const OnHost<float>& positions, const OnHost<float>& sizes,
                         const OnHost<std::int32_t>& channels, const OnHost<std::uint8_t>& colours,
+                        const OnHost<float>& levels, const OnHost<std::uint8_t>& swatches,
                         const std::string& source) {
   const auto* type = std::ranges::find(dtypes, rows.dtype());
   if (type == dtypes.end()) throw nb::type_error("descriptors must be uint8 or floats");
@@ -43,7 +45,9 @@ Dataset dataset_of_sets(const Rows& rows, const OnHost<Index>& offsets,
                          borrowed<float>(positions),
                          borrowed<float>(sizes),
                          borrowed<std::int32_t>(channels),
-                         borrowed<std::uint8_t>(colours)};
+                         borrowed<std::uint8_t>(colours),
+                         borrowed<ImageLevels>(levels),
+                         borrowed<Swatch>(swatches)};
   sets.check_shapes(source);
   Dataset data = Dataset::of(sets);
   data.source = source;
@@ -80,10 +84,11 @@ Dataset dataset_of_images(const nb::list& given) {
   return Dataset::of(images);
 }
 
-template <class T>
+// A struct gives its members, which are of the type Value.
+template <class T, class Value = T>
 auto flat(Array<T> FeatureSets::* member) {
   return [member](const Dataset& data) {
-    const Array<T>& values = data.features.*member;
+    const Array<Value> values = (data.features.*member).template as<Value>();
     return values.empty() ? nb::none() : numpy_of(values, {static_cast<size_t>(values.size())});
   };
 }
@@ -103,7 +108,8 @@ nb::object descriptors_of(const Dataset& data) {
 void bind_data(nb::module_& module) {
   nb::class_<Dataset>(module, "Dataset")
       .def_static("of_sets", dataset_of_sets, nb::arg(), nb::arg(), nb::arg().none(),
-                  nb::arg().none(), nb::arg().none(), nb::arg().none(), nb::arg())
+                  nb::arg().none(), nb::arg().none(), nb::arg().none(), nb::arg().none(),
+                  nb::arg().none(), nb::arg())
       .def_static("of_images", dataset_of_images)
       .def_static("concatenate",
                   [](const std::vector<Dataset>& parts) { return concatenate(parts); })
@@ -121,6 +127,8 @@ void bind_data(nb::module_& module) {
       .def_prop_ro("sizes", flat(&FeatureSets::sizes))
       .def_prop_ro("channels", flat(&FeatureSets::channels))
       .def_prop_ro("colours", flat(&FeatureSets::colours))
+      .def_prop_ro("levels", flat<ImageLevels, float>(&FeatureSets::levels))
+      .def_prop_ro("swatches", flat<Swatch, std::uint8_t>(&FeatureSets::swatches))
       .def(
           "read_pixels",
           [](const Dataset& data, Index item, Index area) {

@@ -27,7 +27,17 @@ from ._features import (
     with_copies,
 )
 
-NAMED_SETTINGS = ("method", "effort", "features", "pixels", "augment", "preset", "context", "seed")
+NAMED_SETTINGS = (
+    "method",
+    "effort",
+    "features",
+    "pixels",
+    "range",
+    "augment",
+    "preset",
+    "context",
+    "seed",
+)
 
 
 class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -49,6 +59,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         effort: str | None = None,
         features: str | None = None,
         pixels: int | None = None,
+        range: tuple[float, float] | str | None = None,
         augment: str | None = None,
         preset: str | None = None,
         context: str | None = None,
@@ -64,6 +75,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.effort = effort
         self.features = features
         self.pixels = pixels
+        self.range = range
         self.augment = augment
         self.preset = preset
         self.context = context

@@ -35,6 +35,8 @@ class Dataset:
     sizes: NDArray[np.float32] | None
     channels: NDArray[np.int32] | None
     colours: NDArray[np.uint8] | None
+    levels: NDArray[np.float32] | None
+    swatches: NDArray[np.uint8] | None
     @staticmethod
     def of_sets(
         rows: Any,
@@ -43,6 +45,8 @@ class Dataset:
         sizes: NDArray[np.float32] | None,
         channels: NDArray[np.int32] | None,
         colours: NDArray[np.uint8] | None,
+        levels: NDArray[np.float32] | None,
+        swatches: NDArray[np.uint8] | None,
         source: str,
         /,
     ) -> Dataset: ...

@@ -115,7 +115,9 @@ class Gallery:
     ) -> None:
         given, rows = placed_sets(b, "b", lengths_b)
         self._rows = rows.clone() if is_tensor(rows) else rows.copy()
-        self._sets = _core.Dataset.of_sets(self._rows, given.offsets, None, None, None, None, "b")
+        self._sets = _core.Dataset.of_sets(
+            self._rows, given.offsets, None, None, None, None, None, None, "b"
+        )
         self._sets.names, self._sets.extraction = given.names, given.extraction
         self._device, stream = device_and_stream(device, rows)
         self._rebuild = partial(Gallery, quantize=quantize, device=device, threads=threads)

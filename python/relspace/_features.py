@@ -18,6 +18,8 @@ from ._images import Images, images_dataset, is_in_memory
 Path: TypeAlias = str | os.PathLike[str]
 # Images or their paths; (n, D) arrays or FeatureSets; an (S, n, D) array; or a folder or file.
 Items: TypeAlias = Sequence[Any] | Array | Ragged | Path
+# The shapes of what only some sets have. Zeros stand for it in the others.
+OF_SOME_SETS = {"levels": (3,), "swatch": (8, 8, 4)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +34,8 @@ class FeatureSet:
     extraction: Mapping[str, str] = field(default_factory=dict)  # How it was made.
     group: str = ""  # Sets of one group never vouch for each other in training.
     copies: tuple["FeatureSet", ...] = ()  # Augmented ones: trained on, but never labelled.
+    levels: ArrayLike | None = None  # Of a deep image: its black, its white and its mean.
+    swatch: ArrayLike | None = None  # (8, 8, 4) uint8: all that a blank image shows.
 
     def __len__(self) -> int:
         return len(self.descriptors)
@@ -97,6 +101,10 @@ class Features(Sequence[FeatureSet]):
         def part(values: NDArray[Any] | None, which: slice | int, *shape: int) -> Array:
             return None if values is None else values.reshape(-1, *shape)[which]
 
+        def known(name: str, values: NDArray[Any] | None) -> Array:
+            own = part(values, index, *OF_SOME_SETS[name])
+            return own if own is not None and own.any() else None
+
         return FeatureSet(
             data.descriptors[rows],
             part(data.positions, rows, 2),
@@ -104,6 +112,8 @@ class Features(Sequence[FeatureSet]):
             part(data.channels, rows),
             part(data.colours, rows, 12),
             data.extraction,
+            levels=known("levels", data.levels),
+            swatch=known("swatch", data.swatches),
         )
 
     def save(self, path: Path) -> None:
@@ -117,9 +127,10 @@ def joined(sets: Sequence[FeatureSet], name: str, what: str, dtype: DTypeLike) -
     parts = []
     for i, one in enumerate(sets):
         n = len(one)
-        shape = {"positions": (n, 2), "size": (2,), "channels": (n,), "colours": (n, 12)}[name]
+        shapes = {"positions": (n, 2), "size": (2,), "channels": (n,), "colours": (n, 12)}
+        shape = (shapes | OF_SOME_SETS)[name]
         value = getattr(one, name)
-        if value is None and n > 0:
+        if value is None and n > 0 and name not in OF_SOME_SETS:
             raise Error(f"{what}, set {i} has no {name}, but other sets have")
         part = np.zeros(shape) if value is None else on_host(value)
         if part.shape != shape:
@@ -144,6 +155,8 @@ def described_dataset(whole: Ragged, described: Sequence[FeatureSet], what: str)
         joined(described, "size", what, np.float32),
         joined(described, "channels", what, np.int32),
         joined(described, "colours", what, np.uint8),
+        joined(described, "levels", what, np.float32),
+        joined(described, "swatch", what, np.uint8),
         what,
     )
     for i, one in enumerate(described):

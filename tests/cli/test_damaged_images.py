@@ -50,7 +50,8 @@ def test_a_jpeg_with_a_zeroed_sector_is_unreadable(skipped, capfd, options):
         pixels = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_COLOR)
         reported.append(pixels is None or "Corrupt" in capfd.readouterr().err)
     assert sum(reported) > len(damaged) / 2
-    assert np.array(skipped(damaged))[reported].all()
+    refused = np.array(skipped(damaged))
+    assert refused[reported].all() and (refused.all() or "progressive" in options)
 
 
 @pytest.mark.parametrize("options", JPEGS, ids=str)
@@ -63,6 +64,7 @@ def test_a_jpeg_with_harmless_quirks_is_read(skipped, options):
         whole[:tables] + bytes(range(100)) + whole[tables:],
         whole[:version] + b"\3" + whole[version + 1 :],
         whole + b"a trailer" * 50,
+        encoded("JPEG", Image.new("RGB", (900, 700), "red"), optimize=True, **options),
     ]
     assert not any(skipped(quirks))
 

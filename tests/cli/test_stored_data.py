@@ -37,6 +37,13 @@ def test_a_stored_feature_file_still_goes_with_its_model(relspace, version):
     check(relspace("predict", model, version / "extracted.npz").stdout, model.with_suffix(".csv"))
 
 
+@pytest.mark.parametrize("version", VERSIONS[1:], ids=lambda folder: folder.name)
+@pytest.mark.parametrize("kind", ["deep", "deep.npz"])
+def test_a_stored_model_of_deep_images_labels_as_it_did(relspace, version, kind):
+    model = version / "joint-deep.model"
+    check(relspace("predict", model, version / kind).stdout, model.with_suffix(".csv"))
+
+
 def without_setting(model, part, name, copy):
     with zipfile.ZipFile(model) as old, zipfile.ZipFile(copy, "w") as new:
         for entry in old.namelist():

@@ -1,10 +1,13 @@
 """A process that has read images can still read them after it has been forked."""
 
+import os
 import subprocess
 import sys
+from pathlib import Path
 
 import cv2
 import numpy as np
+import relspace as package
 from PIL import Image
 
 PROGRAM = """
@@ -31,6 +34,13 @@ def test_a_forked_worker_reads_every_format(tmp_path):
     for extension in ("png", "tif", "webp", "gif"):
         rgba.save(tmp_path / f"frames.{extension}", **frames)
     rgb.convert("CMYK").save(tmp_path / "cmyk.jpg")
+    rgb.convert("LAB").save(tmp_path / "lab.tif")
+    rgba.convert("LA").save(tmp_path / "grey_alpha.png")
+    (tmp_path / "dim.pgm").write_bytes(b"P5 600 400 63 " + (np.array(rgb)[..., 0] // 4).tobytes())
+    cv2.imwrite(str(tmp_path / "deep.png"), np.uint16(rgba) * 257)
     cv2.imwrite(str(tmp_path / "floats.pfm"), np.float32(rgb))
     cv2.imwrite(str(tmp_path / "text.ppm"), np.array(rgb), [cv2.IMWRITE_PXM_BINARY, 0])
-    subprocess.run([sys.executable, "-c", PROGRAM, *tmp_path.iterdir()], check=True)
+    environment = os.environ | {"PYTHONPATH": str(Path(package.__file__).parents[1])}
+    subprocess.run(
+        [sys.executable, "-c", PROGRAM, *tmp_path.iterdir()], check=True, env=environment
+    )

@@ -62,6 +62,34 @@ bool tiff_declares_alpha(const Owned<VipsSource>& source) {
          kinds[count - 1] != EXTRASAMPLE_UNSPECIFIED;
 }
 
+// Lays bytes over a backdrop. vips_flatten would start threads, for which a process that is forked
+// afterwards waits for ever.
+template <int bands>
+int flatten_region(VipsRegion* out, void* input, void* /*image*/, void* level, gboolean* /*stop*/) {
+  auto* in = static_cast<VipsRegion*>(input);
+  const int backdrop = GPOINTER_TO_INT(level);
+  const VipsRect area = out->valid;
+  if (vips_region_prepare(in, &area) != 0) return -1;
+  for (int y = area.top; y < area.top + area.height; ++y) {
+    const uchar* from = VIPS_REGION_ADDR(in, area.left, y);
+    uchar* to = VIPS_REGION_ADDR(out, area.left, y);
+    for (int x = 0; x < area.width; ++x, from += bands + 1) {
+      for (int c = 0; c < bands; ++c) *to++ = blended(from[c], from[bands], backdrop);
+    }
+  }
+  return 0;
+}
+
+int flatten(VipsImage* in, VipsImage** out, int backdrop, std::nullptr_t /*options*/) {
+  *out = vips_image_new();
+  g_object_ref(in);
+  vips_object_local(*out, in);
+  if (vips_image_pipelinev(*out, VIPS_DEMAND_STYLE_THINSTRIP, in, nullptr) != 0) return -1;
+  const VipsGenerateFn generate = --(*out)->Bands == 1 ? flatten_region<1> : flatten_region<3>;
+  return vips_image_generate(*out, vips_start_one, generate, vips_stop_one, in,
+                             GINT_TO_POINTER(backdrop));  // NOLINT(performance-no-int-to-ptr)
+}
+
 // An image that is not computed yet, and the steps that lead to it.
 class Pipeline {
  public:
@@ -185,22 +213,21 @@ class Pipeline {
 };
 
 // Leaves one band of grey, or three of RGB. Deep samples keep their alpha until they are stretched.
-void choose_bands(Pipeline& pipeline) {
+// Returns whether there was alpha.
+bool choose_bands(Pipeline& pipeline, std::uint8_t backdrop) {
   const VipsInterpretation space = pipeline.image()->Type;
   if (space == VIPS_INTERPRETATION_CMYK || space == VIPS_INTERPRETATION_LAB ||
       space == VIPS_INTERPRETATION_LABS || space == VIPS_INTERPRETATION_LABQ) {
     pipeline.apply(vips_colourspace, VIPS_INTERPRETATION_sRGB);
   }
   const int bands = pipeline.image()->Bands;
-  if (bands == 1 || bands == 3) return;
+  if (bands == 1 || bands == 3) return false;
   if (bands > 4 || !pipeline.may_have_alpha()) {
     pipeline.apply(vips_extract_band, 0, "n", bands == 2 ? 1 : 3);
-  } else if (pipeline.image()->BandFmt == VIPS_FORMAT_UCHAR) {
-    const double white = 255;
-    const std::unique_ptr<VipsArea, decltype(&vips_area_unref)> background(
-        VIPS_AREA(vips_array_double_new(&white, 1)), vips_area_unref);
-    pipeline.apply(vips_flatten, "background", background.get(), "max_alpha", white);
+    return false;
   }
+  if (pipeline.image()->BandFmt == VIPS_FORMAT_UCHAR) pipeline.apply(flatten, backdrop);
+  return true;
 }
 
 // Orientations 1 to 8, as Exif numbers them.
@@ -215,7 +242,7 @@ cv::Mat upright(cv::Mat pixels, int orientation) {
 
 }  // namespace
 
-FileSamples decode_file(const Image& file, const Scaling& scale) {
+FileSamples decode_file(const Image& file, const Scaling& scale, std::uint8_t backdrop) {
   Pipeline pipeline(file);
   Index width = pipeline.image()->Xsize;
   Index height = pipeline.image()->Ysize;
@@ -224,7 +251,7 @@ FileSamples decode_file(const Image& file, const Scaling& scale) {
     return std::min(pipeline.image()->Xsize, pipeline.image()->Ysize) / kept;
   };
   pipeline.start_decoding(spare());
-  choose_bands(pipeline);
+  const bool had_alpha = choose_bands(pipeline, backdrop);
   const bool deep = pipeline.image()->BandFmt != VIPS_FORMAT_UCHAR;
   const bool integers = vips_band_format_isint(pipeline.image()->BandFmt) != 0;
   if (deep) pipeline.apply(vips_cast, VIPS_FORMAT_FLOAT);
@@ -241,7 +268,7 @@ FileSamples decode_file(const Image& file, const Scaling& scale) {
                           .channels = samples->channels(),
                           .sample = deep ? Sample::float32 : Sample::uint8,
                           .owner = samples};
-  return {{pixels, width, height}, integers};
+  return {{.pixels = pixels, .width = width, .height = height, .had_alpha = had_alpha}, integers};
 }
 
 }  // namespace relspace

@@ -16,8 +16,12 @@ constexpr const char* damaged = "the JPEG file is truncated, damaged or of an un
 
 // Some cameras leave a few stray bytes after a scan.
 constexpr size_t most_stray_bytes = 32;
-// Damage tends to zero whole sectors, and a scan's own data hardly ever has this many in a row.
-constexpr size_t zeroed_bytes = 128;
+
+// Damage tends to zero whole sectors. Only a flat picture's own data has such a run.
+bool has_zeroed_bytes(std::string_view data) {
+  constexpr size_t run = 256;
+  return data.find(std::string(run, '\0')) != std::string_view::npos;
+}
 
 class Decoder {
  public:
@@ -52,6 +56,7 @@ class Decoder {
       JSAMPROW row = pixels.ptr(y);
       jpeg_read_scanlines(&jpeg_, &row, 1);
     }
+    require<ImageError>(!has_hole(), damaged);
     // Adobe's programs, and so all others, store the inks inverted.
     if (jpeg_.out_color_space == JCS_CMYK) cv::bitwise_not(pixels, pixels);
     const cv::Rect whole_blocks(0, 0, static_cast<int>(jpeg_.image_width) / shrink,
@@ -62,6 +67,19 @@ class Decoder {
 
  private:
   size_t position() const { return file_.size() - jpeg_.src->bytes_in_buffer; }
+
+  std::string_view scans_so_far() const {
+    return file_.substr(first_scan_, position() - first_scan_);
+  }
+
+  // Zeros are valid codes, and now and then they stand for just as many blocks as they replaced.
+  // But unless they mean the end of a block, they give blocks whose coefficients are all alike.
+  bool has_hole() {
+    if (jpeg_.arith_code != 0 || jpeg_has_multiple_scans(&jpeg_) != 0) return false;
+    constexpr int end_of_block = 0;
+    const JHUFF_TBL& codes = *jpeg_.ac_huff_tbl_ptrs[jpeg_.comp_info[0].ac_tbl_no];
+    return codes.huffval[0] != end_of_block && has_zeroed_bytes(scans_so_far());
+  }
 
   // Of the warning that has just been given.
   bool is_harmless() const {
@@ -80,12 +98,11 @@ class Decoder {
   // Of the last `count` bytes, which came before a marker and were not needed. Damage can make a
   // scan fill the picture too early, and what is left over is then the rest of its data.
   bool is_padding(size_t count) const {
-    const std::string_view scans = file_.substr(first_scan_, position() - first_scan_);
+    const std::string_view scans = scans_so_far();
     const std::string_view used = scans.substr(0, scans.size() - std::min(count, scans.size()));
     const std::string_view left = scans.substr(used.size());
     if (left.empty() || left.find_first_not_of(left[0]) == std::string_view::npos) return true;
-    return count <= most_stray_bytes &&
-           used.find(std::string(zeroed_bytes, '\0')) == std::string_view::npos;
+    return count <= most_stray_bytes && !has_zeroed_bytes(used);
   }
 
   std::string_view file_;

@@ -25,10 +25,11 @@ Embedding::Embedding(const NamedArrays& arrays, const ScorerShape& shape)
     const bool whole = arrays.has(prefix + "whole");
     require(mirrored_ ? !mean && !whole : flags(s, 0) == 0,
             "the array spaces disagrees with mirrored");
-    add(whole                            ? make_whole_space(reader_)
-        : mean                           ? load_mean_space(arrays, prefix, reader_)
-        : arrays.has(prefix + "anchors") ? load_anchor_space(arrays, prefix, reader_, shape)
-                                         : load_fisher_space(arrays, prefix, reader_),
+    add(whole                                ? make_whole_space(reader_)
+        : mean                               ? load_mean_space(arrays, prefix, reader_)
+        : arrays.has(prefix + "level_bumps") ? load_levels_space(arrays, prefix)
+        : arrays.has(prefix + "anchors")     ? load_anchor_space(arrays, prefix, reader_, shape)
+                                             : load_fisher_space(arrays, prefix, reader_),
         flags(s, 0) != 0, flags(s, 1) != 0);
   }
 }

@@ -66,11 +66,12 @@ Patches Patches::only(Index set) const {
           offsets[set] < descriptors.rows ? descriptors.slice(offsets[set], count)
                                           : DeviceMatrix<const float>(),
           {0, count},
-          {runs[set]}};
+          {runs[set]},
+          {levels[set]}};
 }
 
 Patches Patches::as_one_set() const {
-  Patches all{values, descriptors, {0, values.rows}, {{}}};
+  Patches all{values, descriptors, {0, values.rows}, {{}}, {ImageLevels{}}};
   for (const auto& own : runs) all.runs[0].insert(all.runs[0].end(), own.begin(), own.end());
   return all;
 }
@@ -192,6 +193,7 @@ std::function<Patches(const DeviceSets&)> PatchReader::on(const Backend& backend
       const Index set = i % sets.size();
       frames[set] = batch.layouts[set].frame;
       patches.runs.push_back(batch.layouts[set].runs);
+      patches.levels.push_back(sets.levels_of(set));
       patches.offsets.push_back(patches.offsets.back() + sets.row_count(set));
     }
     const auto its_frames = upload(backend, frames);

@@ -15,6 +15,7 @@ struct Patches {
   DeviceMatrix<const float> descriptors;
   std::vector<Index> offsets{0};
   std::vector<std::vector<ChannelRun>> runs;  // Of each set.
+  std::vector<ImageLevels> levels;            // Likewise.
 
   const Backend& backend() const { return *values.backend; }
   Index size() const { return std::ssize(runs); }

@@ -13,6 +13,8 @@ constexpr float whitening_floor = 1e-5F;
 constexpr float lightness_weight = 0.3F;
 // Where one example in so many is grey, lightness gets a view of its own beside those of colour.
 constexpr Index grey_share_for_lightness = 5;
+// Levels are learnt where one image in so many is deep. Fewer are strays.
+constexpr Index deep_share_with_levels = 8;
 
 // The factors of a Selection. Those of the spaces below, and the views' default weights, were
 // chosen by leave-one-out accuracy: see docs/joint.md.
@@ -56,6 +58,7 @@ class Planner {
                            options_.components / 4, 1, next_random()),
           0, true);
     }
+    if (wants("colour")) add_levels();
     require<UsageError>(!plan_.names.empty(), "these descriptors allow none of the views ",
                         joined(options_.views));
     stage_.advance();
@@ -117,6 +120,16 @@ class Planner {
     if (wants("whole") && std::ranges::all_of(inputs_.population.examples.sets, has_whole)) {
       add("whole", 2, make_whole_space(reader_));
     }
+  }
+
+  // What lightness is to the colours of 8-bit images.
+  void add_levels() {
+    const Examples& examples = inputs_.population.examples;
+    std::vector<ImageLevels> known;
+    for (const Index set : examples.sets) known.push_back(inputs_.population.pool.levels_of(set));
+    std::erase_if(known, std::not_fn(&ImageLevels::known));
+    if (deep_share_with_levels * std::ssize(known) < examples.size()) return;
+    add("levels", 0.1, fit_levels_space(known));
   }
 
   // The first of the last `count` grids. Large patches match objects best, and are few.

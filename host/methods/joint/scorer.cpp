@@ -54,6 +54,11 @@ JointScorer::JointScorer(const NamedArrays& arrays, const ScorerShape& shape)
       biases_(arrays.vector<float>("biases", shape.class_count)),
       example_count_(shape.example_count) {}
 
+bool JointScorer::uses_levels() const {
+  return std::ranges::any_of(
+      embedding_.views(), [&](const View& view) { return embedding_.space(view).uses_levels(); });
+}
+
 NamedArrays JointScorer::arrays() const {
   NamedArrays arrays;
   embedding_.save(arrays);

@@ -19,6 +19,7 @@ class JointScorer : public Scorer {
   std::optional<BatchScorer> on_backend(const Job& job) const override;
   std::optional<Evidence> evidence(const FeatureSets& set, int label,
                                    const Job& job) const override;
+  bool uses_levels() const override;
   NamedArrays arrays() const override;
 
  private:

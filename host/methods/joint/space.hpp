@@ -17,6 +17,7 @@ class Space {
   virtual Index width() const = 0;
   // For each coordinate, the example that it was drawn from; or empty.
   virtual std::span<const std::int32_t> owners() const { return {}; }
+  virtual bool uses_levels() const { return false; }
   // The space and the back end outlive the result.
   virtual Encoder encoder(const Backend& backend) const = 0;
   // Adds to each patch of one set its share of a linear score. Coordinate d has the weight
@@ -63,5 +64,9 @@ std::unique_ptr<Space> load_mean_space(const NamedArrays& arrays, const std::str
 
 // The one descriptor of the whole image, where sets have that: see has_whole_row().
 std::unique_ptr<Space> make_whole_space(const PatchReader& reader);
+
+// The levels of deep images. Those of the examples are all known.
+std::unique_ptr<Space> fit_levels_space(std::span<const ImageLevels> examples);
+std::unique_ptr<Space> load_levels_space(const NamedArrays& arrays, const std::string& prefix);
 
 }  // namespace relspace::joint
