@@ -35,23 +35,23 @@ std::vector<Guess> likeliest(const Model& model, const Predictions& all, Index i
   return guesses;
 }
 
-std::string as_csv(const std::vector<Answer>& answers, size_t guess_count) {
+std::string csv_header(size_t guess_count) {
   Row header{"name", "label", "score", "error"};
   for (size_t rank = 2; rank <= guess_count; ++rank) {
     header.insert(header.end(), {text("label_", rank), text("score_", rank)});
   }
-  std::string table = csv_line(header);
-  for (const Answer& answer : answers) {
-    Row row{inert(answer.name)};
-    for (const Guess& guess : answer.guesses) {
-      row.insert(row.end(), {inert(guess.label), fixed(guess.probability, 6)});
-    }
-    row.resize(header.size() - 1);
-    row.insert(row.begin() + 3, inert(answer.error));
-    if (answer.rejected) row[1].clear();
-    table += csv_line(row);
+  return csv_line(header);
+}
+
+std::string csv_of(const Answer& answer, size_t guess_count) {
+  Row row{inert(answer.name)};
+  for (const Guess& guess : answer.guesses) {
+    row.insert(row.end(), {inert(guess.label), fixed(guess.probability, 6)});
   }
-  return table;
+  row.resize(1 + 2 * guess_count);
+  row.insert(row.begin() + 3, inert(answer.error));
+  if (answer.rejected) row[1].clear();
+  return csv_line(row);
 }
 
 Json json_of(const Answer& answer, bool with_runners_up) {
@@ -69,13 +69,39 @@ Json json_of(const Answer& answer, bool with_runners_up) {
   return row;
 }
 
-std::string table_of(const std::vector<Answer>& answers, size_t guess_count, const Shard& shard,
-                     const Arguments& arguments) {
-  if (!arguments.json) return as_csv(answers, guess_count) + shard.mark(Shard::Format::csv);
-  Json rows = Json::array();
-  for (const Answer& answer : answers) rows.push_back(json_of(answer, arguments.top > 0));
-  return text(shard ? Shard::json_start : "", json_text(rows), shard.mark(Shard::Format::json));
-}
+// The output's text, which is all that is kept of an answer.
+class Table {
+ public:
+  Table(const Arguments& arguments, size_t guess_count, const Shard& shard)
+      : arguments_(arguments), guess_count_(guess_count) {
+    text_ = arguments.json ? text(shard ? Shard::json_start : "", "[") : csv_header(guess_count);
+  }
+
+  void add(const Answer& answer) {
+    if (arguments_.json) {
+      const std::string list = json_text(Json::array({json_of(answer, arguments_.top > 0)}));
+      if (any_) text_ += ',';
+      text_.append(list, 1, list.size() - 1 - json_end.size());
+    } else {
+      text_ += csv_of(answer, guess_count_);
+    }
+    any_ = true;
+  }
+
+  std::string finish(const Shard& shard) && {
+    if (arguments_.json) text_ += any_ ? json_end : "]\n";
+    text_ += shard.mark(arguments_.json ? Shard::Format::json : Shard::Format::csv);
+    return std::move(text_);
+  }
+
+ private:
+  static constexpr std::string_view json_end = "\n]\n";
+
+  const Arguments& arguments_;
+  size_t guess_count_;
+  std::string text_;
+  bool any_ = false;
+};
 
 // What `shard` has of the inputs' items, counted through them all.
 std::vector<Dataset> share_of(std::vector<Dataset> inputs, Shard& shard) {
@@ -104,14 +130,14 @@ int run_predict(const Arguments& arguments) {
   if (!model.calibrated()) {
     tell("warning: the model had too few examples to hold any out, so scores are uncalibrated");
   }
-  std::vector<Answer> answers;
+  Table answers(arguments, guess_count, shard);
   int status = 0;
   std::vector<Dataset> inputs = without_copies(load_inputs(arguments, /*keep_going=*/true));
   const Execution execution = execution_for(inputs, arguments);
-  for (const Dataset& part : share_of(std::move(inputs), shard)) {
+  const auto label = [&](const Dataset& part) {
     const Predictions predictions = model.predict(part, execution);
     for (Index item = 0; item < part.size(); ++item) {
-      Answer& answer = answers.emplace_back(Answer{part.names[item], predictions.errors[item]});
+      Answer answer{part.names[item], predictions.errors[item]};
       if (answer.error.empty()) {
         answer.guesses = likeliest(model, predictions, item, guess_count);
         answer.rejected = answer.guesses[0].probability < arguments.reject_below;
@@ -119,9 +145,19 @@ int run_predict(const Arguments& arguments) {
         tell(answer.name + ": " + answer.error);
         status = 1;
       }
+      answers.add(answer);
+    }
+  };
+  // Predictions hold two numbers for each item and class, so only a slice of items has them at
+  // once.
+  constexpr Index most_scores = 1 << 20;
+  const Index slice = most_scores / std::max<Index>(std::ssize(model.classes()), 32) + 1;
+  for (const Dataset& part : share_of(std::move(inputs), shard)) {
+    for (Index first = 0; first == 0 || first < part.size(); first += slice) {
+      label(items_between(part, first, first + slice));
     }
   }
-  const std::string table = table_of(answers, guess_count, shard, arguments);
+  const std::string table = std::move(answers).finish(shard);
   if (arguments.output.empty()) {
     print(table);
   } else {

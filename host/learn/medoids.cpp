@@ -7,16 +7,21 @@
 
 namespace relspace {
 
-std::vector<Index> greedy_medoids(MatrixView<const float> distances, Index count) {
+std::vector<Index> greedy_medoids(MatrixView<const float> distances, Index count,
+                                  const std::function<void(Index, Index)>& passed) {
   const Index n = distances.rows;
+  constexpr Index block_values = 1 << 20;
   std::vector<float> nearest(n, INFINITY);
   std::vector<double> totals(n);
   std::vector<Index> chosen;
   while (std::ssize(chosen) < std::min(count, n)) {
-    parallel_for(n, [&](Index i) {
-      double total = nearest[i] > 0 ? 0 : INFINITY;
-      for (Index j = 0; j < n; ++j) total += std::min(nearest[j], distances(i, j));
-      totals[i] = total;
+    parallel_blocks(n, block_values / n + 1, [&](Index first, Index rows) {
+      for (Index i = first; i < first + rows; ++i) {
+        double total = nearest[i] > 0 ? 0 : INFINITY;
+        for (Index j = 0; j < n; ++j) total += std::min(nearest[j], distances(i, j));
+        totals[i] = total;
+      }
+      if (passed) passed(first, rows);
     });
     const Index best = std::ranges::min_element(totals) - totals.begin();
     if (std::isinf(totals[best])) break;

@@ -4,10 +4,14 @@
 
 #include <relspace/arrays.hpp>
 
+#include <functional>
+
 namespace relspace {
 
 // Up to `count` items in the order chosen; the first wins a tie. `distances` is square and finite,
 // with a zero diagonal. An item at distance 0 from a chosen one is never chosen itself.
-std::vector<Index> greedy_medoids(MatrixView<const float> distances, Index count);
+// Each step passes over the table, and tells `passed` of each block of rows that it has read.
+std::vector<Index> greedy_medoids(MatrixView<const float> distances, Index count,
+                                  const std::function<void(Index first, Index rows)>& passed = {});
 
 }  // namespace relspace

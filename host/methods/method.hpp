@@ -57,6 +57,8 @@ class Scorer {
  public:
   virtual ~Scorer() = default;
 
+  // Why this one set cannot be scored, although others of its input may be; or nothing.
+  virtual std::string objection(const FeatureSets& /*sets*/, Index /*set*/) const { return ""; }
   // (sets, classes); the largest wins. A set's scores do not depend on the other sets.
   virtual Matrix<float> scores(const FeatureSets& sets, const Job& job) const = 0;
   // Nothing if the method must see the sets on the host. The scorer and the job outlive the result.

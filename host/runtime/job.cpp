@@ -6,6 +6,7 @@
 #include <chrono>
 
 #include "base/text.hpp"
+#include "host/runtime/check_memory.hpp"
 #include "host/runtime/cost.hpp"
 #include "host/runtime/devices.hpp"
 #include "host/runtime/free_memory.hpp"
@@ -64,13 +65,9 @@ void Job::expect(const Cost& cost, std::initializer_list<const void*> arrays) co
 }
 
 void Job::check_memory_for(double held_bytes) const {
-  // Up to this much counts among what the program itself takes.
-  constexpr double always_allowed = 32 << 20;
-  // The rest is for the arrays that spill to disk only when they outgrow their share.
-  constexpr double share_for_held = 0.7;
-  const double needed = held_bytes / share_for_held;
-  if (held_bytes <= always_allowed || needed <= memory() || !backend().memory->is_host()) return;
-  throw Error(text("this job needs ", static_cast<Index>(needed / (1 << 20)) + 1,
+  const Index needed = memory_needed(held_bytes);
+  if (needed == 0 || needed <= memory() || !backend().memory->is_host()) return;
+  throw Error(text("this job needs ", (needed >> 20) + 1,
                    " MiB of memory for matrices that cannot be streamed, but may use only ",
                    memory() >> 20, " MiB. Allow more, or use fewer examples or landmarks"));
 }

@@ -163,10 +163,13 @@ Array<std::byte> map_file(int descriptor, Index size, const MemoryBudget& budget
 void hand_back(const Array<std::byte>& block) {
   const Mapping* mapping = mapping_of(block.owner());
   if (mapping == nullptr) return;
+  // Touching one page can bring in all of a huge page around it.
+  constexpr Index huge_page = 2 << 20;
   auto* start = static_cast<std::byte*>(mapping->start);
   const Index offset = block.data() - start;
-  const Index before = offset % sysconf(_SC_PAGESIZE);
-  madvise(start + offset - before, before + block.size(), MADV_DONTNEED);
+  const Index first = offset / huge_page * huge_page;
+  const Index end = (offset + block.size() + huge_page - 1) / huge_page * huge_page;
+  madvise(start + first, std::min(end, mapping->size) - first, MADV_DONTNEED);
 }
 
 bool is_mapped(const std::shared_ptr<const void>& owner) { return mapping_of(owner) != nullptr; }

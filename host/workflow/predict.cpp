@@ -162,6 +162,11 @@ Items Model::Parts::prepare(const Dataset& input, const Job& job) const {
           " has descriptors that are ", kind(sets.element), ", but the model was trained on ",
           kind(shape.element), "; if they are on one scale, convert them");
   sets = converted(sets, shape.element, job.array_budget());
+  for (Index item = 0; item < prepared.size(); ++item) {
+    if (!prepared.usable(item)) continue;
+    prepared.errors[item] = scorer->objection(sets, item);
+    if (!prepared.errors[item].empty()) prepared.statuses[item] = Status::no_features;
+  }
   return prepared;
 }
 

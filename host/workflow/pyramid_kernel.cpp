@@ -6,6 +6,7 @@
 
 #include "host/io/npy.hpp"
 #include "host/methods/contextual/pyramid_scorer.hpp"
+#include "host/runtime/check_memory.hpp"
 #include "host/runtime/sets_builder.hpp"
 #include "host/workflow/costs.hpp"
 #include "host/workflow/model_parts.hpp"
@@ -120,8 +121,7 @@ KernelMatrix whole_kernel(const KernelTask& task, const Execution& execution) {
     const Operands operands = operands_of(task, job);
     const FeatureSets& rows = operands.rows().features;
     const FeatureSets& columns = operands.columns.features;
-    contextual::check_memory(rows.size() * columns.size() * Index{sizeof(float)}, "the kernel",
-                             job);
+    check_memory(rows.size() * columns.size() * Index{sizeof(float)}, "the kernel", job);
     KernelMatrix kernel = operands.without_values();
     kernel.values = {rows.size(), columns.size()};
     for_kernel_blocks(operands.matcher, rows, columns, 0, rows.size(), job,

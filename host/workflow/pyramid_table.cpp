@@ -28,8 +28,7 @@ Digest digest_of(const Matcher& matcher) {
 }
 
 Histograms histograms_of(const Matcher& matcher, const FeatureSets& sets, const Job& job) {
-  Index bytes_each = 0;
-  for (const PyramidTree& tree : matcher.trees) bytes_each += tree.size() * sizeof(std::int32_t);
+  const Index bytes_each = matcher.histogram_bytes();
   const WorkDir kept(job, "histograms", On::backend);
   if (!kept && sets.size() * bytes_each <= job.memory() / 4) {
     return matcher.histograms(sets, first_indices(sets.size()), job);  // They stay on the device.
@@ -87,14 +86,19 @@ void for_kernel_blocks(const Matcher& matcher, const FeatureSets& rows, const Fe
   const WorkDir kept(job, "kernel", On::backend);
   const Digest table_key = kept ? Digest::of(digest_of(matcher), columns) : Digest{};
   const Index step = block_size(columns.size() * Index{sizeof(double)}, most_kernel_rows, job);
+  const Index width = job.array_budget().bytes / matcher.histogram_bytes() + 1;
   for (Index row = first; row < end; row += step) {
     const Heading heading(job, text("Row ", row - first, "/", end - first));
     Matrix<float> block(std::min(step, end - row), columns.size());
     const Digest key = kept ? Digest::of(table_key, rows.slice(row, block.rows)) : Digest{};
     kept.fill(key, {std::as_writable_bytes(std::span(block.values))}, [&] {
       const Histograms part = part_of(of_rows, row - first, block.rows);
-      job.backend().memory->copy(block.values.data(), matcher.kernel(part, of_columns, job).data,
-                                 block.values.size() * sizeof(float));
+      for (Index column = 0; column < block.columns; column += width) {
+        const Histograms some =
+            part_of(of_columns, column, std::min(width, block.columns - column));
+        const Matrix<float> tile = matcher.kernel(part, some, job).download();
+        for (Index i = 0; i < tile.rows; ++i) std::ranges::copy(tile.row(i), &block(i, column));
+      }
     });
     use(row, block);
   }

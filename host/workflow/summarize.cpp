@@ -94,8 +94,11 @@ std::vector<Index> summarize(const Dataset& input, Index count, const MethodOpti
                nearest_cost(work.sets, work.sets, {.both_ways = true, .same = true}));
     const Items candidates = candidates_of(input, resolved.extraction, job);
     const Array<float> table = chamfer_table(candidates.features, job);
+    const Index n = candidates.size();
     const std::vector<Index> chosen =
-        greedy_medoids({table.data(), candidates.size(), candidates.size()}, count);
+        greedy_medoids({table.data(), n, n}, count, [&](Index first, Index rows) {
+          hand_back(table.slice(first * n, rows * n).as<std::byte>());
+        });
     if (std::ssize(chosen) < count) {
       job.warn(text(input.source, " has only ", chosen.size(), " different items, not ", count));
     }

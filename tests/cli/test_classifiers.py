@@ -228,3 +228,17 @@ def test_a_small_class_is_not_drowned(relspace, save, method):
     test = save("test.npz", made_up(2, truth, noise=1.5), labels=truth)
     result = relspace.json("evaluate", training, "--test", test, "--method", method)
     assert min(figures["recall"] for figures in result["per_class"].values()) > 0.7
+
+
+def test_a_set_without_a_class_token_fails_alone(relspace, write_sets, tmp_path):
+    labels = np.arange(8) % 2
+    sets = np.random.default_rng(0).normal(size=(8, 5, 40)) + 3 * labels[:, None, None]
+    channels = np.tile([0, 0, 0, 0, 1], 8)
+    write_sets(tmp_path / "f.npz", sets, labels=labels, channels=channels)
+    relspace("train", tmp_path / "f.npz", "-o", tmp_path / "model")
+    channels[14] = 0
+    write_sets(tmp_path / "f.npz", sets, channels=channels)
+    for command in [["predict"], ["explain", "-o", tmp_path / "why.html"]]:
+        rows = relspace.json(*command, tmp_path / "model", tmp_path / "f.npz", status=1)
+        assert [row["label"] for row in rows] == ["0", "1", None, "1", "0", "1", "0", "1"]
+        assert "class token" in rows[2]["error"]

@@ -97,15 +97,23 @@ class BoostedLearner : public Learner {
         cross_validation(examples.labels, examples.groups, fold_count, Random(options_.seed));
     splits.insert(splits.begin(), {first_indices(examples.size())});
     Chosen chosen{.remoteness = std::vector<Remoteness>(splits.size())};
-    spaces_.reduce(
-        examples, examples.class_count, std::ssize(test_sets), [&](const ClassSpaces& spaces) {
-          const auto committees = boost_classes(spaces, examples, splits, options_.boosting, job_);
-          hold_out(spaces, committees, splits, fit.held_out);
-          const Timed timed(job_, "exemplars", On::host);
-          const Index most_linear = linear_exemplars(examples.class_count, options_);
-          chosen.add_exemplars(spaces, committees[0], most_linear);
-          if (most_linear > 0) chosen.add_remoteness(spaces, committees, most_linear);
-        });
+    // For each split and for the linear fit, a row for each exemplar of the linear term.
+    const Index linear_rows = std::min(
+        examples.size(),
+        examples.class_count * std::min<Index>(linear_exemplars(examples.class_count, options_),
+                                               options_.boosting.rounds));
+    const Index kept_bytes =
+        (std::ssize(splits) + 1) * linear_rows * examples.size() * sizeof(float);
+    spaces_.reduce(examples, examples.class_count, std::ssize(test_sets), kept_bytes,
+                   [&](const ClassSpaces& spaces) {
+                     const auto committees =
+                         boost_classes(spaces, examples, splits, options_.boosting, job_);
+                     hold_out(spaces, committees, splits, fit.held_out);
+                     const Timed timed(job_, "exemplars", On::host);
+                     const Index most_linear = linear_exemplars(examples.class_count, options_);
+                     chosen.add_exemplars(spaces, committees[0], most_linear);
+                     if (most_linear > 0) chosen.add_remoteness(spaces, committees, most_linear);
+                   });
 
     LinearFit term = linear_term(chosen.remoteness[0], examples, splits[0], fit.held_out);
     for (size_t s = 1; s < splits.size(); ++s) {
@@ -186,7 +194,7 @@ std::unique_ptr<Method> make_method(const BoostedOptions& options,
 std::vector<Index> boosted_summary(const FeatureSets& pool, const Examples& examples,
                                    const BoostedOptions& options, const Job& job) {
   std::vector<Index> summary;
-  PoolSpaces(pool, 1, options, job).reduce(examples, 1, 0, [&](const ClassSpaces& spaces) {
+  PoolSpaces(pool, 1, options, job).reduce(examples, 1, 0, 0, [&](const ClassSpaces& spaces) {
     const std::vector<Split> all{{first_indices(examples.size())}};
     const Committee committee = boost_classes(spaces, examples, all, options.boosting, job)[0][0];
     summary = picked(spaces.exemplars, chosen_spaces(committee));

@@ -34,10 +34,10 @@ struct Matching {
 };
 
 std::vector<FeatureSets> select(std::span<const FeatureSets> sets, std::span<const Index> chosen,
-                                const MemoryBudget& budget);
+                                const MemoryBudget& budget = {});
 
 // Keeps at most `most` rows of each set in each channel. Which ones depends on their number alone.
 std::vector<FeatureSets> thin(std::span<const FeatureSets> sets, Index most, std::uint64_t seed,
-                              const MemoryBudget& budget);
+                              const MemoryBudget& budget = {});
 
 }  // namespace relspace

@@ -1,6 +1,7 @@
 #include "host/methods/boosted/pool_spaces.hpp"
 
 #include "base/random.hpp"
+#include "host/runtime/check_memory.hpp"
 #include "kernels/for_each_batch.hpp"
 
 namespace relspace {
@@ -67,7 +68,7 @@ void PoolSpaces::prepare(const Examples& examples, Index space_count, Index test
 }
 
 void PoolSpaces::reduce(const Examples& examples, int class_count, Index test_count,
-                        const std::function<void(const ClassSpaces&)>& use) {
+                        Index kept_bytes, const std::function<void(const ClassSpaces&)>& use) {
   const Backend& backend = job_.backend();
   std::vector<std::vector<Index>> exemplars;
   std::vector<Index> first_spaces{0};  // Of each class.
@@ -83,10 +84,17 @@ void PoolSpaces::reduce(const Examples& examples, int class_count, Index test_co
   for (Index s = 0; s < total; ++s) anchor_counts[s] = anchor_count(anchors_, order.sets[s]);
   const Panel panel(examples.size(), anchor_counts, options_.reduction, backend);
   const double budget = device_budget(job_);
+  const auto bytes = [&](Index label) {
+    return std::ssize(exemplars[label]) * ReducedSpaces::bytes_each(panel, options_.reduction);
+  };
+  const Index largest_class = std::ranges::max(first_indices(class_count), {}, bytes);
+  const Index held = bytes(largest_class) + kept_bytes;
+  check_memory(held, text("boosting on ", examples.size(), " examples"), job_);
   const double target_bytes = all_packed_bytes(sets_, order.sets);
-  const bool streamed = target_bytes > targets_share * budget;
-  const double table_bytes =
-      table_share * budget - (streamed ? streamed_share * budget : target_bytes);
+  // What cannot be streamed comes first, and the tables have a share of what it leaves.
+  const double free = std::max(budget - std::max(held - reduced_share * budget, 0.0), budget / 4);
+  const bool streamed = target_bytes > targets_share * free;
+  const double table_bytes = table_share * free - (streamed ? streamed_share * free : target_bytes);
   const PackedChannels targets = whole_table_ || streamed
                                      ? PackedChannels()
                                      : pack(select(sets_, order.sets, copy_budget()), backend);
@@ -108,14 +116,11 @@ void PoolSpaces::reduce(const Examples& examples, int class_count, Index test_co
     in_batches(count, table_bytes, table_of, [&](Index start, Index some) {
       const std::vector<FeatureSets> own = anchors(sets.subspan(start, some));
       const SpaceTable table =
-          streamed ? SpaceTable(own, sets_, order.sets, streamed_share * budget, job_, stage)
+          streamed ? SpaceTable(own, sets_, order.sets, streamed_share * free, job_, stage)
                    : SpaceTable(own, targets, first + start, job_, stage);
       spaces.reduce(table.select(first_indices(some), order.of_example), start, stage);
     });
     return spaces;
-  };
-  const auto bytes = [&](Index label) {
-    return std::ssize(exemplars[label]) * ReducedSpaces::bytes_each(panel, options_.reduction);
   };
   in_batches(class_count, reduced_share * budget, bytes, [&](Index first, Index count) {
     ClassSpaces classes{

@@ -13,8 +13,9 @@ class PoolSpaces {
       : pool_(pool), fits_left_(fits), options_(std::move(options)), job_(job) {}
 
   // Makes the spaces of classes 0 to class_count - 1. Hands them to `use` in order, as many whole
-  // classes at a time as fit the memory. `test_count` is the number of sets that will be scored.
-  void reduce(const Examples& examples, int class_count, Index test_count,
+  // classes at a time as fit the memory. `test_count` is the number of sets that will be scored,
+  // and `kept_bytes` what `use` will have kept by the end.
+  void reduce(const Examples& examples, int class_count, Index test_count, Index kept_bytes,
               const std::function<void(const ClassSpaces&)>& use);
 
   // These three tell of the last call of reduce().

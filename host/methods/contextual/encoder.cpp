@@ -37,6 +37,10 @@ class RawRows {
         for (Index row = offsets[i]; const Index point : choice[i].points) {
           std::memcpy(to + row++ * row_bytes, from + point * row_bytes, row_bytes);
         }
+        // A sample passes over a mapped file faster than any trimmer looks.
+        if (std::ssize(choice[i].points) < sets.row_count(choice[i].set)) {
+          hand_back(sets.slice(choice[i].set, 1).descriptors);
+        }
       });
     });
   }

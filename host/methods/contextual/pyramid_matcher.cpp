@@ -1,5 +1,7 @@
 #include "host/methods/contextual/pyramid_matcher.hpp"
 
+#include "host/runtime/check_memory.hpp"
+#include "kernels/for_each_batch.hpp"
 #include "kernels/operations/arrays.hpp"
 
 namespace relspace::contextual {
@@ -36,11 +38,6 @@ PyramidTree load_tree(const NamedArrays& arrays, Index kind, Index width) {
 
 }  // namespace
 
-void check_memory(Index bytes, const std::string& what, const Job& job) {
-  require(bytes <= job.memory(), what, " would take ", (bytes >> 20) + 1, " MB, but only ",
-          job.memory() >> 20, " MB of memory may be used");
-}
-
 std::string tree_array(Index kind, const std::string& name) {
   return text("tree", kind, "_", name);
 }
@@ -51,6 +48,14 @@ Matcher Matcher::fit(const FeatureSets& sets, std::vector<Index> listed, const O
   std::erase_if(listed, [&](Index set) { return sets.row_count(set) == 0; });
   Random(options.seed, 4).shuffle(listed);
   listed.resize(std::min(std::ssize(listed), most_sets_fitted));
+  Index points = 0;
+  for (const Index set : listed) points += sets.row_count(set);
+  // Each part of the context, and the copy that a tree is grown from.
+  const Index values = options.parts > 0 ? (options.parts + 1) * options.prototypes
+                                         : 2 * std::min(options.dimensions, sets.dimension);
+  const Index sample_size = std::min(points, options.sample);
+  check_memory(sample_size * values * Index{sizeof(float)},
+               text("a sample of ", sample_size, " descriptors"), job);
   Matcher matcher{Encoder::fit(sets, listed, options, job), options.stride.value_or(1),
                   options.appearance};
 
@@ -95,6 +100,12 @@ void Matcher::store(NamedArrays& arrays) const {
   }
 }
 
+Index Matcher::histogram_bytes() const {
+  Index nodes = 0;
+  for (const PyramidTree& tree : trees) nodes += tree.size();
+  return nodes * Index{sizeof(std::int32_t)};
+}
+
 double Matcher::share_of(Index kind) const {
   return kind < encoder.kinds() ? (1 - appearance) / encoder.kinds() : appearance;
 }
@@ -102,15 +113,24 @@ double Matcher::share_of(Index kind) const {
 void Matcher::encode(const FeatureSets& sets, std::span<const Index> listed, const Job& job,
                      const std::function<void(const Batch&)>& use) const {
   const Timed timed(job, "choose points", On::host);
-  encoder.encode(sets, thinned(sets, listed, stride), job, use, appearance > 0);
+  const std::vector<Index> starts =
+      batch_starts(std::ssize(listed), job.array_budget().bytes,
+                   [&](Index i) { return sets.row_count(listed[i]) * Index{sizeof(Index)}; });
+  for (size_t i = 0; i + 1 < starts.size(); ++i) {
+    const auto some = listed.subspan(starts[i], starts[i + 1] - starts[i]);
+    const auto use_moved = [&](Batch batch) {
+      batch.first += starts[i];
+      use(batch);
+    };
+    encoder.encode(sets, thinned(sets, some, stride), job, use_moved, appearance > 0);
+  }
 }
 
 Histograms Matcher::histograms(const FeatureSets& sets, std::span<const Index> listed,
                                const Job& job) const {
   const Backend& backend = job.backend();
-  Index bytes = 0;
-  for (const PyramidTree& tree : trees) bytes += tree.size() * std::ssize(listed) * 4;
-  check_memory(bytes, text("the histograms of ", listed.size(), " sets"), job);
+  check_memory(std::ssize(listed) * histogram_bytes(),
+               text("the histograms of ", listed.size(), " sets"), job);
   std::vector<DeviceMatrix<std::int32_t>> counts;
   std::vector<DeviceMatrix<const float>> centres;
   for (const PyramidTree& tree : trees) {

@@ -27,6 +27,7 @@ struct Matcher {
   static Matcher load(const NamedArrays& arrays, Index dimension);
   void store(NamedArrays& arrays) const;
 
+  Index histogram_bytes() const;  // Of one set.
   double share_of(Index kind) const;
   // As Encoder::encode, for the points that each kind matches.
   void encode(const FeatureSets& sets, std::span<const Index> listed, const Job& job,
@@ -36,9 +37,6 @@ struct Matcher {
   // (sets of a, sets of b). An empty set has 0 with every set, itself included.
   DeviceMatrix<float> kernel(const Histograms& a, const Histograms& b, const Job& job) const;
 };
-
-// Refuses work that the job's memory cannot hold.
-void check_memory(Index bytes, const std::string& what, const Job& job);
 
 // The name under which a model stores one of the arrays that each tree has.
 std::string tree_array(Index kind, const std::string& name);

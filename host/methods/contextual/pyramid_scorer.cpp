@@ -84,10 +84,9 @@ Matrix<float> PyramidScorer::scores(const FeatureSets& sets, const Job& job) con
 Matrix<float> PyramidScorer::scores(const FeatureSets& sets, std::span<const Index> listed,
                                     const Job& job) const {
   const Backend& backend = job.backend();
-  Index values = std::ssize(support_);
-  for (const PyramidTree& tree : matcher_.trees) values += tree.size();
-  const Index room = std::min(backend.memory->batch_bytes(), job.array_budget().bytes);
-  const Index block = std::max(room / (values * Index{sizeof(float)}), least_block_sets);
+  const Index bytes = std::ssize(support_) * Index{sizeof(float)} + matcher_.histogram_bytes();
+  const Index block = std::min(std::max(backend.memory->batch_bytes() / bytes, least_block_sets),
+                               job.array_budget().bytes / bytes + 1);
   const Histograms support = support_histograms(backend);
   Matrix<float> all(std::ssize(listed), svms_.weights.rows);
   for (Index first = 0; first < all.rows; first += block) {

@@ -59,6 +59,14 @@ bool JointScorer::uses_levels() const {
       embedding_.views(), [&](const View& view) { return embedding_.space(view).uses_levels(); });
 }
 
+std::string JointScorer::objection(const FeatureSets& sets, Index set) const {
+  for (const View& view : embedding_.views()) {
+    std::string reason = embedding_.space(view).objection(sets, set);
+    if (!reason.empty()) return reason;
+  }
+  return "";
+}
+
 NamedArrays JointScorer::arrays() const {
   NamedArrays arrays;
   embedding_.save(arrays);

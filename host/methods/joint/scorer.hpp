@@ -16,6 +16,7 @@ class JointScorer : public Scorer {
   Matrix<float> scores(const FeatureSets& sets, const Job& job) const override {
     return scores(sets, first_indices(sets.size()), job);
   }
+  std::string objection(const FeatureSets& sets, Index set) const override;
   std::optional<BatchScorer> on_backend(const Job& job) const override;
   std::optional<Evidence> evidence(const FeatureSets& set, int label,
                                    const Job& job) const override;

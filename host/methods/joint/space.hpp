@@ -18,6 +18,8 @@ class Space {
   // For each coordinate, the example that it was drawn from; or empty.
   virtual std::span<const std::int32_t> owners() const { return {}; }
   virtual bool uses_levels() const { return false; }
+  // As Scorer::objection.
+  virtual std::string objection(const FeatureSets& /*sets*/, Index /*set*/) const { return ""; }
   // The space and the back end outlive the result.
   virtual Encoder encoder(const Backend& backend) const = 0;
   // Adds to each patch of one set its share of a linear score. Coordinate d has the weight

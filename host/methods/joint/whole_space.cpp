@@ -4,17 +4,23 @@
 namespace relspace::joint {
 namespace {
 
+constexpr const char* no_whole_row =
+    "the model was trained on sets whose last row has a channel of its own, as a network's class "
+    "token has, but a set here has no such row";
+
 class WholeSpace : public Space {
  public:
   explicit WholeSpace(Index dimension) : dimension_(dimension) {}
 
   Index width() const override { return dimension_; }
 
+  std::string objection(const FeatureSets& sets, Index set) const override {
+    return has_whole_row(layout_of(sets, set).runs) ? "" : no_whole_row;
+  }
+
   Encoder encoder(const Backend& backend) const override {
     return [&backend](const Patches& sets, MatrixView<float> vectors) {
-      require(std::ranges::all_of(sets.runs, has_whole_row),
-              "the model was trained on sets whose last row has a channel of its own, as a "
-              "network's class token has, but a set here has no such row");
+      require(std::ranges::all_of(sets.runs, has_whole_row), no_whole_row);
       std::vector<Index> last_rows(sets.offsets.begin() + 1, sets.offsets.end());
       for (Index& row : last_rows) --row;
       backend.run(Gather<float>{sets.descriptors, vectors, upload(backend, last_rows).data});

@@ -1,0 +1,23 @@
+// For what cannot be streamed.
+#pragma once
+
+#include "base/text.hpp"
+#include "host/runtime/job.hpp"
+
+namespace relspace {
+
+// The least memory limit of a job that must hold so many bytes at once.
+inline Index memory_needed(double held_bytes) {
+  constexpr double always_allowed = 32 << 20;  // This counts among what the program itself takes.
+  constexpr double share = 0.7;                // The rest is for the arrays that can spill to disk.
+  return held_bytes <= always_allowed ? 0 : static_cast<Index>(held_bytes / share);
+}
+
+// Throws an Error that gives the amount, unless the job may hold so many bytes for `what`.
+inline void check_memory(Index bytes, const std::string& what, const Job& job) {
+  const Index needed = memory_needed(static_cast<double>(bytes));
+  require(needed <= job.memory(), what, " would take ", (needed >> 20) + 1, " MiB, but only ",
+          job.memory() >> 20, " MiB of memory may be used");
+}
+
+}  // namespace relspace
