@@ -3,6 +3,7 @@
 #include <cmath>
 #include <map>
 
+#include "base/vectorized.hpp"
 #include "host/data/shortlist.hpp"
 #include "kernels/for_each_batch.hpp"
 
@@ -17,15 +18,28 @@ constexpr float largest_shift = 0.2F;
 // Where over half of a shortlist is near, it is a long burst or just one model of a part, so it
 // must stand out further.
 constexpr float long_burst_share = 0.85F;
-constexpr Index block = 256;  // Images whose matches are held at once: 5 MB.
+constexpr Index block = 256;  // Images whose probes and matches are held at once.
 
 // The rank of the upper quartile. So many twins can be on a shortlist, and still stand out.
 constexpr Index usual_rank(Index count) { return count * 3 / 4; }
 
-float ranked(std::span<float> values, Index rank) {
-  std::ranges::nth_element(values, values.begin() + rank);
-  return values[rank];
+// The value that sorting would put at `rank`. For so few, counting is faster: it has no branches.
+RELSPACE_VECTORIZED float ranked(std::span<const float> values, Index rank) {
+  std::array<float, Sketcher::most_probes> padded{};
+  padded.fill(INFINITY);
+  std::ranges::copy(values, padded.begin());
+  std::array<int, padded.size()> below{};
+  for (const float other : values) {
+#pragma omp simd
+    for (size_t i = 0; i < padded.size(); ++i) below[i] += other < padded[i] ? 1 : 0;
+  }
+  float result = -INFINITY;
+#pragma omp simd reduction(max : result)
+  for (size_t i = 0; i < padded.size(); ++i)
+    result = std::max(result, below[i] <= static_cast<int>(rank) ? padded[i] : -INFINITY);
+  return result;
 }
+static_assert(shortlist_size <= Sketcher::most_probes);
 
 struct Query {
   Index set = 0;
@@ -64,10 +78,16 @@ void match(std::span<const Target> targets, std::span<Matches> matches, const Sk
     rows.insert(rows.end(), sketch.descriptors.begin(), sketch.descriptors.end());
   };
   for (const auto& [set, visits] : targets) {
-    append(target_rows, wholes.emplace_back(sketcher.whole(set)));
-    for (const Visit& visit : visits) append(probe_rows, matches[visit.query].probes);
-    target_offsets.push_back(std::ssize(target_rows) / pool.row_bytes());
-    probe_offsets.push_back(std::ssize(probe_rows) / pool.row_bytes());
+    target_offsets.push_back(target_offsets.back() +
+                             wholes.emplace_back(sketcher.whole(set)).size());
+    probe_offsets.push_back(probe_offsets.back());
+    for (const Visit& visit : visits) probe_offsets.back() += matches[visit.query].probes.size();
+  }
+  target_rows.reserve(target_offsets.back() * pool.row_bytes());
+  probe_rows.reserve(probe_offsets.back() * pool.row_bytes());
+  for (size_t t = 0; t < targets.size(); ++t) {
+    append(target_rows, wholes[t]);
+    for (const Visit& visit : targets[t].second) append(probe_rows, matches[visit.query].probes);
   }
   Matrix<float> distances(probe_offsets.back(), 1);
   Matrix<std::int32_t> nearest(probe_offsets.back(), 1);
@@ -131,9 +151,8 @@ std::vector<float> ratios_of(const Matches& matches, Index sides) {
                                             shifts.row(c).subspan(first, count), usual));
     }
   }
-  scratch = costs;
   const float scale =
-      std::max(ranked(scratch, distances.rows / 2), long_burst_share * ranked(scratch, rank));
+      std::max(ranked(costs, distances.rows / 2), long_burst_share * ranked(costs, rank));
   for (float& cost : costs) cost = std::isnormal(scale) ? cost / scale : 1;
   return costs;
 }

@@ -217,8 +217,8 @@ Index Sketcher::inner_count(Index set) const {
 void Sketcher::write_layouts(Index set, MatrixView<float> layouts) const {
   const Index dimension = sets_.dimension;
   const Matrix<float> cells = sets_.element == Element::uint8
-                                  ? cells_of<std::uint8_t>(whole(set), dimension)
-                                  : cells_of<float>(whole(set), dimension);
+                                  ? cells_of<std::uint8_t>(stored(set), dimension)
+                                  : cells_of<float>(stored(set), dimension);
   for (Index side = 0; side < sides(); ++side) {
     const std::span<float> layout = layouts.row(side);
     std::ranges::fill(layout, 0);

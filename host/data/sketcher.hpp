@@ -26,7 +26,8 @@ void normalise(std::span<float> values);
 // lies nearer to its border, or gains a fill there.
 class Sketcher {
  public:
-  static constexpr Index most_probes = 48;    // Half as many blur the measure; more gain little.
+  static constexpr Index most_probes =
+      32;  // They keep the search under a tenth of the fastest training.
   static constexpr Index layout_size = 1024;  // Folding to it changes a cosine by about 0.03.
 
   // `items` have positions, and outlive the sketcher.

@@ -76,8 +76,10 @@ Calibration likeliest(const Matrix<float>& scores, std::span<const int> labels, 
   // leaves the bracket, or does not halve the step before it, gives way to bisection.
   double low = std::log(least_sharpness);
   double high = std::log(most_sharpness);
-  double at = std::clamp(std::log(std::log(4.0 * scores.columns) / std::max(spread, 1e-30)), low, high);
-  for (double step = high - low; std::abs(step) > tolerance; at += step) {
+  double at =
+      std::clamp(std::log(std::log(4.0 * scores.columns) / std::max(spread, 1e-30)), low, high);
+  double step = high - low;
+  while (std::abs(step) > tolerance) {
     const double sharpness = std::exp(at);
     double slope = target;
     double curvature = 0;
@@ -88,8 +90,10 @@ Calibration likeliest(const Matrix<float>& scores, std::span<const int> labels, 
     }
     (slope > 0 ? low : high) = at;
     const double newton = slope / (sharpness * curvature);
-    const bool safe = low <= at + newton && at + newton <= high && std::abs(newton) < std::abs(step) / 2;
+    const bool safe =
+        low <= at + newton && at + newton <= high && std::abs(newton) < std::abs(step) / 2;
     step = safe ? newton : (low + high) / 2 - at;
+    at += step;
   }
   return {std::exp(at), true};
 }
@@ -102,7 +106,8 @@ double chance_of_skill(const Calibration& calibration, const Matrix<float>& scor
   double gain = 0;
   for (Index i = 0; i < scores.rows; ++i) {
     const double probability = calibration.probability(scores.row(i), labels[i]);
-    gain += std::log(scores.columns * probability + std::numeric_limits<float>::min()) / counts[labels[i]];
+    gain += std::log(scores.columns * probability + std::numeric_limits<float>::min()) /
+            counts[labels[i]];
   }
   const double log_ratio = trials * std::max(gain, 0.0) / classes_present(counts);
   return 1 / (1 + std::sqrt(trials) * std::exp(-log_ratio));
@@ -139,7 +144,8 @@ Calibration fit_calibration(const Matrix<float>& scores, std::span<const int> la
   // wider than theirs. The rule of succession bounds what they may claim. A class's first trial is
   // not counted: when two examples find each other, that is one fact.
   const double facts = std::max(trials - classes_present(counts_of(labels, scores.columns)), 0.0);
-  const double skill = calibration.fitted ? chance_of_skill(calibration, scores, labels, trials) : 1;
+  const double skill =
+      calibration.fitted ? chance_of_skill(calibration, scores, labels, trials) : 1;
   calibration.trust = skill * (facts + 1) / (facts + 3);
   return calibration;
 }
