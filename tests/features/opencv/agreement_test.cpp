@@ -13,7 +13,7 @@ namespace {
 
 cv::Mat3b pixels_of(const std::filesystem::path& file, Index area) {
   const Job job({.device = "cpu"});
-  DecodedBatch batch = decode_batch(std::vector<Image>{file}, {area, false}, 0, job);
+  DecodedBatch batch = decode_batch(std::vector<Image>{file}, {area, false}, {}, 0, job);
   Matrix<std::uint8_t> rgb = rgb_images(batch, job)[0];
   return cv::Mat(rgb.rows, rgb.columns / 3, CV_8UC3, rgb.values.data()).clone();
 }
@@ -97,7 +97,7 @@ TEST(Resize, GivesOpencvsBytes) {
     cv::Mat image(size, trial % 2 == 0 ? CV_8UC1 : CV_8UC3);
     random.fill(image, cv::RNG::UNIFORM, 0, 256);
     const Image pixels = PixelArray{image.data, image.rows, image.cols, image.channels()};
-    DecodedBatch batch = decode_batch({&pixels, 1}, {4800}, 0, job);
+    DecodedBatch batch = decode_batch({&pixels, 1}, {4800}, {}, 0, job);
     Matrix<std::uint8_t> rgb = rgb_images(batch, job)[0];
     const cv::Mat found(rgb.rows, rgb.columns / 3, CV_8UC3, rgb.values.data());
     cv::resize(image, image, found.size(), 0, 0,
@@ -112,7 +112,7 @@ TEST(Rotations, AreOpencvsButForRounding) {
   const cv::Mat1b image = clouds(90, 70);
   const Image pixels = PixelArray{image.data, image.rows, image.cols, 1};
   const Rasters all =
-      working_images(decode_batch({&pixels, 1}, {}, 0, job), "rotations", job).rasters;
+      working_images(decode_batch({&pixels, 1}, {}, {}, 0, job), "rotations", job).rasters;
   ASSERT_EQ(all.size(), 12);
   for (int step = 1; step < 12; ++step) {
     const cv::Mat1b found(all[step].height, all[step].width, all[step].data);
