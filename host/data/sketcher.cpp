@@ -26,9 +26,11 @@ constexpr float default_twin_ratio = 0.7F;
 constexpr float keypoint_twin_ratio = 0.81F;
 constexpr float coarse_twin_ratio = 0.62F;  // For bins of 1.5 times the best width, or more.
 
-bool is_inner(Place place) {
-  return std::max(std::abs(place.x - 0.5F), std::abs(place.y - 0.5F)) < 0.5F - margin;
+bool is_within(Place place, float border) {
+  return std::max(std::abs(place.x - 0.5F), std::abs(place.y - 0.5F)) < 0.5F - border;
 }
+
+bool is_inner(Place place) { return is_within(place, margin); }
 
 Index cell_of(Place place) {
   const auto along = [](float share) {
@@ -67,7 +69,8 @@ RELSPACE_VECTORIZED Matrix<float> cells_of(const Sketch& sketch, Index dimension
 
 // Dense SIFT with bins twice as wide, from a grid whose step is two bins. Each patch gives its 2 x
 // 2 wide bins to a quarter of the new one. The diagonal neighbours of a point cover those quarters;
-// at the grid's edge the point's own row or column stands in.
+// at the grid's edge the point's own row or column stands in. The outer half of the margin is left
+// out: few probes move so far, and this grid's method trains so fast that the search would show.
 RELSPACE_VECTORIZED Sketch widened(const Sketch& grid, Index dimension) {
   constexpr Index directions = 8;
   constexpr Index bin_row = 4 * directions;
@@ -88,16 +91,20 @@ RELSPACE_VECTORIZED Sketch widened(const Sketch& grid, Index dimension) {
     }
   }
   std::vector<std::uint8_t> wide(size * dimension);
+  std::vector<Place> places;
   for (Index i = 0, x = 0; i < size; ++i, x = x + 1 == columns ? 0 : x + 1) {
+    if (!is_within(grid.places[i], margin / 2)) continue;
     const std::array across{x > 0 ? -1 : 0, x + 1 < columns ? 1 : 0};
     const std::array down{i >= columns ? -columns : 0, i + columns < size ? columns : 0};
     for (Index pair = 0; pair < 8; ++pair) {  // Of bins, side by side.
       const Index source = std::min(i + down[pair / 4] + across[pair % 2], size - 1);
-      std::memcpy(&wide[i * dimension + pair * 2 * directions],
+      std::memcpy(&wide[places.size() * dimension + pair * 2 * directions],
                   &pooled[source * bin_row + pair / 2 % 2 * 2 * directions], 2 * directions);
     }
+    places.push_back(grid.places[i]);
   }
-  return {Array<std::uint8_t>(std::move(wide)).as<std::byte>(), grid.places};
+  wide.resize(places.size() * dimension);
+  return {Array<std::uint8_t>(std::move(wide)).as<std::byte>(), std::move(places)};
 }
 
 template <class T>
