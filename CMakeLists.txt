@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(relspace VERSION 0.2.0 LANGUAGES C CXX
+project(relspace VERSION 0.3.0 LANGUAGES C CXX
         DESCRIPTION "Images as sets of local descriptors: exact set distances and classifiers")
 
 if(NOT CMAKE_BUILD_TYPE)

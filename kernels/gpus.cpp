@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "base/parallel.hpp"
 #include "base/text.hpp"
 
 namespace relspace {
@@ -61,6 +62,7 @@ std::shared_ptr<const Backend> Gpus::first_working(
 std::shared_ptr<const Backend> Gpus::open_tested(const std::vector<int>& numbers, void* stream,
                                                  Needs needs) {
   const std::scoped_lock lock(mutex_);
+  const Heartbeat none({});  // A self-test that was cut short would count as failed.
   for (const int number : numbers) {
     try {
       for (const Needs part : {Needs::kernels, needs}) {

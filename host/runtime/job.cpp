@@ -146,7 +146,7 @@ void Job::report(const Progress& progress) const {
 
 // A GPU's operations do not hold the host, and its uploads must not be interrupted.
 void Job::repeat_report() const {
-  if (last_stage_.empty() || (backend_ && !backend_->memory->is_host())) return;
+  if (backend_ && !backend_->memory->is_host()) return;
   if (!cancelled_) cancelled_ = !execution_.progress(last_progress_);
   if (cancelled_) throw Cancelled();
 }

@@ -68,8 +68,8 @@ class Job {
   mutable std::once_flag memory_measured_;
   mutable std::optional<Timings> timings_;
   mutable std::string heading_;
-  mutable std::string last_stage_;
-  mutable Progress last_progress_;
+  mutable std::string last_stage_ = "Preparing";
+  mutable Progress last_progress_{last_stage_, 0, 1};
   mutable std::atomic<bool> cancelled_ = false;
   mutable std::mutex warnings_mutex_;
   mutable std::vector<std::string> warnings_;

@@ -81,9 +81,16 @@ void label(Predictions& all, Index first, const ExtractedBatch& batch,
   }
 }
 
+void check_levels(const Dataset& input, const Settings& extraction, const Model::Parts& model) {
+  require(!model.scorer->uses_levels() || !forgets_levels(extraction), input.source,
+          " and the model do not belong together: the model uses the levels of deep images, which "
+          "range=image and format 1 leave out; extract the features again");
+}
+
 // From pixels to scores on the back end: the features never reach the host.
 Predictions label_images(const Dataset& input, const FeatureOptions& options,
                          const BatchScorer& scorer, const Model::Parts& model, const Job& job) {
+  check_levels(input, Extraction(options).settings(), model);
   const std::vector<Image> images = input.all_images();
   const BatchExtractor extractor(options, job);
   const Index most = std::max<Index>(job.batch_bytes() / scorer.bytes_per_set, 1);
@@ -150,9 +157,7 @@ Predictions Model::predict(const Dataset& input, const Execution& execution) con
 Items Model::Parts::prepare(const Dataset& input, const Job& job) const {
   check_input(input, *this);
   Items prepared = extract_checked(input, options.extraction.without_augmentation(), job);
-  require(!scorer->uses_levels() || !forgets_levels(prepared.extraction), input.source,
-          " and the model do not belong together: the model uses the levels of deep images, which "
-          "range=image and format 1 leave out; extract the features again");
+  check_levels(input, prepared.extraction, *this);
   if (saw_blank) use_blank_items(prepared, job);
   FeatureSets& sets = prepared.features;
   if (sets.row_count() == 0) return prepared;

@@ -56,3 +56,16 @@ def test_a_grey_photo_is_not_drawn_to_the_grey_class(relspace, shared, tmp_path,
     coloured = right_labels(relspace, tmp_path / "coloured", tmp_path / "test")
     assert coloured >= 27
     assert right_labels(relspace, tmp_path / "mixed", tmp_path / "test") >= coloured - 1
+
+
+def test_two_grey_classes_among_many_coloured_ones_keep_their_lightness(relspace, tmp_path):
+    random = np.random.default_rng(0)
+    shades = {"dark": [60] * 3, "light": [190] * 3}
+    shades |= {f"colour {i}": random.integers(40, 216, 3) for i in range(10)}
+    for part in ("train", "test"):
+        for name in shades if part == "train" else ("dark", "light"):
+            (tmp_path / part / name).mkdir(parents=True)
+            for i in range(4 if part == "train" else 10):
+                pixels = np.add(shades[name], random.integers(-30, 31, (48, 48, 1)))
+                Image.fromarray(np.uint8(pixels)).save(tmp_path / part / name / f"{i}.png")
+    assert right_labels(relspace, tmp_path / "train", tmp_path / "test") == 20

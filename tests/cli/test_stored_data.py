@@ -20,7 +20,7 @@ def check(printed, expected_file):
     ]
     # Another CPU or image library may round a few descriptor values the other way.
     scores = [float(row["score"]) for row in expected]
-    assert [float(row["score"]) for row in rows] == pytest.approx(scores, abs=0.03)
+    assert [float(row["score"]) for row in rows] == pytest.approx(scores, abs=0.02)
 
 
 @pytest.mark.parametrize("version", VERSIONS, ids=lambda folder: folder.name)

@@ -11,10 +11,10 @@ constexpr Index sample_size = 49'152;
 constexpr float whitening_floor = 1e-5F;
 // Lightness changes with the light, so it counts for less than hue.
 constexpr float lightness_weight = 0.3F;
-// Where one example in so many is grey, lightness gets a view of its own beside those of colour.
+// Grey examples get a view of lightness, and deep ones a view of levels, where they are one in so
+// many. Fewer are strays, unless they make up classes.
 constexpr Index grey_share_for_lightness = 5;
-// Levels are learnt where one image in so many is deep. Fewer are strays.
-constexpr Index deep_share_with_levels = 8;
+constexpr Index deep_share_for_levels = 8;
 
 // The factors of a Selection. Those of the spaces below, and the views' default weights, were
 // chosen by leave-one-out accuracy: see docs/joint.md.
@@ -86,8 +86,7 @@ class Planner {
             0, true);
       }
       loose.hue = false;
-      const Index greys = std::count(plan_.grey.begin(), plan_.grey.end(), true);
-      if (!has_hues() || grey_share_for_lightness * greys >= std::ssize(plan_.grey)) {
+      if (!has_hues() || are_common(plan_.grey, grey_share_for_lightness)) {
         add("lightness", 0.1, anchors(loose, fewer));
       }
     }
@@ -127,9 +126,21 @@ class Planner {
     const Examples& examples = inputs_.population.examples;
     std::vector<ImageLevels> known;
     for (const Index set : examples.sets) known.push_back(inputs_.population.pool.levels_of(set));
+    std::vector<bool> deep(known.size());
+    for (size_t i = 0; i < known.size(); ++i) deep[i] = known[i].known();
+    if (!are_common(deep, deep_share_for_levels)) return;
     std::erase_if(known, std::not_fn(&ImageLevels::known));
-    if (deep_share_with_levels * std::ssize(known) < examples.size()) return;
     add("levels", 0.1, fit_levels_space(known));
+  }
+
+  // Whether the marked examples are one in `share`, or most of two classes that must be told apart.
+  bool are_common(const std::vector<bool>& marked, Index share) const {
+    const Examples& examples = inputs_.population.examples;
+    std::vector<Index> majorities(examples.class_count);
+    for (Index i = 0; i < examples.size(); ++i)
+      majorities[examples.labels[i]] += marked[i] ? 1 : -1;
+    return share * std::count(marked.begin(), marked.end(), true) >= examples.size() ||
+           std::ranges::count_if(majorities, [](Index lead) { return lead > 0; }) >= 2;
   }
 
   // The first of the last `count` grids. Large patches match objects best, and are few.
