@@ -65,8 +65,7 @@ double log_loss(const Matrix<float>& held_out, const RidgeProblem& problem) {
   double total = 0;
   for (Index i = 0; i < scores.rows; ++i) {
     const double weight = 1.0 / problem.class_sizes[labels[i]];
-    sum -=
-        weight * std::log(least_probability + calibration.probability(scores.row(i), labels[i]));
+    sum -= weight * std::log(least_probability + calibration.probability(scores.row(i), labels[i]));
     total += weight;
   }
   return sum / total;
@@ -129,8 +128,9 @@ Matrix<float> nested_held_out(std::span<const Kernel> views, const Blend& defaul
   return held_out;
 }
 
-double blend_bytes(double examples, double views) {
-  constexpr double nested_share = 0.75 * 0.75;  // Of a view, without a quarter of the examples.
+double blend_bytes(double examples, double views, bool nested) {
+  // Of a view, without a quarter of the examples.
+  const double nested_share = nested ? 0.75 * 0.75 : 0;
   return views * (1 + nested_share) * 2 * sizeof(float) * examples * examples +
          ridge_bytes(examples, examples);
 }

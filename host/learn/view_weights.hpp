@@ -26,6 +26,6 @@ Matrix<float> nested_held_out(std::span<const Kernel> views, const Blend& defaul
                               const RidgeProblem& problem, const Job& job);
 
 // The most that the two above hold at once, with their views.
-double blend_bytes(double examples, double views);
+double blend_bytes(double examples, double views, bool nested);
 
 }  // namespace relspace

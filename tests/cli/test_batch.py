@@ -270,12 +270,12 @@ def test_many_sets_train_within_the_memory_or_are_refused_at_once(relspace, tmp_
         return tmp_path / name
 
     few, many = write("few.npz", 8), write("many.npz", 40_000)
-    options = "-o", tmp_path / "model", "--memory", "96M", "--threads", 2, "--effort", "fast"
+    options = "-o", tmp_path / "model", "--memory", "128M", "--threads", 2, "--effort", "fast"
     assert "MiB of memory" in relspace("train", many, *options, status=1).stderr
     # The kernel of sets by landmarks alone would take 156 MiB.
     options += "--set", "landmarks=1024", "--set", "anchors=64"
     least = peak_mebibytes(relspace.path, "train", few, *options)
-    assert peak_mebibytes(relspace.path, "train", many, *options) < least + 96
+    assert peak_mebibytes(relspace.path, "train", many, *options) < least + 128
 
 
 def test_a_mapped_file_is_not_kept_in_memory(relspace, write_sets, tmp_path):

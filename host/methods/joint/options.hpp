@@ -20,7 +20,7 @@ struct Options : JointOptions {
 
 // As Method::learner. It is in joint.cpp.
 // The most that fitting so many examples holds in matrices that cannot be streamed.
-double solver_bytes(double examples, const JointOptions& options);
+double solver_bytes(const SetCounts& examples, const JointOptions& options);
 
 std::unique_ptr<Learner> make_learner(const FeatureSets& pool, const Options& options,
                                       const Job& job);
