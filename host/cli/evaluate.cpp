@@ -53,8 +53,8 @@ Json json_of(const Evaluation& evaluation) {
     confusion.push_back(std::vector(row.begin(), row.end()));
   }
   return {{"accuracy", evaluation.accuracy},
-{"accuracy_low", evaluation.accuracy_low},
-{"accuracy_high", evaluation.accuracy_high},
+          {"accuracy_low", evaluation.accuracy_low},
+          {"accuracy_high", evaluation.accuracy_high},
           {"classes", evaluation.classes},
           {"per_class", per_class},
           {"confusion", confusion},
@@ -119,10 +119,12 @@ std::string commonest_confusions(const Evaluation& evaluation) {
 }
 
 std::string in_words(const Evaluation& evaluation) {
-  std::string words = text(
-      evaluation.settings.at("method"), ", ", printable(evaluation.protocol), "\n\n", class_table(evaluation),
-      "\n", (evaluation.classes.size() <= 24 ? confusion_matrix : commonest_confusions)(evaluation),
-      "\nAccuracy: ", percent(evaluation.accuracy), "% (mean per-class recall; ", interval(evaluation.accuracy_low, evaluation.accuracy_high));
+  std::string words =
+      text(evaluation.settings.at("method"), ", ", printable(evaluation.protocol), "\n\n",
+           class_table(evaluation), "\n",
+           (evaluation.classes.size() <= 24 ? confusion_matrix : commonest_confusions)(evaluation),
+           "\nAccuracy: ", percent(evaluation.accuracy), "% (mean per-class recall; ",
+           interval(evaluation.accuracy_low, evaluation.accuracy_high));
   if (evaluation.runs.size() > 1) {
     const auto [least, most] = std::ranges::minmax(evaluation.runs);
     words += text("; its ", evaluation.runs.size(), " splits gave ", percent(least), " to ",

@@ -11,7 +11,8 @@ bool joins_any(const Dataset& data) {
   std::set<std::string_view> seen;
   for (Index item = 0; item < data.size(); ++item) {
     const bool is_copy = !data.copies.empty() && data.copies[item] != 0;
-    if (!is_copy && !data.groups[item].empty() && !seen.insert(data.groups[item]).second) return true;
+    if (!is_copy && !data.groups[item].empty() && !seen.insert(data.groups[item]).second)
+      return true;
   }
   return false;
 }
@@ -26,7 +27,8 @@ Dataset narrowed(Dataset data, const Arguments& arguments) {
                                   data.names[alone - data.groups.begin()]));
   }
   if (data.size() > 1 && !joins_any(data)) {
-    arguments.execution.warn(text("--group-by joined nothing: no two of the ", data.size(), " items of ", data.source, " have the same match"));
+    arguments.execution.warn(text("--group-by joined nothing: no two of the ", data.size(),
+                                  " items of ", data.source, " have the same match"));
   }
   return data;
 }

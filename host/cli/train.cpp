@@ -17,14 +17,14 @@ Json json_of(const Training& training) {
   }
   return {{"classes", training.model.classes()},
           {"images", summary.items},
-{"groups", summary.groups},
+          {"groups", summary.groups},
           {"held_out_accuracy", or_null(summary.held_out_accuracy)},
-{"held_out_low", or_null(summary.held_out_low)},
-{"held_out_high", or_null(summary.held_out_high)},
+          {"held_out_low", or_null(summary.held_out_low)},
+          {"held_out_high", or_null(summary.held_out_high)},
           {"calibrated", training.model.calibrated()},
           {"suspects", suspects},
           {"duplicates", summary.duplicates},
-{"similar", summary.similar},
+          {"similar", summary.similar},
           {"median_scale", or_null(summary.median_scale)},
           {"notes", summary.notes},
           {"settings", cli::json_of(training.model.all_settings())}};
@@ -56,28 +56,32 @@ std::string findings(const TrainingSummary& summary) {
   suspects.reserve(summary.suspects.size());
   for (const Suspect& suspect : summary.suspects) {
     suspects.push_back(text(suspect.name, " is labelled ", suspect.label, " but looks like ",
-                  suspect.looks_like, " (", fixed(suspect.probability, 2), ")"));
+                            suspect.looks_like, " (", fixed(suspect.probability, 2), ")"));
   }
   const auto lines = [](const std::vector<std::vector<std::string>>& groups, const char* sign) {
     std::vector<std::string> all(groups.size());
-    std::ranges::transform(groups, all.begin(), [&](const auto& names) { return joined(names, sign); });
+    std::ranges::transform(groups, all.begin(),
+                           [&](const auto& names) { return joined(names, sign); });
     return all;
   };
-  return section("Perhaps mislabelled", suspects) + section("Duplicates", lines(summary.duplicates, " = ")) +
+  return section("Perhaps mislabelled", suspects) +
+         section("Duplicates", lines(summary.duplicates, " = ")) +
          section("Similar, and so held out together", lines(summary.similar, " ~ "));
 }
 
 std::string in_words(const Training& training) {
   const auto& [model, summary] = training;
   std::string words = text("Trained ", model.settings().at("method"), " on ", summary.items,
-                           " examples of ", model.classes().size(), " classes, in ", summary.groups, summary.groups == 1 ? " group.\n" : " groups.\n");
+                           " examples of ", model.classes().size(), " classes, in ", summary.groups,
+                           summary.groups == 1 ? " group.\n" : " groups.\n");
   if (summary.median_scale) {
     words += scale_in_words(*summary.median_scale, model.extraction().at("pixels"));
   }
   for (const std::string& note : summary.notes) words += printable(note) + "\n";
   words += summary.held_out_accuracy
                ? text("Held-out accuracy: ", percent(*summary.held_out_accuracy),
-                      "% (mean per-class recall; ", interval(*summary.held_out_low, *summary.held_out_high), ").\n")
+                      "% (mean per-class recall; ",
+                      interval(*summary.held_out_low, *summary.held_out_high), ").\n")
                : "Too few examples to hold any out: no estimate of accuracy, and scores are "
                  "uncalibrated.\n";
   return words + findings(summary);

@@ -50,7 +50,9 @@ std::string headline(const Evaluation& evaluation) {
     return text("<div><b>", value, "</b>", meaning, "</div>");
   };
   std::string figures = figure(percent(evaluation.accuracy), "mean per-class recall");
-  figures += figure(text(fixed(100 * evaluation.accuracy_low, 1), " to ", percent(evaluation.accuracy_high)), "its 95% interval");
+  figures += figure(
+      text(fixed(100 * evaluation.accuracy_low, 1), " to ", percent(evaluation.accuracy_high)),
+      "its 95% interval");
   if (evaluation.runs.size() > 1) {
     const auto [low, high] = std::ranges::minmax(evaluation.runs);
     figures += figure(text(fixed(100 * low, 1), " to ", percent(high)),
@@ -68,7 +70,8 @@ std::string headline(const Evaluation& evaluation) {
 std::string warnings(const Evaluation& evaluation) {
   if (evaluation.warnings.empty()) return "";
   std::string lines;
-  for (const std::string& message : evaluation.warnings) lines += text("<p>", name(message), "</p>\n");
+  for (const std::string& message : evaluation.warnings)
+    lines += text("<p>", name(message), "</p>\n");
   return text("<div id=warnings><h2>Warnings</h2>\n", lines, "</div>\n");
 }
 
@@ -137,7 +140,8 @@ std::string class_table(const Evaluation& evaluation) {
   }
   return text(
       "<h2>Classes</h2>\n<p class=soft>The interval is Wilson's for the recall, and counts "
-      "a group of images once, however often it was tested.</p>\n<div class=wide><table id=classes>\n"
+      "a group of images once, however often it was tested.</p>\n<div class=wide><table "
+      "id=classes>\n"
       "<thead><tr><th>Class<th>Answers<th>Recall<th>95% interval<th><th>Precision"
       "<th>At equal error<th>ROC area</thead>\n<tbody>",
       rows, "</table></div>\n");
@@ -232,9 +236,9 @@ std::string mistakes(const Evaluation& evaluation, const Job& job) {
 void write_report(const Evaluation& evaluation, const std::filesystem::path& path,
                   const Execution& execution) {
   run_job(execution, [&](const Job& job) {
-    const std::string body = headline(evaluation) + warnings(evaluation) + confusion_matrix(evaluation) +
-                             mistakes(evaluation, job) + class_table(evaluation) +
-                             roc_curves(evaluation);
+    const std::string body = headline(evaluation) + warnings(evaluation) +
+                             confusion_matrix(evaluation) + mistakes(evaluation, job) +
+                             class_table(evaluation) + roc_curves(evaluation);
     write_text(path, html::page("Evaluation", style, body, evaluation.settings));
   });
 }

@@ -81,8 +81,7 @@ ClassFigures figures_of(int label, const Evaluation& evaluation, std::span<const
   if (figures.count == 0) return figures;
   const double right = evaluation.confusion(label, label);
   figures.recall = right / figures.count;
-  std::tie(figures.recall_low, figures.recall_high) =
-      tested.interval(*figures.recall);
+  std::tie(figures.recall_low, figures.recall_high) = tested.interval(*figures.recall);
   if (given > 0) figures.precision = right / given;
   add_roc_figures(figures, label, runs);
   return figures;
@@ -97,7 +96,8 @@ void add_figures(Evaluation& evaluation, bool calibrated) {
   evaluation.accuracy = mean_recall(evaluation.confusion);
   Tested tested;
   for (const Outcome& outcome : evaluation.outcomes) tested.add(outcome);
-  std::tie(evaluation.accuracy_low, evaluation.accuracy_high) = tested.interval(evaluation.accuracy);
+  std::tie(evaluation.accuracy_low, evaluation.accuracy_high) =
+      tested.interval(evaluation.accuracy);
   for (const Outcomes run : runs)
     evaluation.runs.push_back(mean_recall(confusion_of(run, class_count)));
   for (int label = 0; label < class_count; ++label) {

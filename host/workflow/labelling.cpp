@@ -19,16 +19,18 @@ std::vector<int> compacted(std::vector<int> numbers) {
   return numbers;
 }
 
-std::vector<int> groups_of(const Items& items, const Duplicates& identical, const Duplicates& similar) {
+std::vector<int> groups_of(const Items& items, const Duplicates& identical,
+                           const Duplicates& similar) {
   DisjointSets groups(items.size());
   groups.join_named(items.groups);
   for (Index set = 1; set < items.size(); ++set) {
     if (items.is_copy(set)) groups.join(set - 1, set);
   }
   for (const Duplicates* lists : {&identical, &similar}) {
-  for (const auto& same : *lists) {
-    for (const Index set : same) groups.join(same[0], set);
-  }}
+    for (const auto& same : *lists) {
+      for (const Index set : same) groups.join(same[0], set);
+    }
+  }
   std::vector<int> leaders(items.size());
   for (Index set = 0; set < items.size(); ++set) leaders[set] = groups.leader(set);
   return compacted(std::move(leaders));

@@ -23,7 +23,7 @@ struct Outcome {
   std::vector<float> probabilities;
   std::vector<float> scores;
   std::optional<Image> in_memory;  // The image, if it is no file.
-  int group = 0;  // The same for items that are named so, identical or similar.
+  int group = 0;                   // The same for items that are named so, identical or similar.
 };
 
 struct ClassFigures {

@@ -52,7 +52,7 @@ struct TrainingSummary {
   std::optional<double> held_out_accuracy;  // Mean per-class recall, by group.
   std::optional<double> held_out_low;       // Its 95% Wilson interval, which counts groups.
   std::optional<double> held_out_high;
-  std::vector<Suspect> suspects;            // The most certain first.
+  std::vector<Suspect> suspects;                     // The most certain first.
   std::vector<std::vector<std::string>> duplicates;  // Items that are identical.
   std::vector<std::vector<std::string>> similar;     // Items that probably show one subject.
   std::optional<double> median_scale;  // An image's side after resizing, over its side in the file.

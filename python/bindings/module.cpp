@@ -67,7 +67,8 @@ NB_MODULE(_core, module) {
   using namespace relspace::python;
   nb::register_exception_translator(translate);
   module.def("version", relspace::version);
-  module.def("printable", [](const std::string& words) { return relspace::printable_message(words); });
+  module.def("printable",
+             [](const std::string& words) { return relspace::printable_message(words); });
   nb::class_<relspace::Execution>(module, "Execution")
       .def("__init__", make_execution, nb::keep_alive<1, 7>())
       .def_ro("device", &relspace::Execution::device)
