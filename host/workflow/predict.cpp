@@ -101,9 +101,10 @@ Predictions label_images(const Dataset& input, const FeatureOptions& options,
   const bool reads_ahead = !job.backend().memory->is_host();
   Predictions all = unlabelled(input.size(), model.shape.class_count);
   Stage stage(job, "Labelling", input.size());
-  std::optional<DecodedBatch> next;
+  DecodedBatch next;
   for (Index done = 0; done < input.size();) {
-    const ExtractedBatch batch = extractor.enqueue(next ? *std::move(next) : decode_from(done));
+    if (next.size() == 0) next = decode_from(done);
+    const ExtractedBatch batch = extractor.enqueue(std::exchange(next, {}));
     check_compatible({.source = input.source, .dimension = batch.sets.sets.dimension},
                      {.source = "the model", .dimension = model.shape.dimension});
     const DeviceMatrix<std::uint8_t> results = enqueue_scores(batch, scorer, stage, job);

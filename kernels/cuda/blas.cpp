@@ -59,7 +59,7 @@ cublasHandle_t handle_of(Stream& stream) {
 // The function for the type T.
 template <class T, class ForFloat, class ForDouble>
 auto typed(ForFloat for_float, ForDouble for_double) {
-  return std::get<sizeof(T) / sizeof(double)>(std::tuple(for_float, for_double));
+  return std::get<std::is_same_v<T, double> ? 1 : 0>(std::tuple(for_float, for_double));
 }
 
 // cuBLAS reads matrices in columns, and can take one transposed.

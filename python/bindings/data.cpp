@@ -26,9 +26,8 @@ const std::array dtypes{nb::dtype<std::uint8_t>(), dtype(nb::dlpack::dtype_code:
 template <class T, class Source>
 Array<T> borrowed(const Source& array) {
   if (!array.is_valid()) return {};
-  return Array<T>(
-      {static_cast<const T*>(static_cast<const void*>(array.data())), array.nbytes() / sizeof(T)},
-      std::make_shared<Source>(array));
+  return Array<T>({reinterpret_cast<const T*>(array.data()), array.nbytes() / sizeof(T)},
+                  std::make_shared<Source>(array));
 }
 
 Dataset dataset_of_sets(const Rows& rows, const OnHost<Index>& offsets,

@@ -117,7 +117,8 @@ TEST(Ridge, BothSolversEqualRefittingWithoutEachFold) {
   for (const std::vector<Index>& basis : {all, few}) {
     const Kernel kernel = kernel_of(points, basis);
     const Job job({.device = "cpu"});
-    const LandmarkKernel stored(36, basis, job, [&](auto /*rows*/) { return kernel; });
+    const LandmarkKernel stored(36, basis, job,
+                                [&](auto /*rows*/) { return kernel_of(points, basis); });
     const RidgeFit fit =
         basis == all ? fit_ridge(kernel, problem, 0.3) : fit_ridge(stored, problem, 0.3);
     for (int c = 0; c < 3; ++c) {

@@ -153,7 +153,7 @@ void check_pointers_in(const void* argument, size_t bytes) {
   constexpr size_t plain_data = 2048;  // An argument this large is a table of values.
   for (size_t at = 0; bytes < plain_data && at + sizeof(char*) <= bytes; at += sizeof(char*)) {
     char* word = nullptr;
-    std::memcpy(&word, static_cast<const char*>(argument) + at, sizeof word);
+    std::memcpy(static_cast<void*>(&word), static_cast<const char*>(argument) + at, sizeof word);
     const auto address = reinterpret_cast<std::uintptr_t>(word);
     if (address >> 40 == 0 || address >> 47 != 0 || reachable(word, 0) || reachable(word - 1, 0)) {
       continue;

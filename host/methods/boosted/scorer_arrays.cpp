@@ -33,6 +33,7 @@ std::vector<FeatureSets> load_anchors(const NamedArrays& arrays, Index channel_c
   all.check_shapes("the array anchors");
   all.check_finite("the array anchors");
   std::vector<FeatureSets> anchors;
+  anchors.reserve(channel_count);
   for (Index c = 0; c < channel_count; ++c) {
     anchors.push_back(all.slice(c * counts.columns, counts.columns));
   }

@@ -179,6 +179,7 @@ void PatchReader::check(const FeatureSets& sets) const {
 std::function<Patches(const DeviceSets&)> PatchReader::on(const Backend& backend,
                                                           Index side_count) const {
   std::vector<Side> sides;
+  sides.reserve(side_count);
   for (Index side = 0; side < side_count; ++side)
     sides.emplace_back(backend, mean_, axes_, side == 1);
 

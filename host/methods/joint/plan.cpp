@@ -124,10 +124,12 @@ class Planner {
   // What lightness is to the colours of 8-bit images.
   void add_levels() {
     const Examples& examples = inputs_.population.examples;
-    std::vector<ImageLevels> known;
-    for (const Index set : examples.sets) known.push_back(inputs_.population.pool.levels_of(set));
-    std::vector<bool> deep(known.size());
-    for (size_t i = 0; i < known.size(); ++i) deep[i] = known[i].known();
+    std::vector<ImageLevels> known(examples.size());
+    std::vector<bool> deep(examples.size());
+    for (Index i = 0; i < examples.size(); ++i) {
+      known[i] = inputs_.population.pool.levels_of(examples.sets[i]);
+      deep[i] = known[i].known();
+    }
     if (!are_common(deep, deep_share_for_levels)) return;
     std::erase_if(known, std::not_fn(&ImageLevels::known));
     add("levels", 0.1, fit_levels_space(known));
