@@ -155,9 +155,8 @@ void check_pointers_in(const void* argument, size_t bytes) {
     char* word = nullptr;
     std::memcpy(static_cast<void*>(&word), static_cast<const char*>(argument) + at, sizeof word);
     const auto address = reinterpret_cast<std::uintptr_t>(word);
-    if (address >> 40 == 0 || address >> 47 != 0 || reachable(word, 0) || reachable(word - 1, 0)) {
-      continue;
-    }
+    // Heaps and stacks lie from 2^46 to 2^47. Below that, ASan maps nearly everything.
+    if (address >> 46 != 1 || reachable(word, 0) || reachable(word - 1, 0)) continue;
     // Other values may look like addresses too, but hardly like mapped ones.
     if (msync(word - address % getpagesize(), 1, MS_ASYNC) == 0) {
       fault("a kernel was given an address that is not on its GPU");
