@@ -36,6 +36,15 @@ def on_host(value: object) -> NDArray[Any]:
     return np.asarray(value.cpu() if is_tensor(value) else value)  # type: ignore[attr-defined]
 
 
+def as_numpy(value: Any, what: str) -> NDArray[Any]:
+    """Another library's array is taken through DLPack, without a copy."""
+    try:
+        foreign = hasattr(value, "__dlpack__") and not isinstance(value, np.ndarray)
+        return np.from_dlpack(value) if foreign else np.asarray(value)
+    except (ValueError, BufferError, RuntimeError) as error:
+        raise Error(f"{what} cannot be read as an array: {error}") from None
+
+
 def checked(value: Any, what: str, axes: Sequence[str]) -> Array:
     """`value` as an array of descriptors with these axes."""
     if is_tensor(value):
@@ -46,11 +55,7 @@ def checked(value: Any, what: str, axes: Sequence[str]) -> Array:
     elif np.ma.is_masked(value):
         raise Error(f"{what} has masked values; give only the rows that count, or their lengths")
     else:
-        try:
-            foreign = hasattr(value, "__dlpack__") and not isinstance(value, np.ndarray)
-            value = np.from_dlpack(value) if foreign else np.asarray(value)
-        except (ValueError, BufferError, RuntimeError) as error:
-            raise Error(f"{what} cannot be read as an array: {error}") from None
+        value = as_numpy(value, what)
         value = value.astype(value.dtype.newbyteorder("="), copy=False)
     if value.ndim != len(axes):
         raise Error(f"{what} has shape {tuple(value.shape)}, but must be ({', '.join(axes)})")

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from . import _core
-from ._arrays import Array, is_tensor, on_gpu, on_host
+from ._arrays import Array, as_numpy, is_tensor, on_gpu, on_host
 from ._errors import Error
 
 ENCODED = (bytes, bytearray, memoryview)
@@ -102,11 +102,7 @@ def as_array(value: Any, what: str) -> Array:
     elif np.ma.is_masked(value):
         raise Error(f"{what} has masked values; fill them, or make them NaN or transparent")
     else:
-        try:
-            foreign = hasattr(value, "__dlpack__") and not isinstance(value, np.ndarray)
-            array = np.from_dlpack(value) if foreign else np.asarray(value)
-        except (ValueError, BufferError, RuntimeError) as error:
-            raise Error(f"{what} cannot be read as an array: {error}") from None
+        array = as_numpy(value, what)
         is_real = array.dtype.kind in "buif"
     if not is_real:
         raise TypeError(f"{what} has type {array.dtype}, but pixels are integers or floats")
