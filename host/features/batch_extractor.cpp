@@ -291,26 +291,35 @@ ExtractedBatch BatchExtractor::enqueue_on_these_threads(DecodedBatch batch) cons
           memory};
 }
 
-void extract_each(std::span<const Image> images, const FeatureOptions& options, const Job& job,
-                  const ExtractedSink& sink, const BeforeDecoding& wanted,
-                  const AfterExtracting& finish) {
-  const BatchExtractor extractor(options, job);
+void BatchExtractor::each_batch(std::span<const Image> images, Index most, const BatchUse& use,
+                                const BeforeDecoding& wanted) const {
   const auto decode_from = [&](Index first) {
-    return extractor.decode(images.subspan(first),
-                            [&](Index i) { return !wanted || wanted(first + i); });
+    return decode(images.subspan(first, std::min(most, std::ssize(images) - first)),
+                  [&](Index i) { return !wanted || wanted(first + i); });
   };
-  // On the host nothing would overlap, and a second batch would only take memory.
-  const bool reads_ahead = !job.backend().memory->is_host();
   DecodedBatch next;
   for (Index done = 0; done < std::ssize(images);) {
     if (next.size() == 0) next = decode_from(done);
-    const ExtractedBatch batch = extractor.enqueue(std::exchange(next, {}));
-    if (reads_ahead) next = decode_from(done + batch.size());
+    const ExtractedBatch batch = enqueue(std::exchange(next, {}));
+    use(done, batch, [&] {
+      // On the host nothing would overlap, and a second batch would only take memory.
+      if (!job_.backend().memory->is_host()) next = decode_from(done + batch.size());
+    });
+    done += batch.size();
+  }
+}
+
+void extract_each(std::span<const Image> images, const FeatureOptions& options, const Job& job,
+                  const ExtractedSink& sink, const BeforeDecoding& wanted,
+                  const AfterExtracting& finish) {
+  const auto collect = [&](Index first, const ExtractedBatch& batch, const auto& read_ahead) {
+    read_ahead();
     const Timed timed(job, "collect features", On::host);
     std::vector<ExtractedImage> results = batch.download();
-    if (finish) parallel_for(batch.size(), [&](Index i) { finish(done + i, results[i]); });
-    for (ExtractedImage& image : results) sink(done++, std::move(image));
-  }
+    if (finish) parallel_for(batch.size(), [&](Index i) { finish(first + i, results[i]); });
+    for (Index i = 0; i < batch.size(); ++i) sink(first + i, std::move(results[i]));
+  };
+  BatchExtractor(options, job).each_batch(images, std::ssize(images), collect, wanted);
 }
 
 }  // namespace relspace

@@ -1,15 +1,4 @@
-// The built-in features, in two steps, so that the host can decode while a GPU works:
-//
-//   const BatchExtractor extractor(options, job);
-//   DecodedBatch next = extractor.decode(images);
-//   for (Index done = 0; done < std::ssize(images);) {
-//     const ExtractedBatch batch = extractor.enqueue(std::exchange(next, {}));
-//     ... queue more operations on batch.sets ...
-//     done += batch.size();
-//     next = extractor.decode(images.subspan(done));
-//     ... download the results and batch.blank, and then call mark_blank() ...
-//   }
-//
+// The built-in features, in two steps, so that the host can decode while a GPU works.
 // No result depends on how the images are cut into batches, nor on the device.
 #pragma once
 
@@ -57,6 +46,14 @@ class BatchExtractor {
   // The back end's step. It makes one upload, queues the operations, and neither waits nor
   // downloads, unless the host has to find keypoints for "geometric-blur" or "sift".
   ExtractedBatch enqueue(DecodedBatch batch) const;
+
+  // Takes all the images through both steps, `most` or fewer at a time. `use` is given each batch
+  // and the number of its first image. It calls `read_ahead` once it has queued its own operations,
+  // and before it downloads.
+  using BatchUse = std::function<void(Index first, const ExtractedBatch& batch,
+                                      const std::function<void()>& read_ahead)>;
+  void each_batch(std::span<const Image> images, Index most, const BatchUse& use,
+                  const BeforeDecoding& wanted = {}) const;
 
  private:
   // For each pixel at the final size: the working image and its set, with their copies.

@@ -4,20 +4,27 @@
 
 namespace relspace {
 
-Matrix<float> BatchScorer::operator()(const FeatureSets& sets, std::span<const Index> listed,
-                                      const Job& job) const {
-  const Timed timed(job, "scores", On::backend);
+void each_batch_of_sets(const FeatureSets& sets, std::span<const Index> listed, Index bytes_per_set,
+                        const Job& job,
+                        const std::function<void(Index, std::span<const Index>)>& use) {
   const std::vector<Index> starts = batch_starts(
       std::ssize(listed), job.batch_bytes(),
       [&](Index i) { return sets.row_count(listed[i]) * sets.row_bytes() + bytes_per_set; });
+  for (size_t b = 0; b + 1 < starts.size(); ++b) {
+    use(starts[b], listed.subspan(starts[b], starts[b + 1] - starts[b]));
+  }
+}
+
+Matrix<float> BatchScorer::operator()(const FeatureSets& sets, std::span<const Index> listed,
+                                      const Job& job) const {
+  const Timed timed(job, "scores", On::backend);
   Stage stage(job, "Scoring", std::ssize(listed));
   Matrix<float> all;
-  for (size_t b = 0; b + 1 < starts.size(); ++b) {
-    const auto some = listed.subspan(starts[b], starts[b + 1] - starts[b]);
+  each_batch_of_sets(sets, listed, bytes_per_set, job, [&](Index first, auto some) {
     const Matrix<float> batch = scores(upload(job.backend(), sets, some), stage).download();
-    if (b == 0) all = {std::ssize(listed), batch.columns};
-    std::ranges::copy(batch.values, &all(starts[b], 0));
-  }
+    if (first == 0) all = {std::ssize(listed), batch.columns};
+    std::ranges::copy(batch.values, &all(first, 0));
+  });
   return all;
 }
 

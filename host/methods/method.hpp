@@ -40,6 +40,12 @@ struct ScorerShape {
   Index example_count = 0;
 };
 
+// Calls use(first, some) for one part of `listed` after another. A part's sets, with
+// `bytes_per_set` more for each, make a batch on the job's device.
+void each_batch_of_sets(const FeatureSets& sets, std::span<const Index> listed, Index bytes_per_set,
+                        const Job& job,
+                        const std::function<void(Index, std::span<const Index>)>& use);
+
 // Scores batches that already lie on the back end, without waiting for it.
 struct BatchScorer {
   // (sets, classes). It advances the stage for each set.

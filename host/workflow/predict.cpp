@@ -22,7 +22,8 @@ Predictions unlabelled(Index count, int class_count) {
           std::vector<int>(count, -1), std::vector<std::string>(count)};
 }
 
-void label(Predictions& all, Index item, std::span<const float> scores, const Model::Parts& model) {
+void label_item(Predictions& all, Index item, std::span<const float> scores,
+                const Model::Parts& model) {
   if (!std::ranges::all_of(scores, [](float score) { return std::isfinite(score); })) {
     all.errors[item] = "its descriptors lie too far outside the range of the training data";
     return;
@@ -33,8 +34,8 @@ void label(Predictions& all, Index item, std::span<const float> scores, const Mo
 }
 
 // Fills in the items from `first` on. Without `resident`, the model's scorer is asked.
-void label(Predictions& all, Index first, const Items& prepared, const Model::Parts& model,
-           const std::optional<BatchScorer>& resident, const Job& job) {
+void label_sets(Predictions& all, Index first, const Items& prepared, const Model::Parts& model,
+                const std::optional<BatchScorer>& resident, const Job& job) {
   std::ranges::copy(prepared.errors, all.errors.begin() + first);
   std::vector<Index> usable = first_indices(prepared.size());
   std::erase_if(usable, [&](Index item) { return !prepared.usable(item); });
@@ -43,7 +44,7 @@ void label(Predictions& all, Index first, const Items& prepared, const Model::Pa
       resident ? (*resident)(prepared.features, usable, job)
                : model.scorer->scores(selected(prepared.features, usable, job.array_budget()), job);
   for (Index row = 0; row < scores.rows; ++row) {
-    label(all, first + usable[row], scores.row(row), model);
+    label_item(all, first + usable[row], scores.row(row), model);
   }
 }
 
@@ -65,8 +66,8 @@ DeviceMatrix<std::uint8_t> enqueue_scores(const ExtractedBatch& batch, const Bat
   return both;
 }
 
-void label(Predictions& all, Index first, const ExtractedBatch& batch,
-           std::span<const std::uint8_t> scores_and_flags, const Model::Parts& model) {
+void label_batch(Predictions& all, Index first, const ExtractedBatch& batch,
+                 std::span<const std::uint8_t> scores_and_flags, const Model::Parts& model) {
   std::vector<ImageOutcome> outcomes = batch.outcomes;
   mark_blank(scores_and_flags.last(batch.size()), outcomes);
   for (Index image = 0; image < batch.size(); ++image) {
@@ -77,7 +78,7 @@ void label(Predictions& all, Index first, const ExtractedBatch& batch,
                     reinterpret_cast<std::uint8_t*>(scores.values.data()));
   for (Index set = 0; set < scores.rows; ++set) {
     const Index image = batch.parents[set];
-    if (outcomes[image].usable()) label(all, first + image, scores.row(set), model);
+    if (outcomes[image].usable()) label_item(all, first + image, scores.row(set), model);
   }
 }
 
@@ -91,27 +92,17 @@ void check_levels(const Dataset& input, const Settings& extraction, const Model:
 Predictions label_images(const Dataset& input, const FeatureOptions& options,
                          const BatchScorer& scorer, const Model::Parts& model, const Job& job) {
   check_levels(input, Extraction(options).settings(), model);
-  const std::vector<Image> images = input.all_images();
-  const BatchExtractor extractor(options, job);
-  const Index most = std::max<Index>(job.batch_bytes() / scorer.bytes_per_set, 1);
-  const auto decode_from = [&](Index first) {
-    return extractor.decode(std::span(images).subspan(first, std::min(most, input.size() - first)));
-  };
-  // On the host nothing would overlap, and a second batch would only take memory.
-  const bool reads_ahead = !job.backend().memory->is_host();
   Predictions all = unlabelled(input.size(), model.shape.class_count);
   Stage stage(job, "Labelling", input.size());
-  DecodedBatch next;
-  for (Index done = 0; done < input.size();) {
-    if (next.size() == 0) next = decode_from(done);
-    const ExtractedBatch batch = extractor.enqueue(std::exchange(next, {}));
+  const auto score = [&](Index first, const ExtractedBatch& batch, const auto& read_ahead) {
     check_compatible({.source = input.source, .dimension = batch.sets.sets.dimension},
                      {.source = "the model", .dimension = model.shape.dimension});
     const DeviceMatrix<std::uint8_t> results = enqueue_scores(batch, scorer, stage, job);
-    if (reads_ahead) next = decode_from(done + batch.size());
-    label(all, done, batch, bytes_on_host(results), model);
-    done += batch.size();
-  }
+    read_ahead();
+    label_batch(all, first, batch, bytes_on_host(results), model);
+  };
+  const Index most = std::max<Index>(job.batch_bytes() / scorer.bytes_per_set, 1);
+  BatchExtractor(options, job).each_batch(input.all_images(), most, score);
   return all;
 }
 
@@ -123,7 +114,7 @@ Predictions label_through_host(const Dataset& input, const std::optional<BatchSc
     const auto batch =
         std::span(items).subspan(first, std::min(largest_batch, input.size() - first));
     const Heading heading(job, text("Labelled ", first, "/", input.size()));
-    label(all, first, model.prepare(input.select(batch), job), model, resident, job);
+    label_sets(all, first, model.prepare(input.select(batch), job), model, resident, job);
   }
   return all;
 }
@@ -178,7 +169,7 @@ Items Model::Parts::prepare(const Dataset& input, const Job& job) const {
 
 Predictions Model::Parts::predict(const Items& prepared, const Job& job) const {
   Predictions all = unlabelled(prepared.size(), shape.class_count);
-  label(all, 0, prepared, *this, std::nullopt, job);
+  label_sets(all, 0, prepared, *this, std::nullopt, job);
   return all;
 }
 

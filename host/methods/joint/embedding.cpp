@@ -90,14 +90,4 @@ Embedding::Encoder Embedding::encoder(const Job& job) const {
   };
 }
 
-void Embedding::in_batches(const FeatureSets& sets, std::span<const Index> listed, const Job& job,
-                           const std::function<void(Index, std::span<const Index>)>& use) const {
-  const std::vector<Index> starts = batch_starts(
-      std::ssize(listed), job.batch_bytes(),
-      [&](Index i) { return sets.row_count(listed[i]) * sets.row_bytes() + vector_bytes(); });
-  for (size_t b = 0; b + 1 < starts.size(); ++b) {
-    use(starts[b], listed.subspan(starts[b], starts[b + 1] - starts[b]));
-  }
-}
-
 }  // namespace relspace::joint

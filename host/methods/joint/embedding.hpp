@@ -42,10 +42,6 @@ class Embedding {
   // What a set's vector takes while its batch is worked on.
   Index vector_bytes() const { return width() * Index{sizeof(float)}; }
 
-  // Calls use(first, some) for consecutive parts of `listed` that fit a batch with their vectors.
-  void in_batches(const FeatureSets& sets, std::span<const Index> listed, const Job& job,
-                  const std::function<void(Index first, std::span<const Index> some)>& use) const;
-
  private:
   PatchReader reader_;
   bool mirrored_ = false;

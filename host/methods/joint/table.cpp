@@ -125,20 +125,18 @@ Table::Table(const Plan& plan, const Population& population)
   const DeviceMatrix<const std::int32_t> groups = upload(backend, examples_.groups);
   const DeviceMatrix<const std::int32_t> colour_groups = upload(backend, colour_groups_);
   Stage stage(job_, "Matching anchors", examples_.size());
-  embedding_.in_batches(
-      population.pool, examples_.sets, job_, [&](Index first, std::span<const Index> sets) {
-        vectors_.append(std::ssize(sets), [&](MatrixView<std::uint16_t> stored) {
-          const DeviceMatrix<const float> made = vectors.of(population.pool, sets, stage);
-          for (const View& view : embedding_.views()) {
-            backend.run(StoreVectors{made.column_range(view.first, view.width),
-                                     stored.column_range(view.first, view.width),
-                                     (view.needs_colour ? colour_groups : groups).data + first,
-                                     owners_.data + view.first,
-                                     sums.column_range(view.first, view.width),
-                                     least.data + view.first});
-          }
-        });
-      });
+  const auto store = [&](Index first, std::span<const Index> sets) {
+    vectors_.append(std::ssize(sets), [&](MatrixView<std::uint16_t> stored) {
+      const DeviceMatrix<const float> made = vectors.of(population.pool, sets, stage);
+      for (const View& view : embedding_.views()) {
+        backend.run(StoreVectors{
+            made.column_range(view.first, view.width), stored.column_range(view.first, view.width),
+            (view.needs_colour ? colour_groups : groups).data + first, owners_.data + view.first,
+            sums.column_range(view.first, view.width), least.data + view.first});
+      }
+    });
+  };
+  each_batch_of_sets(population.pool, examples_.sets, embedding_.vector_bytes(), job_, store);
 
   const ColumnSums columns{sums.download(), least.download().values};
   const Timed on_host(job_, "standardiser", On::host);
