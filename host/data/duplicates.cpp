@@ -1,6 +1,7 @@
 #include "host/data/duplicates.hpp"
 
 #include "host/runtime/digest.hpp"
+#include "host/runtime/memory_budget.hpp"
 
 namespace relspace {
 
@@ -20,6 +21,9 @@ Fingerprints fingerprints_of(const FeatureSets& sets) {
     if (one.levels_of(0).known()) digest = Digest::of(digest, Bytes(one.levels.as<std::byte>()));
     if (one.swatch_of(0).known()) digest = Digest::of(digest, Bytes(one.swatches.as<std::byte>()));
     all[set] = std::stoull(digest.hex().substr(0, 16), nullptr, 16);
+    // Hashing brings a mapped file in faster than it is trimmed. Small sets share a hand-back.
+    const auto mebibyte_at = [&](Index i) { return sets.offsets[i] * sets.row_bytes() >> 20; };
+    if (mebibyte_at(set) != mebibyte_at(set + 1)) hand_back(one.descriptors);
   });
   return all;
 }
