@@ -34,6 +34,8 @@ auto with_values(const FeatureSets& sets, Use use) {
   switch (sets.element) {
     case Element::uint8:
       return use([at = sets.rows<std::uint8_t>().data](Index i) { return at[i]; });
+    case Element::int8:
+      return use([at = sets.rows<std::int8_t>().data](Index i) { return at[i]; });
     case Element::float16:
       return use([=](Index i) { return from_float16(halves[i]); });
     case Element::bfloat16:
@@ -165,7 +167,7 @@ void check_finite(const FeatureSets& sets, const std::string& what,
                        " (set ", set, ")"));
     }
   };
-  if (sets.element != Element::uint8) {
+  if (!is_integer(sets.element)) {
     with_values(sets, [&](auto value_at) {
       check_rows("descriptors", sets.descriptors, size_of(sets.element), sets.dimension, value_at);
     });

@@ -11,9 +11,12 @@ enum class Measure {
   distance,          // The least Euclidean distance.
   squared_distance,  // Its square.
   dot,               // The largest dot product.
+  hamming,           // The fewest bits that differ. Rows are uint8.
 };
 
 enum class Fold { mean, max, sum };
+
+inline constexpr Index max_neighbors = 64;
 
 // Sets in a back end's own layout and memory. Immutable: threads may share them.
 class PackedSets {
@@ -55,23 +58,29 @@ struct NearestTask {
   // May be called now and then, from any thread. It can end a long task by throwing, so a task
   // that has one is never queued.
   std::function<void()> checkpoint;
+  // How many rows of each target set a query row gets, the best first and the lower number on a
+  // tie. Place k of target set s is column s * neighbors + k; places that the set has no row for
+  // are as against an empty target. Above 1, only the forward values and indices may be wanted.
+  Index neighbors = 1;
 };
 
-// Callers check that both sides have one element type and dimension and hold finite values.
+// Callers check that both sides have one dimension, types that mix, and finite values.
 //
 // Empty:  against an empty target the value is infinity (for `dot`, minus infinity) and the index
 //         is -1. A fold from or to an empty set is that infinity too.
-// uint8:  sums are exact integers n. A value is float(n), or float(sqrt(double(n))). Folds add
-//         those floats exactly, and round through double to float. So every back end gives the
-//         same bits.
+// 8 bits: sums are exact integers n, by which rows are ranked. A value is float(n), or
+//         float(sqrt(double(n))). Folds add those floats exactly, and round through double to
+//         float. So every back end gives the same bits.
 // Floats: a distance is that of the row found nearest by differences of the values as given:
 //         within 1e-4 relative of float64, exactly 0 for an equal row. On one back end, a result
 //         depends on its two sets alone: not on direction, batch or thread count.
 class NearestKernels {
  public:
   virtual ~NearestKernels() = default;
+  // Whether sets of these types can meet as they are, with the results of both widened to one.
+  virtual bool mixes(Element a, Element b) const { return a == b; }
   virtual std::unique_ptr<PackedSets> pack(const FeatureSets& sets) const = 0;
-  // For the sets of one search. A GPU packs them as a part of that search, and so does not wait.
+  // For the sets of one search, which packs them as it goes. So a GPU does not wait here.
   virtual std::unique_ptr<PackedSets> pack_once(const FeatureSets& sets) const {
     return pack(sets);
   }

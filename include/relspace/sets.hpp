@@ -8,11 +8,17 @@
 
 namespace relspace {
 
-enum class Element { uint8, float16, bfloat16, float32, float64 };
+enum class Element { uint8, float16, bfloat16, float32, float64, int8 };
+
+// Distances and dot products of these are exact integers.
+constexpr bool is_integer(Element element) {
+  return element == Element::uint8 || element == Element::int8;
+}
 
 constexpr Index size_of(Element element) {
   switch (element) {
     case Element::uint8:
+    case Element::int8:
       return 1;
     case Element::float16:
     case Element::bfloat16:
@@ -25,12 +31,14 @@ constexpr Index size_of(Element element) {
 }
 
 template <class T>
-  requires std::is_same_v<T, std::uint8_t> || std::is_same_v<T, float> || std::is_same_v<T, double>
-constexpr Element element_of = sizeof(T) == 1   ? Element::uint8
-                               : sizeof(T) == 4 ? Element::float32
-                                                : Element::float64;
+  requires std::is_same_v<T, std::uint8_t> || std::is_same_v<T, std::int8_t> ||
+               std::is_same_v<T, float> || std::is_same_v<T, double>
+constexpr Element element_of = std::is_unsigned_v<T> ? Element::uint8
+                               : sizeof(T) == 1      ? Element::int8
+                               : sizeof(T) == 4      ? Element::float32
+                                                     : Element::float64;
 
-// Squared distances between uint8 rows of this length still fit 31 bits.
+// Squared distances between 8-bit rows of this length still fit 31 bits.
 inline constexpr Index max_dimension = 32768;
 
 // What stretching a deep image to bytes leaves out, in the unit of its samples.

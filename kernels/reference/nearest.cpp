@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <limits>
 
@@ -7,7 +8,7 @@
 namespace relspace::reference {
 namespace {
 
-// Doubles hold every element type, and every sum over uint8 rows, exactly.
+// Doubles hold every element type, and every sum over 8-bit rows, exactly.
 struct Doubles : PackedSets {
   using PackedSets::PackedSets;
   const FeatureSets values = source.converted(Element::float64);
@@ -25,7 +26,11 @@ float nothing_found(Measure measure) {
 double compare(std::span<const double> a, std::span<const double> b, Measure measure) {
   double sum = 0;
   for (size_t k = 0; k < a.size(); ++k) {
-    sum += measure == Measure::dot ? a[k] * b[k] : (a[k] - b[k]) * (a[k] - b[k]);
+    if (measure == Measure::hamming) {
+      sum += std::popcount(static_cast<unsigned>(a[k]) ^ static_cast<unsigned>(b[k]));
+    } else {
+      sum += measure == Measure::dot ? a[k] * b[k] : (a[k] - b[k]) * (a[k] - b[k]);
+    }
   }
   return sum;
 }
@@ -35,26 +40,32 @@ struct Match {
   std::int32_t index;
 };
 
-Match best_match(std::span<const double> query, MatrixView<const double> target, Measure measure) {
-  double best = nothing_found(measure);
-  std::int32_t index = -1;
+std::vector<Match> best_matches(std::span<const double> query, MatrixView<const double> target,
+                                Measure measure, Index count) {
+  const double sign = measure == Measure::dot ? -1 : 1;
+  std::vector<std::pair<double, std::int32_t>> ranked;
+  ranked.reserve(target.rows);
   for (std::int32_t row = 0; row < target.rows; ++row) {
-    const double value = compare(query, target.row(row), measure);
-    if (measure == Measure::dot ? value > best : value < best) {
-      best = value;
-      index = row;
-    }
+    ranked.emplace_back(sign * compare(query, target.row(row), measure), row);
   }
-  return {static_cast<float>(measure == Measure::distance ? std::sqrt(best) : best), index};
+  const Index found = std::min(count, target.rows);
+  std::ranges::partial_sort(ranked, ranked.begin() + found);
+  std::vector matches(count, Match{nothing_found(measure), -1});
+  for (Index k = 0; k < found; ++k) {
+    const double value = sign * ranked[k].first;
+    matches[k] = {static_cast<float>(measure == Measure::distance ? std::sqrt(value) : value),
+                  ranked[k].second};
+  }
+  return matches;
 }
 
 double sum_of(const std::vector<float>& values, Element element) {
-  if (element != Element::uint8) {
+  if (!is_integer(element)) {
     double sum = 0;
     for (const float value : values) sum += value;
     return sum;
   }
-  // Each value is 0 or at least 1, and so a multiple of 2^-23.
+  // Each value is 0 or at least 1 in size, and so a multiple of 2^-23.
   __int128_t units = 0;
   for (const float value : values) units += static_cast<std::int64_t>(value * 0x1p23);
   return static_cast<double>(units) * 0x1p-23;
@@ -77,10 +88,13 @@ void search(const NearestTask& task, const SetRange& queries, const SetRange& ta
       const auto target = rows_of(targets, task.paired ? set : column);
       std::vector<float> values;
       for (Index row = 0; row < rows.rows; ++row) {
-        const Match match = best_match(rows.row(row), target, task.measure);
-        if (output.values.data) output.values(first_row + row, column) = match.value;
-        if (output.indices.data) output.indices(first_row + row, column) = match.index;
-        values.push_back(match.value);
+        const auto matches = best_matches(rows.row(row), target, task.measure, task.neighbors);
+        for (Index k = 0; k < task.neighbors; ++k) {
+          const Index place = column * task.neighbors + k;
+          if (output.values.data) output.values(first_row + row, place) = matches[k].value;
+          if (output.indices.data) output.indices(first_row + row, place) = matches[k].index;
+        }
+        values.push_back(matches[0].value);
       }
       if (!output.folded.data) continue;
       output.folded(set, column) = rows.rows == 0 || target.rows == 0
