@@ -21,14 +21,16 @@ std::shared_ptr<T> owned(int number, T* handle, cudaError_t (*destroy)(T*)) {
 }
 
 // When a stream is waited for, the pool gives back the unused memory above `kept_bytes`.
-std::shared_ptr<CUmemPoolHandle_st> new_pool(int number, std::uint64_t kept_bytes) {
+// Null on a GPU without pools, such as many virtual ones.
+std::shared_ptr<CUmemPoolHandle_st> new_pool(const Gpu& gpu, std::uint64_t kept_bytes) {
+  if (gpu.properties.memoryPoolsSupported == 0) return nullptr;
   cudaMemPoolProps kind{};
   kind.allocType = cudaMemAllocationTypePinned;
   kind.location.type = cudaMemLocationTypeDevice;
-  kind.location.id = number;
+  kind.location.id = gpu.number;
   cudaMemPool_t made = nullptr;
   check(cudaMemPoolCreate(&made, &kind), "making a memory pool");
-  auto pool = owned(number, made, cudaMemPoolDestroy);
+  auto pool = owned(gpu.number, made, cudaMemPoolDestroy);
   check(cudaMemPoolSetAttribute(made, cudaMemPoolAttrReleaseThreshold, &kept_bytes),
         "making a memory pool");
   return pool;
@@ -106,6 +108,7 @@ std::shared_ptr<void> pinned_memory(int number, Index bytes) {
 Buffer<void> Stream::allocate_or_page_bytes(Index bytes) const try {
   return allocate_bytes(bytes);
 } catch (const OutOfMemory&) {
+  if (gpu->properties.managedMemory == 0) throw;
   void* address = nullptr;
   check(cudaMallocManaged(&address, std::max<Index>(bytes, 1), cudaMemAttachGlobal),
         "allocating memory");
@@ -114,8 +117,12 @@ Buffer<void> Stream::allocate_or_page_bytes(Index bytes) const try {
 
 Buffer<void> Stream::allocate_bytes(Index bytes) const {
   void* address = nullptr;
-  check(cudaMallocFromPoolAsync(&address, std::max<Index>(bytes, 1), pool.get(), handle.get()),
-        "allocating a batch");
+  const size_t size = std::max<Index>(bytes, 1);
+  if (!pool) {
+    check(cudaMalloc(&address, size), "allocating a batch");
+    return owned(gpu->number, address, cudaFree);  // That waits for the kernels that use it.
+  }
+  check(cudaMallocFromPoolAsync(&address, size, pool.get(), handle.get()), "allocating a batch");
   return {address, [owner = gpu->shared_from_this(), order = handle.get()](void* memory) {
             release_on(owner->number, [&] { cudaFreeAsync(memory, order); });
           }};
@@ -137,15 +144,15 @@ void Stream::wait() {
 
 Gpu::Gpu(int gpu_number) : number(gpu_number) {
   const OnGpu on(number);
-  const auto pool = new_pool(number, streams.size() * largest_batch_bytes);
+  const auto pool = new_pool(*this, streams.size() * largest_batch_bytes);
   for (Stream& stream : streams) {
     stream = {.gpu = this, .pool = pool, .pinned = pinned_memory(number, Stream::pinned_bytes)};
     stream.handle = new_stream(number);
   }
-  lasting = {this, new_pool(number, largest_batch_bytes / 4), new_stream(number)};
+  lasting = {this, new_pool(*this, largest_batch_bytes / 4), new_stream(number)};
   constexpr Index most_batch_bytes = Index{4} << 30;  // Launches no longer count in such a batch.
   batch_bytes = std::min(free_bytes() / 8, most_batch_bytes);
-  queue = {this, new_pool(number, batch_bytes), new_stream(number)};
+  queue = {this, new_pool(*this, batch_bytes), new_stream(number)};
 }
 
 TurnOnGpu::TurnOnGpu(Gpu& gpu) : gpu_(gpu) {

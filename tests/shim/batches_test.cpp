@@ -84,6 +84,20 @@ TEST(Batches, LessMemoryMeansMoreBatchesAndTheSameBits) {
   }
 }
 
+TEST(Batches, AGpuWithoutPoolsGivesTheSameBitsAndKeepsNoMemory) {
+  for (const auto& job : jobs) {
+    const Results expected = job(*open({}));
+    EXPECT_EQ(job(*open({.fill = 0xff, .capacity = 90'000, .has_pools = false})), expected);
+    EXPECT_EQ(machine.used_bytes[0], 0);
+  }
+}
+
+TEST(Batches, AGpuWithoutManagedMemorySaysThatItIsFull) {
+  const auto backend = open({.capacity = 1000, .has_managed_memory = false});
+  EXPECT_THAT([&] { backend->memory->allocate(2000); },
+              ThrowsMessage<Error>(HasSubstr("ran out of memory")));
+}
+
 TEST(Batches, AnyOneAllocationMayFail) {
   for (const auto& job : jobs) {
     Index allocations = 0;

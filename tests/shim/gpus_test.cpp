@@ -38,6 +38,11 @@ TEST(Gpus, OpensTheGpusThatAreNamedAndTestsEachOnce) {
   EXPECT_EQ(shim::machine.launches, launches);
 }
 
+TEST(Gpus, AGpuWithoutPoolsPassesTheSelfTest) {
+  Gpus gpus = gpus_of({.has_pools = false, .has_managed_memory = false});
+  EXPECT_EQ(gpus.open("cuda", nullptr, Needs::solvers)->name, "cuda:0");
+}
+
 TEST(Gpus, RefusesBadNames) {
   Gpus gpus = gpus_of({.gpus = 2});
   for (const char* name : {"cuda:", "cuda:x", "cuda:-1", "cuda:0,", "cuda:,0", "cuda:0,0",

@@ -22,6 +22,8 @@ struct Machine {
 
   bool has_driver = true;
   bool has_cusolver = true;
+  bool has_pools = true;
+  bool has_managed_memory = true;
   // Is told the size of each allocation on a GPU, and says whether it fails.
   std::function<bool(Index)> refuses;
   int skips_kernels_on = -1;  // A GPU that does nothing, and reports success.

@@ -201,6 +201,8 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int device) {
   // With one multiprocessor, small tests already need long strips and several cuBLAS tiles.
   *properties = {"", machine.architecture / 10,         machine.architecture % 10,
                  1,  shared_bytes_per_multiprocessor(), reserved_shared_bytes()};
+  properties->managedMemory = machine.has_managed_memory ? 1 : 0;
+  properties->memoryPoolsSupported = machine.has_pools ? 1 : 0;
   std::snprintf(properties->name, sizeof properties->name, "Shim %d", device);
   return cudaSuccess;
 }
@@ -262,7 +264,11 @@ cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes, const vo
   return cudaSuccess;
 }
 
+cudaError_t cudaMalloc(void** address, size_t bytes) {
+  return allocate(address, bytes, cudaMemoryTypeDevice, getpagesize());
+}
 cudaError_t cudaMallocManaged(void** address, size_t bytes, unsigned /*flags*/) {
+  if (!machine.has_managed_memory) return failure(cudaErrorNotSupported);
   return allocate(address, bytes, cudaMemoryTypeManaged);
 }
 cudaError_t cudaMallocHost(void** address, size_t bytes) {
@@ -272,6 +278,7 @@ cudaError_t cudaFree(void* address) { return release(address); }
 cudaError_t cudaFreeHost(void* address) { return release(address); }
 
 cudaError_t cudaMemPoolCreate(cudaMemPool_t* pool, const cudaMemPoolProps* properties) {
+  if (!machine.has_pools) return failure(cudaErrorNotSupported);
   if (properties->allocType != cudaMemAllocationTypePinned ||
       properties->location.type != cudaMemLocationTypeDevice) {
     return failure(cudaErrorInvalidValue);
@@ -297,6 +304,7 @@ cudaError_t cudaMallocFromPoolAsync(void** address, size_t bytes, cudaMemPool_t 
 }
 
 cudaError_t cudaFreeAsync(void* address, cudaStream_t stream) {
+  if (!machine.has_pools) return failure(cudaErrorNotSupported);
   if (is_foreign(stream)) fault("memory was freed on another GPU's stream");
   const std::scoped_lock lock(mutex);
   ++stream->pending_frees;

@@ -19,6 +19,7 @@ enum cudaError_t {
   cudaErrorInvalidDevice = 101,
   cudaErrorInvalidResourceHandle = 400,
   cudaErrorLaunchFailure = 719,
+  cudaErrorNotSupported = 801,
 };
 enum cudaMemcpyKind { cudaMemcpyDefault = 4 };
 enum cudaMemoryType {
@@ -44,6 +45,8 @@ struct cudaDeviceProp {
   int multiProcessorCount;
   size_t sharedMemPerMultiprocessor;
   size_t reservedSharedMemPerBlock;
+  int managedMemory;
+  int memoryPoolsSupported;
 };
 struct cudaPointerAttributes {
   cudaMemoryType type;
@@ -74,6 +77,7 @@ cudaError_t cudaStreamSynchronize(cudaStream_t stream);
 
 cudaError_t cudaMemGetInfo(size_t* free, size_t* total);
 cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes, const void* address);
+cudaError_t cudaMalloc(void** address, size_t bytes);
 cudaError_t cudaMallocManaged(void** address, size_t bytes, unsigned flags);
 cudaError_t cudaMallocHost(void** address, size_t bytes);
 cudaError_t cudaFree(void* address);
