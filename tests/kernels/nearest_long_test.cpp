@@ -1,6 +1,5 @@
 // What a pipelined kernel meets only when rows are long and sets span many tiles, and what a back
 // end with memory of its own has to get right.
-#include "base/text.hpp"
 #include "tests/kernels/conformance.hpp"
 #include "tests/kernels/nearest_oracle.hpp"
 #include "tests/kernels/sample_matrices.hpp"
@@ -9,14 +8,6 @@ namespace relspace {
 namespace {
 
 CONFORMANCE_SUITE(NearestLong);
-
-void check(const Backend& backend, const FeatureSets& a, const FeatureSets& b,
-           const Question& question) {
-  SCOPED_TRACE(text("element ", int(a.element), ", dimension ", a.dimension));
-  const auto [forward, backward] = ask(backend, a, b, question);
-  Oracle(a, b, question).check(forward);
-  Oracle(b, a, question).check(backward);
-}
 
 TEST_P(NearestLong, AFewRowsMeetManyTiles) {
   Random random(1);

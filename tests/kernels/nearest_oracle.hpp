@@ -8,6 +8,7 @@
 
 #include "base/half.hpp"
 #include "base/random.hpp"
+#include "base/text.hpp"
 #include "kernels/backend.hpp"
 
 namespace relspace {
@@ -34,7 +35,8 @@ inline FeatureSets make_sets(Element element, const Sizes& sizes, Index dimensio
     }
     return Array(std::move(values)).template as<std::byte>();
   };
-  const auto bytes = element == Element::uint8 ? filled([](double x) { return std::uint8_t(x); })
+  const auto bytes = element == Element::uint8  ? filled([](double x) { return std::uint8_t(x); })
+                     : element == Element::int8 ? filled([](double x) { return std::int8_t(x); })
                      : element == Element::float32 ? filled([](double x) { return float(x); })
                      : element == Element::float64
                          ? filled([](double x) { return x; })
@@ -45,7 +47,8 @@ inline FeatureSets make_sets(Element element, const Sizes& sizes, Index dimensio
 inline FeatureSets random_sets(Element element, const Sizes& sizes, Index dimension,
                                Random& random) {
   return make_sets(element, sizes, dimension, [&](Index, Index) {
-    return element == Element::uint8 ? double(random.below(256)) : 2 * random.uniform() - 1;
+    if (!is_integer(element)) return 2 * random.uniform() - 1;
+    return double(random.below(256) - (element == Element::int8 ? 128 : 0));
   });
 }
 
@@ -60,6 +63,7 @@ struct Question {
   bool paired = false;
   bool transposed = false;  // Whether outputs are stored by columns.
   Index skip = 0;
+  Index neighbors = 1;
 };
 
 // An output with a border, which must come back untouched.
@@ -88,7 +92,8 @@ struct Answer {
   Guarded<float> folded;
 
   Answer(const Question& question, int wanted, const SetRange& queries, const SetRange& targets)
-      : Answer(wanted, queries, question.paired ? 1 : targets.count, question.transposed) {}
+      : Answer(wanted, queries, (question.paired ? 1 : targets.count) * question.neighbors,
+               question.transposed) {}
   NearestOutput output(Fold fold) const { return {values.view, indices.view, folded.view, fold}; }
 
  private:
@@ -106,16 +111,22 @@ inline std::pair<Answer, Answer> ask(const Backend& backend, const FeatureSets& 
   const SetRange range_b{packed_b.get(), question.skip, b.size() - 2 * question.skip};
   Answer forward(question, question.forward, range_a, range_b);
   Answer backward(question, question.backward, range_b, range_a);
-  backend.nearest->nearest({range_a, range_b, question.measure, question.paired,
-                            forward.output(question.fold), backward.output(question.fold)});
+  backend.nearest->nearest({range_a,
+                            range_b,
+                            question.measure,
+                            question.paired,
+                            forward.output(question.fold),
+                            backward.output(question.fold),
+                            {},
+                            question.neighbors});
   return {std::move(forward), std::move(backward)};
 }
 
-// Brute force in 64-bit integers for uint8, which must match exactly, and in double for floats.
+// Brute force in 64-bit integers for 8 bits, which must match exactly, and in double for floats.
 class Oracle {
  public:
   Oracle(const FeatureSets& queries, const FeatureSets& targets, const Question& question)
-      : exact_(queries.element == Element::uint8),
+      : exact_(is_integer(queries.element)),
         queries_(inner(queries, question.skip)),
         targets_(inner(targets, question.skip)),
         question_(question) {}
@@ -126,7 +137,8 @@ class Oracle {
     if (!answer.output({}).wanted()) return;
     for (Index set = 0; set < queries_.size(); ++set) {
       for (Index column = 0; column < (question_.paired ? 1 : targets_.size()); ++column) {
-        ASSERT_NO_FATAL_FAILURE(check_pair(answer, set, column))
+        ASSERT_NO_FATAL_FAILURE(question_.neighbors == 1 ? check_pair(answer, set, column)
+                                                         : check_neighbors(answer, set, column))
             << "set " << set << " of " << queries_.row_count(set) << " rows, column " << column;
       }
     }
@@ -146,7 +158,15 @@ class Oracle {
     }
     return double(sum);
   }
+  double differing_bits(const double* a, const double* b) const {
+    int count = 0;
+    for (Index k = 0; k < queries_.dimension; ++k) {
+      for (int bits = int(a[k]) ^ int(b[k]); bits != 0; bits /= 2) count += bits % 2;
+    }
+    return count;
+  }
   double measure(const double* a, const double* b) const {
+    if (question_.measure == Measure::hamming) return differing_bits(a, b);
     const double sum = exact_ ? add_up<std::int64_t>(a, b, queries_.dimension, dot())
                               : add_up<double>(a, b, queries_.dimension, dot());
     return question_.measure == Measure::distance ? std::sqrt(sum) : sum;
@@ -155,9 +175,56 @@ class Oracle {
     return std::sqrt(add_up<double>(a, a, queries_.dimension, true));
   }
 
+  float nothing_found() const {
+    return std::numeric_limits<float>::infinity() * (dot() ? -1.0F : 1.0F);
+  }
+
+  // The error that floats may have in `value`, the measure of these two rows.
+  double allowance(const double* a, const double* b, double value) const {
+    return exact_ ? 0 : dot() ? 1e-4 * norm(a) * norm(b) : 1e-4 * value;
+  }
+
+  void check_neighbors(const Answer& answer, Index set, Index column) const {
+    const auto target = targets_.rows<double>(question_.paired ? set : column);
+    std::vector<double> all(target.rows);
+    for (Index row = queries_.offsets[set]; row < queries_.offsets[set + 1]; ++row) {
+      const double* query = &queries_.rows<double>()(row, 0);
+      for (Index j = 0; j < target.rows; ++j) all[j] = measure(query, &target(j, 0));
+      std::vector<Index> order = first_indices(target.rows);
+      const auto last = order.begin() + std::min(question_.neighbors, target.rows);
+      std::ranges::partial_sort(order, last, {},
+                                [&](Index j) { return std::pair(dot() ? -all[j] : all[j], j); });
+      std::vector<Index> given;
+      bool rounded = false;  // Whether rounding has changed the order of the places so far.
+      for (Index k = 0; k < question_.neighbors; ++k) {
+        const Index place = column * question_.neighbors + k;
+        const Index right = k < target.rows ? order[k] : -1;
+        const double best = right < 0 ? nothing_found() : all[right];
+        const double allowed = right < 0 ? 0 : allowance(query, &target(right, 0), best);
+        if (answer.values.view.data) {
+          ASSERT_TRUE(near(answer.values.view(row, place), float(best), allowed))
+              << "row " << row << ", place " << k;
+        }
+        if (!answer.indices.view.data) continue;
+        const Index index = answer.indices.view(row, place);
+        if (index != right) {
+          ASSERT_TRUE(right >= 0 && 0 <= index && index < target.rows)
+              << "row " << row << ", place " << k << " got " << index;
+          const double error = std::abs(all[index] - best);
+          ASSERT_TRUE((0 < error || rounded) && error <= allowed)
+              << "row " << row << ", place " << k << ": " << index << ", not " << right;
+          rounded = true;
+        }
+        ASSERT_TRUE(index < 0 || std::ranges::count(given, index) == 0)
+            << "row " << row << " got " << index << " twice";
+        given.push_back(index);
+      }
+    }
+  }
+
   void check_pair(const Answer& answer, Index set, Index column) const {
     const auto target = targets_.rows<double>(question_.paired ? set : column);
-    const float nothing = std::numeric_limits<float>::infinity() * (dot() ? -1.0F : 1.0F);
+    const float nothing = nothing_found();
     long double sum = 0;  // Exact for these tests' uint8 values.
     float largest = -std::numeric_limits<float>::infinity();
     double slack = 0;
@@ -170,9 +237,7 @@ class Oracle {
         const double value = measure(query, &target(j, 0));
         if (dot() ? value > best : value < best) best = value, first = j;
       }
-      const double allowed = exact_ || first < 0 ? 0
-                             : dot()             ? 1e-4 * norm(query) * norm(&target(first, 0))
-                                                 : 1e-4 * best;
+      const double allowed = first < 0 ? 0 : allowance(query, &target(first, 0), best);
       if (answer.values.view.data) {
         ASSERT_TRUE(near(answer.values.view(row, column), float(best), allowed)) << "row " << row;
       }
@@ -210,5 +275,17 @@ class Oracle {
   FeatureSets targets_;
   Question question_;
 };
+
+// Asks, and holds both directions against the oracle.
+inline void check(const Backend& backend, const FeatureSets& a, const FeatureSets& b,
+                  const Question& question) {
+  SCOPED_TRACE(text("elements ", int(a.element), " and ", int(b.element), ", dimension ",
+                    a.dimension, ", measure ", int(question.measure), ", fold ", int(question.fold),
+                    ", wanted ", question.forward, " and ", question.backward, ", paired ",
+                    question.paired, ", neighbors ", question.neighbors));
+  const auto [forward, backward] = ask(backend, a, b, question);
+  Oracle(a, b, question).check(forward);
+  Oracle(b, a, question).check(backward);
+}
 
 }  // namespace relspace

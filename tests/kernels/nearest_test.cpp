@@ -1,6 +1,5 @@
 #include <thread>
 
-#include "base/text.hpp"
 #include "tests/kernels/conformance.hpp"
 #include "tests/kernels/nearest_oracle.hpp"
 
@@ -13,16 +12,6 @@ constexpr std::array elements{Element::uint8, Element::float32, Element::float16
                               Element::float64};
 constexpr std::array common_elements{Element::uint8, Element::float32};
 constexpr std::array measures{Measure::distance, Measure::squared_distance, Measure::dot};
-
-void check(const Backend& backend, const FeatureSets& a, const FeatureSets& b,
-           const Question& question) {
-  SCOPED_TRACE(text("element ", int(a.element), ", dimension ", a.dimension, ", measure ",
-                    int(question.measure), ", fold ", int(question.fold), ", wanted ",
-                    question.forward, " and ", question.backward, ", paired ", question.paired));
-  const auto [forward, backward] = ask(backend, a, b, question);
-  Oracle(a, b, question).check(forward);
-  Oracle(b, a, question).check(backward);
-}
 
 // Kernels that keep no indices are different code.
 void check_with_and_without_indices(const Backend& backend, const FeatureSets& a,
