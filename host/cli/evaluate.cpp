@@ -9,6 +9,7 @@
 #include "host/cli/commands.hpp"
 #include "host/cli/json.hpp"
 #include "host/cli/tables.hpp"
+#include "host/cli/thresholds.hpp"
 
 namespace relspace::cli {
 namespace {
@@ -60,6 +61,10 @@ Json json_of(const Evaluation& evaluation) {
           {"confusion", confusion},
           {"runs", evaluation.runs},
           {"calibration_error", or_null(evaluation.calibration_error)},
+          {"coverage", cli::json_of(evaluation.coverage)},
+          {"positive_class",
+           evaluation.errors.empty() ? Json() : Json(evaluation.classes[evaluation.positive])},
+          {"errors", evaluation.errors.empty() ? Json() : cli::json_of(evaluation.errors)},
           {"protocol", evaluation.protocol},
           {"settings", cli::json_of(evaluation.settings)}};
 }
@@ -96,7 +101,7 @@ std::string confusion_matrix(const Evaluation& evaluation) {
       row.push_back(count > 0 ? text(count) : ".");
     }
   }
-  return "Confusion (a row is the truth, a column the label given):\n" + in_columns(rows);
+  return "Confusion (a row is the true class, a column the predicted one):\n" + in_columns(rows);
 }
 
 // For more classes than a terminal has room for.
@@ -118,13 +123,24 @@ std::string commonest_confusions(const Evaluation& evaluation) {
   return "Commonest confusions (--report and --json have the whole matrix):\n" + in_columns(rows);
 }
 
+std::string thresholds(const Evaluation& evaluation) {
+  const std::string coverage =
+      "\nWith predict --reject-below, the share of items that keep a label, and of those that are "
+      "right:\n" +
+      threshold_table(evaluation.coverage);
+  if (evaluation.errors.empty()) return coverage;
+  return text(coverage, "\nIf items are flagged when their score for ",
+              printable(evaluation.classes[evaluation.positive]), " reaches a threshold:\n",
+              threshold_table(evaluation.errors));
+}
+
 std::string in_words(const Evaluation& evaluation) {
-  std::string words =
-      text(evaluation.settings.at("method"), ", ", printable(evaluation.protocol), "\n\n",
-           class_table(evaluation), "\n",
-           (evaluation.classes.size() <= 24 ? confusion_matrix : commonest_confusions)(evaluation),
-           "\nAccuracy: ", percent(evaluation.accuracy), "% (mean per-class recall; ",
-           interval(evaluation.accuracy_low, evaluation.accuracy_high));
+  std::string words = text(
+      evaluation.settings.at("method"), ", ", printable(evaluation.protocol), "\n\n",
+      class_table(evaluation), "\n",
+      (evaluation.classes.size() <= 24 ? confusion_matrix : commonest_confusions)(evaluation),
+      thresholds(evaluation), "\nAccuracy: ", percent(evaluation.accuracy),
+      "% (mean per-class recall; ", interval(evaluation.accuracy_low, evaluation.accuracy_high));
   if (evaluation.runs.size() > 1) {
     const auto [least, most] = std::ranges::minmax(evaluation.runs);
     words += text("; its ", evaluation.runs.size(), " splits gave ", percent(least), " to ",

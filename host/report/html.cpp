@@ -32,6 +32,33 @@ details td { padding-right: 24px }
 .soft { color: var(--soft) }
 .cards { display: grid; gap: 16px; grid-template-columns: repeat(auto-fill, minmax(160px, 1fr)) }
 .cards img { width: 100%; aspect-ratio: 4/3; object-fit: contain; background: #f1f3f5 }
+.error { color: var(--red) }
+.wide { overflow-x: auto }
+.headline { display: flex; flex-wrap: wrap; gap: 8px 48px; margin-top: 16px }
+.headline b { display: block; font-size: 28px; color: #1c2329 }
+.warning { margin: 16px 0; padding: 8px 16px; border-left: 4px solid var(--red); background: #fdf3f0 }
+.warning h2 { margin: 0 }
+.figures th, .figures td { padding: 3px 12px; text-align: right; border-bottom: 1px solid var(--line) }
+.views { display: flex; gap: 16px; align-items: start }
+.view { flex: 0 1 max(200px, var(--tallest, 720px) * var(--aspect)); min-width: 0 }
+.view > img, .map { width: min(100%, var(--tallest, 720px) * var(--aspect));
+                    aspect-ratio: var(--aspect) }
+.map { position: relative; background: #c4c4c4; border-radius: 4px }
+.map img { position: absolute; inset: 0; width: 100%; height: 100% }
+.map img:not(:last-child) { filter: grayscale(1) contrast(0.7) brightness(1.15) }
+.scale { max-width: 420px; margin: 8px auto 0; padding: 0 16px; font-size: 12px; text-align: center }
+.scale div { position: relative; height: 14px; margin-bottom: 22px }
+.scale span { position: absolute; top: 100%; translate: -50%; padding-top: 4px; white-space: nowrap;
+              background: linear-gradient(#1c2329 0 0) top/1px 4px no-repeat }
+.charts { display: flex; flex-wrap: wrap; gap: 16px 32px; align-items: end }
+.charts table { align-self: center }
+.chart { max-width: 100%; font-size: 12px; fill: var(--soft) }
+.chart rect { fill: #fafbfc; stroke: #b8c0c8 }
+.chart path { stroke: var(--line) }
+.chart polyline { fill: none; stroke-width: 2; stroke-linejoin: round;
+                  vector-effect: non-scaling-stroke }
+.chart circle, .chart .axis, .chart .mark { fill: #1c2329; font-size: 13px }
+.chart .mark { stroke: #fafbfc; stroke-width: 3; paint-order: stroke }
 )";
 
 bool is_control(unsigned char byte) { return byte < ' ' || byte == 0x7F; }
@@ -82,6 +109,17 @@ std::string picture(const Thumbnail& thumbnail, std::string_view description) {
   if (thumbnail.jpeg.empty()) return "";
   return text("<img alt='", escaped(description), "' src='", data_url("image/jpeg", thumbnail.jpeg),
               "'>");
+}
+
+std::string headline_figure(std::string_view value, std::string_view meaning) {
+  return text("<div><b>", value, "</b>", meaning, "</div>");
+}
+
+std::string warnings(std::span<const std::string> messages) {
+  if (messages.empty()) return "";
+  std::string lines;
+  for (const std::string& message : messages) lines += text("<p>", name(message), "</p>\n");
+  return text("<div id=warnings class=warning><h2>Warnings</h2>\n", lines, "</div>\n");
 }
 
 std::string page(std::string_view title, std::string_view style, std::string_view body,

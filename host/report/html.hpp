@@ -1,4 +1,4 @@
-// What the two pages share. They hold no script, and load nothing.
+// What the pages share. They hold no script, and load nothing.
 #pragma once
 
 #include <relspace/dataset.hpp>
@@ -21,6 +21,12 @@ std::string data_url(std::string_view media_type, std::string_view content);
 
 // An <img>; nothing if there is no picture.
 std::string picture(const Thumbnail& thumbnail, std::string_view description);
+
+// One figure of a <div class='headline soft'>. Both are markup.
+std::string headline_figure(std::string_view value, std::string_view meaning);
+
+// A box with the warnings, which are plain text; nothing if there are none.
+std::string warnings(std::span<const std::string> messages);
 
 // `title`, `style` and `body` are markup. The settings are listed at the end.
 std::string page(std::string_view title, std::string_view style, std::string_view body,

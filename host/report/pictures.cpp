@@ -22,7 +22,7 @@ void write_sheet(const Dataset& data, std::span<const std::string> captions,
   run_job(execution, [&](const Job& job) {
     check_dataset(data, job);
     std::vector<std::string> pictures;
-    for (auto& [jpeg, error] : thumbnails(data.all_images(), side, job)) {
+    for (auto& [jpeg, error, aspect] : thumbnails(data.all_images(), side, job)) {
       require(!jpeg.empty(), data.names[pictures.size()], ": ", error);
       pictures.push_back(std::move(jpeg));
     }

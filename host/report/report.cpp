@@ -7,7 +7,9 @@
 
 #include "base/text.hpp"
 #include "host/learn/metrics.hpp"
+#include "host/report/charts.hpp"
 #include "host/report/html.hpp"
+#include "host/report/thresholds.hpp"
 
 namespace relspace {
 namespace {
@@ -17,11 +19,6 @@ using html::name;
 using html::percent;
 
 constexpr std::string_view style = R"(
-.headline { display: flex; flex-wrap: wrap; gap: 8px 48px; margin-top: 16px }
-.headline b { display: block; font-size: 28px; color: #1c2329 }
-#warnings { margin-top: 16px; padding: 8px 16px; border-left: 4px solid var(--red); background: #fdf3f0 }
-#warnings h2 { margin: 0 }
-.wide { overflow-x: auto }
 #confusion { table-layout: fixed; width: 0; line-height: 1;
              font-size: min(14px, var(--cell) * 0.8) }
 #confusion th { font-weight: normal; padding: 0 }
@@ -36,18 +33,19 @@ constexpr std::string_view style = R"(
                       border: 1px solid #eceff2;
                       background: linear-gradient(to right, #eceff2 1px, #0000 0) -1px 0/var(--cell) }
 #confusion tbody tr:hover { background: #fff3c4 }
-#classes th, #classes td { padding: 3px 12px; text-align: right;
-                           border-bottom: 1px solid var(--line) }
 #classes th:first-child { text-align: left; padding-left: 0 }
 #classes tbody th { font-weight: normal }
 #classes svg { display: block; width: 208px; height: 12px }
-#curves { grid-template-columns: repeat(auto-fill, minmax(110px, 1fr)) }
-#curves polyline { fill: none; stroke: var(--blue); stroke-width: 2; stroke-linejoin: round }
+#curves { grid-template-columns: repeat(auto-fill, minmax(200px, 1fr)) }
+#curves figcaption { margin-left: 58px; font-size: 14px }
+#confusion caption { text-align: left; padding: 0 0 8px 13em }
+#confusion thead td { vertical-align: bottom; text-align: right; padding: 0 6px 8px 0 }
+#confusion b { font-size: 15px; white-space: nowrap }
 )";
 
 std::string headline(const Evaluation& evaluation) {
-  const auto figure = [](const auto& value, const auto& meaning) {
-    return text("<div><b>", value, "</b>", meaning, "</div>");
+  const auto figure = [](const auto& value, const std::string& meaning) {
+    return html::headline_figure(text(value), meaning);
   };
   std::string figures = figure(percent(evaluation.accuracy), "mean per-class recall");
   figures += figure(
@@ -67,14 +65,6 @@ std::string headline(const Evaluation& evaluation) {
               figures, "</div>\n");
 }
 
-std::string warnings(const Evaluation& evaluation) {
-  if (evaluation.warnings.empty()) return "";
-  std::string lines;
-  for (const std::string& message : evaluation.warnings)
-    lines += text("<p>", name(message), "</p>\n");
-  return text("<div id=warnings><h2>Warnings</h2>\n", lines, "</div>\n");
-}
-
 // Runs of zeros are one cell each, so the page grows with the answers and not with classes squared.
 std::string confusion_row(const Evaluation& evaluation, Index truth) {
   constexpr Index longest_span = 1000;  // HTML's limit.
@@ -91,10 +81,11 @@ std::string confusion_row(const Evaluation& evaluation, Index truth) {
       continue;
     }
     const double strength = 0.1 + 0.9 * std::pow(1.0 * counts[label] / total, 0.7);
-    row += text("<td title='", class_name, " labelled ", escaped(evaluation.classes[label]), ": ",
-                counts[label], " of ", total, "' style='--digits:", text(counts[label]).size(),
-                ";background:rgb(", label == truth ? "33 102 172/" : "200 64 30/",
-                fixed(strength, 2), ")", strength > 0.65 ? ";color:#fff" : "", "'>", counts[label]);
+    row +=
+        text("<td title='True ", class_name, ", predicted ", escaped(evaluation.classes[label]),
+             ": ", counts[label], " of ", total, "' style='--digits:", text(counts[label]).size(),
+             ";background:rgb(", label == truth ? "33 102 172/" : "200 64 30/", fixed(strength, 2),
+             ")", strength > 0.65 ? ";color:#fff" : "", "'>", counts[label]);
     ++label;
   }
   return row + "\n";
@@ -111,9 +102,10 @@ std::string confusion_matrix(const Evaluation& evaluation) {
   }
   return text(
       "<h2>Confusion matrix</h2>\n<p class=soft>A row for each true class, and a column "
-      "for each label given. The shade is the share of the row.</p>\n"
+      "for each predicted one. The shade is the share of the row.</p>\n"
       "<div class=wide><table id=confusion style='--cell:",
-      std::clamp<Index>(1080 / std::max<Index>(count, 1), 11, 52), "px'>\n<thead><tr><td>", header,
+      std::clamp<Index>(1080 / std::max<Index>(count, 1), 11, 52),
+      "px'>\n<caption><b>Predicted class →</b></caption><thead><tr><td><b>True class ↓</b>", header,
       "</thead>\n<tbody>", rows, "</table></div>\n");
 }
 
@@ -141,21 +133,10 @@ std::string class_table(const Evaluation& evaluation) {
   return text(
       "<h2>Classes</h2>\n<p class=soft>The interval is Wilson's for the recall, and counts "
       "a group of images once, however often it was tested.</p>\n<div class=wide><table "
-      "id=classes>\n"
+      "id=classes class=figures>\n"
       "<thead><tr><th>Class<th>Answers<th>Recall<th>95% interval<th><th>Precision"
       "<th>At equal error<th>ROC area</thead>\n<tbody>",
       rows, "</table></div>\n");
-}
-
-// In a square of 100, with y down. Points that fall on the one before are left out.
-std::string polyline(std::span<const RocPoint> curve, double opacity) {
-  std::string points;
-  std::pair<long, long> last{-1, -1};
-  for (const auto& [false_rate, true_rate] : curve) {
-    const std::pair point(std::lround(100 * false_rate), std::lround(100 - 100 * true_rate));
-    if (std::exchange(last, point) != point) points += text(point.first, ",", point.second, " ");
-  }
-  return text("<polyline opacity='", fixed(opacity, 2), "' points='", points, "'/>");
 }
 
 // Each run has its own classifier, and so its own curve.
@@ -171,15 +152,16 @@ std::string roc_figure(const Evaluation& evaluation, int label) {
     auto& [positives, negatives] = runs[outcome.run];
     (outcome.truth == label ? positives : negatives).push_back(outcome.scores[label]);
   }
-  std::string lines;
+  html::Chart chart{{"False positive rate"}, {"True positive rate"}};
+  chart.side = 130;
   for (const auto& [run, scores] : runs) {
-    lines += polyline(roc_curve(scores.positives, scores.negatives), 1 / std::sqrt(runs.size()));
+    html::Line& line = chart.lines.emplace_back(html::Line{.opacity = 1 / std::sqrt(runs.size())});
+    for (const auto& [false_rate, true_rate] : roc_curve(scores.positives, scores.negatives)) {
+      line.points.push_back({false_rate, true_rate});
+    }
   }
-  return text(
-      "<figure><svg viewBox='-2 -2 104 104'><path d='M0 100V0H100V100H0L100 0' "
-      "fill='#f8f9fa' stroke='#dfe3e8'/>",
-      lines, "</svg><figcaption>", name(evaluation.classes[label]), " <span class=soft>",
-      fixed(*area, 3), "</span></figcaption></figure>\n");
+  return text("<figure><figcaption><b>", name(evaluation.classes[label]), "</b> <span class=soft>",
+              fixed(*area, 3), "</span></figcaption>", html::svg(chart), "</figure>\n");
 }
 
 std::string roc_curves(const Evaluation& evaluation) {
@@ -187,9 +169,27 @@ std::string roc_curves(const Evaluation& evaluation) {
   for (int c = 0; c < std::ssize(evaluation.classes); ++c) figures += roc_figure(evaluation, c);
   return text(
       "<h2>ROC curves</h2>\n<p class=soft>Each class against the rest, a line for each "
-      "split, with the mean area. False positive rate across and true positive rate up, "
-      "both from 0 to 1.</p>\n<div id=curves class=cards>\n",
+      "split, with the mean area.</p>\n<div id=curves class=cards>\n",
       figures, "</div>\n");
+}
+
+std::string thresholds(const Evaluation& evaluation) {
+  const std::string coverage = html::coverage_section(evaluation.coverage);
+  if (evaluation.errors.empty()) return coverage;
+  const std::string positive = text("<b>", name(evaluation.classes[evaluation.positive]), "</b>");
+  const std::string negative =
+      text("<b>", name(evaluation.classes[1 - evaluation.positive]), "</b>");
+  const std::string introduction =
+      text("An image is flagged if its score for ", positive,
+           " reaches the threshold. A miss is a true ", positive,
+           " that is not flagged, and a false alarm a true ", negative, " that is.");
+  const double even_odds = 0.5;
+  ErrorRates in_use{even_odds};
+  for (const int c : {0, 1}) {
+    (c == evaluation.positive ? in_use.miss_rate : in_use.false_alarm_rate) =
+        1 - *evaluation.per_class[c].recall;
+  }
+  return coverage + html::error_section(evaluation.errors, introduction, in_use);
 }
 
 // The surest first, and each item once.
@@ -236,9 +236,10 @@ std::string mistakes(const Evaluation& evaluation, const Job& job) {
 void write_report(const Evaluation& evaluation, const std::filesystem::path& path,
                   const Execution& execution) {
   run_job(execution, [&](const Job& job) {
-    const std::string body = headline(evaluation) + warnings(evaluation) +
-                             confusion_matrix(evaluation) + mistakes(evaluation, job) +
-                             class_table(evaluation) + roc_curves(evaluation);
+    const std::string body = headline(evaluation) + html::warnings(evaluation.warnings) +
+                             confusion_matrix(evaluation) + thresholds(evaluation) +
+                             mistakes(evaluation, job) + class_table(evaluation) +
+                             roc_curves(evaluation);
     write_text(path, html::page("Evaluation", style, body, evaluation.settings));
   });
 }

@@ -6,16 +6,20 @@
 namespace relspace {
 namespace {
 
-std::string thumbnail(const Image& image, int side, const Job& job) {
+// A browser enlarges an image further at no cost in bytes.
+constexpr Index most_enlarged_side = 360;
+
+Thumbnail thumbnail(const Image& image, int side, const Job& job) {
   const auto scale = [&](Index width, Index height) {
-    return 1.0 * side / std::max(width, height);
+    const Index own = std::max(width, height);
+    return 1.0 * std::min<Index>(side, std::max(own, most_enlarged_side)) / own;
   };
   DecodedImage decoded = decode(image, scale, job);
   decoded.pixels = on_host(decoded.pixels, job);
   const Rasters small(job.cpu(),
                       std::array{scaled_shape(decoded, scale(decoded.width, decoded.height))});
   resize(job.cpu(), std::array{Resizing{&decoded, small[0]}});
-  return image_module().jpeg(rgb_of(small[0]));
+  return {image_module().jpeg(rgb_of(small[0])), "", 1.0 * decoded.width / decoded.height};
 }
 
 }  // namespace
@@ -29,7 +33,7 @@ std::vector<Thumbnail> thumbnails(std::span<const Image> images, int side, const
       if (path == nullptr && !has_image_module()) {
         result[i].error = "a picture needs the image module";
       } else if (path == nullptr || !path->empty()) {
-        result[i].jpeg = thumbnail(images[i], side, job);
+        result[i] = thumbnail(images[i], side, job);
       }
     } catch (const ImageError& error) {
       result[i].error = error.what();

@@ -5,6 +5,7 @@
 #include <numeric>
 #include <set>
 
+#include "base/text.hpp"
 #include "host/learn/metrics.hpp"
 
 namespace relspace {
@@ -87,6 +88,29 @@ ClassFigures figures_of(int label, const Evaluation& evaluation, std::span<const
   return figures;
 }
 
+bool means_all_is_well(const std::string& name) {
+  const std::set<std::string> words{"good", "healthy", "negative", "normal", "ok", "pass"};
+  return words.contains(lower_case(name));
+}
+
+void add_threshold_curves(Evaluation& evaluation) {
+  std::vector<float> right;
+  std::vector<float> wrong;
+  for (const Outcome& outcome : evaluation.outcomes) {
+    (outcome.label == outcome.truth ? right : wrong)
+        .push_back(outcome.probabilities[outcome.label]);
+  }
+  evaluation.coverage = coverage_curve(right, wrong);
+  if (evaluation.classes.size() != 2) return;
+  const int positive = evaluation.positive = means_all_is_well(evaluation.classes[1]) ? 0 : 1;
+  std::vector<float> positives;
+  std::vector<float> negatives;
+  for (const Outcome& outcome : evaluation.outcomes) {
+    (outcome.truth == positive ? positives : negatives).push_back(outcome.probabilities[positive]);
+  }
+  evaluation.errors = error_curve(positives, negatives);
+}
+
 }  // namespace
 
 void add_figures(Evaluation& evaluation, bool calibrated) {
@@ -103,6 +127,7 @@ void add_figures(Evaluation& evaluation, bool calibrated) {
   for (int label = 0; label < class_count; ++label) {
     evaluation.per_class.push_back(figures_of(label, evaluation, runs));
   }
+  add_threshold_curves(evaluation);
   if (!calibrated) return;
   std::vector<Claim> claims;
   claims.reserve(evaluation.outcomes.size());

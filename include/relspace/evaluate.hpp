@@ -2,6 +2,7 @@
 #pragma once
 
 #include <relspace/model.hpp>
+#include <relspace/thresholds.hpp>
 
 namespace relspace {
 
@@ -50,6 +51,12 @@ struct Evaluation {
   double accuracy_low = 0;  // The 95% Wilson interval of `accuracy`, which counts groups.
   double accuracy_high = 1;
   std::vector<std::string> warnings;  // What Execution::warn was told.
+
+  std::vector<Coverage> coverage;  // Over all outcomes.
+  // With two classes: the errors of flagging items by their probability of the class `positive`.
+  // That is the second, unless its name says that all is well, as "good" and "normal" do.
+  std::vector<ErrorRates> errors;
+  int positive = 1;
 };
 
 RELSPACE_API Evaluation evaluate(const Dataset& data, const Protocol& protocol = {},

@@ -15,3 +15,4 @@
 #include <relspace/pictures.hpp>
 #include <relspace/report.hpp>
 #include <relspace/summarize.hpp>
+#include <relspace/thresholds.hpp>
