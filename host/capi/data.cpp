@@ -88,8 +88,19 @@ relspace_status relspace_data_from_pixels(const relspace_pixels* images, int64_t
 
 relspace_status relspace_data_read(const char* path, const relspace_options* options,
                                    relspace_data** data) {
-  return created(data,
-                 [&] { return read_data(not_null(path, "path"), or_defaults(options).execution); });
+  return relspace_data_read_with(path, {}, options, data);
+}
+
+relspace_status relspace_data_read_with(const char* path, relspace_reading reading,
+                                        const relspace_options* options, relspace_data** data) {
+  return created(data, [&] {
+    const ReadOptions chosen{Columns::parse(reading.columns != nullptr ? reading.columns : ""),
+                             reading.root != nullptr ? reading.root : "",
+                             texts_of(reading.include, reading.include_count, "include"),
+                             texts_of(reading.exclude, reading.exclude_count, "exclude")};
+    const auto read = reading.unlabelled != 0 ? read_input : read_data;
+    return read(not_null(path, "path"), or_defaults(options).execution, chosen);
+  });
 }
 
 void relspace_data_free(relspace_data* data) { delete data; }

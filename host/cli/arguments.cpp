@@ -93,6 +93,32 @@ class Command {
     settings();
   }
 
+  // Which images of a folder or file are meant.
+  void reading() {
+    ReadOptions& reading = arguments_.reading;
+    // Taken as typed, as in inputs().
+    const auto patterns = [&](const std::string& name, std::vector<std::string>& kept,
+                              const std::string& help) {
+      const auto keep = [&kept](const CLI::results_t& words) {
+        kept = words;
+        return true;
+      };
+      return app_->add_option(name, keep, help)->take_all()->type_name("GLOB");
+    };
+    const auto keep_columns = [&reading](const std::string& typed) {
+      reading.columns = Columns::parse(typed);
+    };
+    for (CLI::Option* added : {
+             patterns("--include", reading.include, "Use only the relative paths that match"),
+             patterns("--exclude", reading.exclude, "Leave out those that match, as '*_mask.png'"),
+             app_->add_option_function<std::string>("--columns", keep_columns,
+                                                    "Of a CSV file, by name or by number from 1")
+                 ->type_name("path=NAME,label=NAME[,group=NAME]"),
+             option("--root", reading.root, "DIR", "Where a CSV file's paths start (its folder)"),
+         }) {
+      added->group("Reading");
+    }
+  }
   void classes() {
     option("--classes", arguments_.classes, "A,B,...", "Use only these classes")
         ->delimiter(',')
@@ -147,6 +173,7 @@ void add_classifier_commands(CLI::App& program, Arguments& a) {
   train.data();
   train.output("The model");
   train.classes();
+  train.reading();
   train.groups();
   train.method();
   train.execution();
@@ -159,6 +186,7 @@ void add_classifier_commands(CLI::App& program, Arguments& a) {
       ->check(CLI::Range(0.0, 1.0).description(""));
   predict.option("-o,--output", a.output, "FILE", "Write to this file, whole or not at all");
   predict.shard();
+  predict.reading();
   predict.execution();
 
   Command evaluate(program, a, "evaluate", run_evaluate,
@@ -180,6 +208,7 @@ void add_classifier_commands(CLI::App& program, Arguments& a) {
   evaluate.option("--report", a.report, "FILE.html", "Write a page with figures and mistakes");
   evaluate.option("--predictions", a.predictions, "FILE.csv", "Write each test image's scores");
   evaluate.classes();
+  evaluate.reading();
   evaluate.groups();
   evaluate.method();
   evaluate.execution();
@@ -189,6 +218,7 @@ void add_classifier_commands(CLI::App& program, Arguments& a) {
   explain.model_and_inputs();
   explain.output("The page");
   explain.option("--data", a.data, "DIR", "The training images, to show them as pictures");
+  explain.reading();
   explain.execution();
 
   Command summarize(program, a, "summarize", run_summarize,
@@ -199,6 +229,7 @@ void add_classifier_commands(CLI::App& program, Arguments& a) {
   summarize.option("--against", a.against, "INPUT2", "Those that best tell INPUT from this");
   summarize.option("--sheet", a.sheet, "FILE.png", "Write them as a contact sheet");
   summarize.classes();
+  summarize.reading();
   summarize.setting("method", "boosted", "The only method that has summaries");
   summarize.settings();
   summarize.execution();
@@ -211,6 +242,7 @@ void add_feature_commands(CLI::App& program, Arguments& a) {
   extract.output("The feature file (.npz)");
   extract.option("--model", a.model, "MODEL", "Use its features; needed with --context");
   extract.classes();
+  extract.reading();
   extract.groups();
   extract.shard();
   extract.method();
@@ -232,6 +264,7 @@ void add_feature_commands(CLI::App& program, Arguments& a) {
   distances.flag("--paired", a.paired, "Compare set i with set i only");
   distances.flag("--quantize", a.quantize, "Round floats to 8 bits: faster, and not exact");
   distances.shard();
+  distances.reading();
   distances.execution();
 
   Command kernel(program, a, "kernel", run_kernel, "The pyramid match kernel, for an SVM",
@@ -245,6 +278,7 @@ void add_feature_commands(CLI::App& program, Arguments& a) {
       ->check(at_least_one)
       ->excludes(fitted);
   kernel.classes();
+  kernel.reading();
   kernel.shard();
   kernel.setting("method", "contextual", "The only method that has this kernel");
   kernel.setting("effort", "LEVEL", "fast, normal or best: time for accuracy (normal)");

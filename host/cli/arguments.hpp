@@ -27,6 +27,7 @@ struct Arguments {
   Settings settings;
   Execution execution;
   Protocol protocol;
+  ReadOptions reading;
   std::vector<std::string> classes;
   std::string group_by;
   bool json = false;

@@ -15,9 +15,10 @@ int run_distances(const Arguments& arguments) {
                                 .quantize = arguments.quantize};
   options.validate();
   const DistanceFiles files{arguments.output, arguments.indices, shard_of(arguments)};
-  const NamedSets a = read_input(arguments.inputs[0], arguments.execution);
-  const NamedSets b =
-      arguments.inputs.size() > 1 ? read_input(arguments.inputs[1], arguments.execution) : a;
+  const NamedSets a = read_input(arguments.inputs[0], arguments.execution, arguments.reading);
+  const NamedSets b = arguments.inputs.size() > 1
+                          ? read_input(arguments.inputs[1], arguments.execution, arguments.reading)
+                          : a;
   const double error_bound = write_distances(files, a, b, options, arguments.execution);
 
   const auto [rows, columns] = distances_shape(a.sets, b.sets, options);

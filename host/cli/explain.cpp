@@ -35,8 +35,10 @@ Json json_of(const Explanation& e) {
 
 int run_explain(const Arguments& arguments) {
   const Model model = Model::load(arguments.model);
-  const Dataset training =
-      arguments.data.empty() ? Dataset() : read_input(arguments.data, arguments.execution);
+  const Dataset training = arguments.data.empty()
+                               ? Dataset()
+                               : read_input(arguments.data, arguments.execution,
+                                            {arguments.reading.columns, arguments.reading.root});
   std::vector<Explanation> explanations;
   const std::vector<Dataset> inputs = without_copies(load_inputs(arguments, /*keep_going=*/true));
   const Execution execution = execution_for(inputs, arguments);

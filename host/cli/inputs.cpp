@@ -52,18 +52,18 @@ void tell_apart(std::vector<Dataset>& inputs, const std::vector<std::string>& pa
 }  // namespace
 
 Dataset load_data(const std::string& path, const Arguments& arguments) {
-  return narrowed(read_data(path, arguments.execution), arguments);
+  return narrowed(read_data(path, arguments.execution, arguments.reading), arguments);
 }
 
 Dataset load_input(const std::string& path, const Arguments& arguments) {
-  return narrowed(read_input(path, arguments.execution), arguments);
+  return narrowed(read_input(path, arguments.execution, arguments.reading), arguments);
 }
 
 std::vector<Dataset> load_inputs(const Arguments& arguments, bool keep_going) {
   std::vector<Dataset> inputs;
   for (const std::string& path : arguments.inputs) {
     try {
-      inputs.push_back(read_input(path, arguments.execution));
+      inputs.push_back(read_input(path, arguments.execution, arguments.reading));
     } catch (const Error& error) {
       if (!keep_going || arguments.inputs.size() == 1) throw;
       // Taken for an image, it gets a row with an error like any other that cannot be read.

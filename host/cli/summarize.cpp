@@ -27,8 +27,9 @@ int run_summarize(const Arguments& arguments) {
   require<UsageError>(arguments.sheet.empty() || !input.images.empty(),
                       "--sheet needs images, but ", input.source, " holds features");
   const Execution& execution = arguments.execution;
-  const Dataset against =
-      arguments.against.empty() ? Dataset{} : read_input(arguments.against, execution);
+  const Dataset against = arguments.against.empty()
+                              ? Dataset{}
+                              : read_input(arguments.against, execution, arguments.reading);
   check_sheet(arguments.sheet, input);
   check_sheet(arguments.sheet, against);
   const Dataset chosen = input.select(

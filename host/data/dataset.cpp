@@ -8,6 +8,7 @@
 #include "base/picked.hpp"
 #include "base/text.hpp"
 #include "host/data/items.hpp"
+#include "host/io/unicode.hpp"
 #include "host/runtime/sets_builder.hpp"
 
 namespace relspace {
@@ -32,7 +33,10 @@ Dataset Dataset::of(FeatureSets features, std::vector<std::string> labels) {
 
 Dataset Dataset::of(std::vector<std::filesystem::path> images, std::vector<std::string> labels) {
   Dataset data{.source = "the images", .labels = std::move(labels), .images = std::move(images)};
-  for (const auto& image : data.images) data.names.push_back(image.string());
+  for (auto& image : data.images) {
+    data.names.push_back(image.string());
+    image = spelled_as_on_disk(image);
+  }
   return data;
 }
 
@@ -41,7 +45,7 @@ Dataset Dataset::of(std::span<const Image> images, std::vector<std::string> labe
   for (const Image& image : images) {
     const auto* path = std::get_if<std::filesystem::path>(&image);
     data.names.push_back(path != nullptr ? path->string() : std::to_string(data.size()));
-    data.images.push_back(path != nullptr ? *path : "");
+    data.images.push_back(path != nullptr ? spelled_as_on_disk(*path) : "");
     data.in_memory.push_back(path != nullptr ? std::nullopt : std::optional(image));
   }
   return data;
@@ -72,12 +76,13 @@ Dataset Dataset::select(std::span<const Index> items) const {
 Dataset Dataset::with_classes(std::span<const std::string> classes) const {
   require(!labels.empty(), source, " has no labels, so classes cannot be chosen from it");
   const std::set<std::string> present(labels.begin(), labels.end());
-  for (const std::string& name : classes) {
+  const std::vector<std::string> wanted = spelled_as_in(present, {classes.begin(), classes.end()});
+  for (const std::string& name : wanted) {
     require(present.contains(name), source, " has no class '", name, "'; it has ", joined(present));
   }
   std::vector<Index> items;
   for (Index item = 0; item < size(); ++item) {
-    if (std::ranges::count(classes, labels[item]) > 0) items.push_back(item);
+    if (std::ranges::count(wanted, labels[item]) > 0) items.push_back(item);
   }
   return select(items);
 }
@@ -85,14 +90,15 @@ Dataset Dataset::with_classes(std::span<const std::string> classes) const {
 void Dataset::group_by(const std::string& pattern) {
   std::regex expression;
   try {
-    expression = std::regex(pattern);
+    expression = std::regex(composed(pattern));
   } catch (const std::regex_error& error) {
     throw UsageError(text("'", pattern, "' is no regular expression: ", error.what()));
   }
   std::vector<std::string> found;
   for (const std::string& name : names) {
+    const std::string searched = composed(name);
     std::smatch match;
-    std::regex_search(name, match, expression);
+    std::regex_search(searched, match, expression);
     found.push_back(match.str(match.size() > 1 ? 1 : 0));
   }
   require(names.empty() || std::ranges::count(found, "") < size(), "'", pattern,

@@ -1,10 +1,16 @@
 #include <relspace/shards.hpp>
 
+#include <set>
+
 #include "base/finite.hpp"
+#include "base/first_few.hpp"
+#include "base/random.hpp"
+#include "host/data/class_folders.hpp"
 #include "host/io/feature_file.hpp"
-#include "host/io/folders.hpp"
 #include "host/io/image_files.hpp"
 #include "host/io/label_table.hpp"
+#include "host/io/selection.hpp"
+#include "host/io/unicode.hpp"
 #include "host/io/zip.hpp"
 
 namespace relspace {
@@ -46,46 +52,75 @@ Dataset without_unlabelled(Dataset data, const Job& job) {
   }
   if (others.empty()) return data;
   require(!labelled.empty(), data.source, ": every label is empty");
-  constexpr size_t most_named = 20;
-  const size_t count = others.size();
-  others.resize(std::min(count, most_named));
-  job.warn(text(data.source, ": left out for being in no class: ", joined(others),
-                count > most_named ? text(" and ", count - most_named, " more") : ""));
+  job.warn(text(data.source, ": left out for being in no class: ", first_few(others, 20)));
   return data.select(labelled);
+}
+
+Dataset with_similar_labels_named(Dataset data, const Job& job) {
+  std::map<std::string, std::string> spellings;
+  std::set<std::string_view> seen;
+  for (const std::string& label : data.labels) {
+    if (!seen.insert(label).second) continue;
+    const auto [first, is_new] = spellings.emplace(likeness(label), label);
+    if (is_new) continue;
+    const bool in_case = case_folded(label) == case_folded(first->second) &&
+                         composed(label) != composed(first->second);
+    job.warn(text(data.source, ": '", first->second, "' and '", label, "' differ only in ",
+                  in_case ? "letter case" : "how they are typed",
+                  ", and are taken as two classes"));
+  }
+  return data;
+}
+
+Dataset read_selected_features(const fs::path& path, const ReadOptions& options, const Job& job) {
+  Dataset data = read_feature_file(path, job.array_budget());
+  if (!options.selects()) return data;
+  std::vector<Index> items = first_indices(data.size());
+  std::erase_if(items, [&](Index item) { return !is_selected(data.names[item], options); });
+  require(!items.empty(), data.source, ": holds no set that --include and --exclude leave");
+  return data.select(items);
+}
+
+Dataset read_labelled(const fs::path& path, const ReadOptions& options, const Job& job) {
+  switch (content_of(path)) {
+    case Content::folder:
+      return read_class_folders(path, options, job);
+    case Content::features:
+      return read_selected_features(path, options, job);
+    case Content::image:
+      throw Error(path.string() +
+                  ": labelled data is a folder of classes, a feature file or a CSV, not an image");
+    default:
+      return read_label_table(path, options, Labels::needed, job);
+  }
 }
 
 }  // namespace
 
-Dataset read_data(const fs::path& path, const Execution& execution) {
+Dataset read_data(const fs::path& path, const Execution& execution, const ReadOptions& options) {
   return run_job(execution, [&](const Job& job) {
     const Timed timed(job, "files", On::host);
-    switch (content_of(path)) {
-      case Content::folder:
-        return without_unlabelled(read_class_folders(path, job), job);
-      case Content::features:
-        return without_unlabelled(read_feature_file(path, job.array_budget()), job);
-      case Content::image:
-        throw Error(
-            path.string() +
-            ": labelled data is a folder of classes, a feature file or a CSV, not an image");
-      default:
-        return without_unlabelled(read_label_table(path, job), job);
-    }
+    Dataset data = without_unlabelled(read_labelled(spelled_as_on_disk(path), options, job), job);
+    return with_similar_labels_named(std::move(data), job);
   });
 }
 
-Dataset read_input(const fs::path& path, const Execution& execution) {
+Dataset read_input(const fs::path& path, const Execution& execution, const ReadOptions& options) {
   return run_job(execution, [&](const Job& job) {
     const Timed timed(job, "files", On::host);
-    switch (content_of(path)) {
+    const fs::path found = spelled_as_on_disk(path);
+    const Content content = content_of(found);
+    const bool is_meant_as_table = !options.columns.path.empty() || !options.root.empty();
+    switch (content == Content::unknown && is_meant_as_table ? Content::table : content) {
       case Content::folder:
-        return read_image_folder(path, job);
+        return read_image_folder(found, options, job);
       case Content::features:
-        return read_feature_file(path, job.array_budget());
+        return read_selected_features(found, options, job);
       case Content::table:
-        return read_label_table(path, job);
+        return with_similar_labels_named(read_label_table(found, options, Labels::optional, job),
+                                         job);
       default:
-        return Dataset{.source = path, .names = {path}, .images = {path}};
+        return Dataset{.source = path, .names = {path}, .images = {found}};
     }
   });
 }

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <deque>
-#include <set>
 
 #include "base/text.hpp"
 #include "host/io/image_files.hpp"
+#include "host/io/selection.hpp"
 #include "host/runtime/file.hpp"
 #include "host/runtime/machine_error.hpp"
 
@@ -15,10 +15,10 @@ namespace {
 namespace fs = std::filesystem;
 
 bool is_litter(const std::string& name) {
-  constexpr std::string_view system_folders[] = {
-      "__MACOSX",  "__pycache__", "@eaDir", "$RECYCLE.BIN", "System Volume Information",
-      "lost+found"};
-  return name.starts_with('.') || std::ranges::count(system_folders, name) > 0;
+  constexpr std::string_view system_files[] = {
+      "__MACOSX",   "__pycache__", "@eaDir", "$RECYCLE.BIN", "System Volume Information",
+      "lost+found", "DICOMDIR"};
+  return name.starts_with('.') || std::ranges::count(system_files, name) > 0;
 }
 
 bool is_within(const fs::path& path, const fs::path& folder) {
@@ -28,17 +28,17 @@ bool is_within(const fs::path& path, const fs::path& folder) {
 // Each real folder is entered once, and by its own name rather than through a link if it has both.
 class Walk {
  public:
-  std::vector<std::string> images;  // Relative to the top.
-  std::set<std::string> top_folders;
+  FolderListing listing;
 
-  Walk(fs::path top, const Job& job) : top_(std::move(top)), job_(job) {
+  Walk(fs::path top, const ReadOptions& options, const Job& job)
+      : top_(std::move(top)), options_(options), job_(job) {
     for (waiting_.emplace_back(); !waiting_.empty();) {
       const fs::path folder = std::move(waiting_.front());
       waiting_.pop_front();
       enter(folder);
-      job_.report({"Listing images", std::ssize(images), 0});
+      job_.report({"Listing images", std::ssize(listing.images), 0});
     }
-    std::ranges::sort(images);
+    std::ranges::sort(listing.images);
   }
 
  private:
@@ -66,12 +66,24 @@ class Walk {
               "; --skip-unreadable goes on without it");
       return pass_over(folder, cause);
     }
-    if (!folder.empty()) top_folders.insert(*folder.begin());
+    if (!folder.empty() && !folder.has_parent_path()) listing.folders_without_images.insert(folder);
     std::ranges::sort(entries);
     for (const fs::directory_entry& entry : entries) {
       const fs::path name = entry.path().filename();
-      if (!is_litter(name)) visit(entry, folder / name);
+      if (is_litter(name)) continue;
+      if (matches_any(options_.exclude, folder / name)) {
+        listing.folders_without_images.erase(*(folder / name).begin());
+      } else {
+        visit(entry, folder / name);
+      }
     }
+  }
+
+  void add_image(const fs::path& name, bool is_unread) {
+    listing.folders_without_images.erase(*name.begin());
+    if (!is_selected(name, options_)) return;
+    listing.images.push_back(name);
+    if (is_unread) listing.unread.insert(name);
   }
 
   void visit(const fs::directory_entry& entry, const fs::path& name) {
@@ -85,11 +97,11 @@ class Walk {
     } else if (!failure && !fs::is_regular_file(status)) {
       pass_over(name, "it is a pipe, socket or device");
     } else if (has_image_extension(name)) {
-      images.push_back(name);  // If it is broken, reading it will say how.
+      add_image(name, has_unread_extension(name));  // If it is broken, reading it will say how.
     } else {
       try {
         const std::string start = File::read_only(top_ / name).read(0, signature_bytes);
-        if (has_image_signature(start)) images.push_back(name);
+        if (has_image_signature(start)) add_image(name, has_unread_signature(start));
       } catch (const MachineError&) {
         throw;
       } catch (const Error& error) {
@@ -99,89 +111,17 @@ class Walk {
   }
 
   fs::path top_;
+  const ReadOptions& options_;
   const Job& job_;
   std::deque<fs::path> waiting_;
   std::map<fs::path, fs::path> entered_;
 };
 
-std::string first_folder(const std::string& name) {
-  const size_t slash = name.find('/');
-  return slash == std::string::npos ? "" : name.substr(0, slash);
-}
-
-// The word in a name such as "val", "seg_test" or "Train2017" that makes it sound like a split.
-std::string split_word(const std::string& name) {
-  constexpr std::string_view words[] = {"train",      "training", "val",     "valid",
-                                        "validation", "test",     "testing", "holdout"};
-  std::string letters = lower_case(name);
-  std::ranges::replace_if(letters, [](char c) { return c < 'a' || c > 'z'; }, ' ');
-  std::istringstream parts(letters);
-  for (std::string part; parts >> part;) {
-    if (std::ranges::count(words, part) > 0) return part;
-  }
-  return "";
-}
-
-// The top folders that are parts of a data set, not classes. One "train" among other vehicles, or
-// "test_tube" and "train_station" among other things, are classes.
-std::set<std::string> splits_among(const std::vector<std::string>& images) {
-  std::map<std::string, bool> holds_images_itself;
-  for (const std::string& name : images) {
-    const auto depth = std::ranges::count(name, '/');
-    if (depth > 0) holds_images_itself[first_folder(name)] |= depth == 1;
-  }
-  std::set<std::string> exact;
-  std::set<std::string> all;
-  std::set<std::string> words;
-  for (const auto& [folder, ignored] : holds_images_itself) {
-    all.insert(folder);
-    words.insert(split_word(folder));
-    if (split_word(folder) == lower_case(folder)) exact.insert(folder);
-  }
-  if (words.size() >= 2 && !words.contains("")) return all;
-  const bool one_with_classes = exact.size() == 1 && !holds_images_itself[*exact.begin()] &&
-                                (all.size() <= 2 || lower_case(*exact.begin()) != "train");
-  return exact.size() >= 2 || exact == all || one_with_classes ? exact : std::set<std::string>{};
-}
-
-Dataset dataset_of(const fs::path& folder, const std::vector<std::string>& images) {
-  require(!images.empty(), folder.string(), ": the folder holds no images");
-  Dataset data{.source = folder, .names = images};
-  for (const std::string& name : images) {
-    data.images.push_back(folder / name);
-    data.labels.push_back(first_folder(name));
-  }
-  if (std::ranges::count(data.labels, "") == data.size()) data.labels.clear();
-  return data;
-}
-
 }  // namespace
 
-Dataset read_image_folder(const fs::path& folder, const Job& job) {
-  Dataset data = dataset_of(folder, Walk(folder, job).images);
-  if (!splits_among(data.names).empty()) data.labels.clear();
-  return data;
-}
-
-Dataset read_class_folders(const fs::path& folder, const Job& job) {
-  Walk walk(folder, job);
-  Dataset data = dataset_of(folder, walk.images);
-  require(!data.labels.empty(), data.source,
-          ": its images are in no class; put each class in a sub-folder, or label them in a CSV");
-  if (const std::set<std::string> splits = splits_among(data.names); !splits.empty()) {
-    const auto for_training = [](const std::string& name) {
-      return split_word(name).starts_with("train");
-    };
-    const auto example = std::ranges::find_if(splits, for_training);
-    throw Error(text(data.source, ": holds the splits ", joined(splits),
-                     ", which are not classes; name one of them, such as ",
-                     (folder / (example == splits.end() ? *splits.begin() : *example)).string()));
-  }
-  for (const std::string& label : data.labels) walk.top_folders.erase(label);
-  for (const std::string& name : walk.top_folders) {
-    job.warn(text((folder / name).string(), " holds no images, so it is no class"));
-  }
-  return data;
+FolderListing list_folder(const fs::path& folder, const ReadOptions& options, const Job& job) {
+  Walk walk(folder, options, job);
+  return std::move(walk.listing);
 }
 
 }  // namespace relspace

@@ -1,17 +1,22 @@
-// Folders of images, as people keep them.
+// Finding the images below a folder.
 #pragma once
 
 #include <relspace/dataset.hpp>
+
+#include <set>
 
 #include "host/runtime/job.hpp"
 
 namespace relspace {
 
-// Every image below `folder`, sorted by the bytes of its relative path, which is its name. If
-// `folder` has classes, each image is labelled with the sub-folder it is in, or "" if in none.
-Dataset read_image_folder(const std::filesystem::path& folder, const Job& job);
+struct FolderListing {
+  std::vector<std::string> images;               // Relative paths, sorted by their bytes.
+  std::set<std::string> unread;                  // Those of them whose format is not read.
+  std::set<std::string> folders_without_images;  // Of those at the top.
+};
 
-// The same for a folder that must have classes. Warns of the sub-folders without images.
-Dataset read_class_folders(const std::filesystem::path& folder, const Job& job);
+// The images that `options` selects, in whatever format.
+FolderListing list_folder(const std::filesystem::path& folder, const ReadOptions& options,
+                          const Job& job);
 
 }  // namespace relspace

@@ -1,196 +1,159 @@
 #include "host/io/label_table.hpp"
 
-#include <csv.h>
-#include <iconv.h>
-
 #include <algorithm>
-#include <optional>
+#include <set>
 
-#include "base/text.hpp"
-#include "host/runtime/file.hpp"
+#include "base/first_few.hpp"
+#include "base/setting_values.hpp"
+#include "host/io/image_finder.hpp"
+#include "host/io/selection.hpp"
+#include "host/io/unicode.hpp"
 
 namespace relspace {
 namespace {
 
 namespace fs = std::filesystem;
 
-constexpr Index max_table_bytes = Index{1} << 30;
+// The items of a table, before their files are found and repeated ones removed.
+struct Entries {
+  TablePaths paths;
+  std::vector<std::string> groups;
+  std::vector<Index> rows;  // As a spreadsheet numbers them.
 
-using Row = std::vector<std::string>;
-
-// Nothing if `bytes` are not text in that encoding.
-std::optional<std::string> to_utf8(std::string bytes, const char* encoding) {
-  std::string converted(3 * bytes.size(), '\0');
-  char* from = bytes.data();
-  char* to = converted.data();
-  size_t left = bytes.size();
-  size_t budget = converted.size();
-  const std::unique_ptr<void, int (*)(iconv_t)> converter(iconv_open("UTF-8", encoding),
-                                                          iconv_close);
-  iconv(converter.get(), &from, &left, &to, &budget);
-  converted.resize(converted.size() - budget);
-  return left == 0 ? std::optional(std::move(converted)) : std::nullopt;
-}
-
-// Without a byte-order mark. Spreadsheets' "Unicode text" is UTF-16 with one, and becomes UTF-8.
-std::string read_text(const fs::path& path) {
-  const File file = File::read_only(path);
-  require(file.size() <= max_table_bytes, file.name(),
-          ": is larger than the limit for a CSV file, ", max_table_bytes >> 30, " GiB");
-  std::string bytes = file.read(0, max_table_bytes);
-  if (bytes.starts_with("\xEF\xBB\xBF")) return bytes.substr(3);
-  if (!bytes.starts_with("\xFF\xFE") && !bytes.starts_with("\xFE\xFF")) return bytes;
-  std::optional<std::string> converted = to_utf8(std::move(bytes), "UTF-16");
-  if (!converted) throw Error(file.name() + ": its UTF-16 text is damaged");
-  return *std::move(converted);
-}
-
-// Without spaces at either end, also of the no-break kind that pasted text brings.
-std::string trimmed(std::string_view cell) {
-  for (size_t before = 0; before != cell.size();) {
-    before = cell.size();
-    for (const std::string_view space : {" ", "\t", "\r", "\n", "\xC2\xA0"}) {
-      if (cell.starts_with(space)) cell.remove_prefix(space.size());
-      if (cell.ends_with(space)) cell.remove_suffix(space.size());
-    }
-  }
-  return std::string(cell);
-}
-
-// Excel's plain "CSV" is Windows-1252 in western countries.
-std::string decoded(const std::string& cell) {
-  const bool is_ascii = std::ranges::all_of(cell, [](unsigned char c) { return c < 128; });
-  if (is_ascii || to_utf8(cell, "UTF-8")) return cell;
-  return trimmed(to_utf8(cell, "WINDOWS-1252").value_or(cell));
-}
-
-struct Table {
-  std::vector<Row> rows{1};  // Empty ones too, so that they are numbered as in a spreadsheet.
-  bool complete = false;     // Else the last row has a stray quote.
-  int last_line_end = 0;
-
-  Table(std::string_view content, char delimiter) {
-    const auto add_cell = [](void* cell, size_t size, void* self) {
-      static_cast<Table*>(self)->rows.back().push_back(trimmed({static_cast<char*>(cell), size}));
-    };
-    const auto end_row = [](int line_end, void* self) {
-      Table& table = *static_cast<Table*>(self);
-      const bool after_return = std::exchange(table.last_line_end, line_end) == '\r';
-      if (!(after_return && line_end == '\n' && table.rows.back().empty()))
-        table.rows.emplace_back();
-    };
-    csv_parser parser{};
-    csv_init(&parser, CSV_STRICT | CSV_STRICT_FINI | CSV_REPALL_NL);
-    csv_set_delim(&parser, delimiter);
-    complete = csv_parse(&parser, content.data(), content.size(), add_cell, end_row, this) ==
-                   content.size() &&
-               csv_fini(&parser, add_cell, end_row, this) == 0;
-    csv_free(&parser);
-  }
+  std::string where(Index row) const { return text(paths.table.string(), ", row ", row, ": "); }
 };
 
-Index count_named(const Row& row, const std::string& name) {
-  return std::ranges::count(row, name, lower_case);
-}
-
-bool is_header(const Row& row) {
-  return count_named(row, "path") > 0 && count_named(row, "label") > 0;
-}
-
-// The delimiter is the one that shows a header.
-std::vector<Row> read_rows(const fs::path& path) {
-  const std::string content = read_text(path);
-  for (const char delimiter : {',', ';', '\t', '|'}) {
-    Table table(content, delimiter);
-    if (std::ranges::none_of(table.rows, is_header)) continue;
-    require(table.complete, path.string(), ", row ", table.rows.size(),
-            ": a quote is not closed, or stands in a cell that is not itself in quotes");
-    return std::move(table.rows);
+std::string one_hot_label(const Row& row, const TableLayout& layout, const std::string& where) {
+  std::string label;
+  for (const size_t column : layout.one_hot) {
+    const std::optional<double> value = parsed<double>(cell_of(row, column));
+    if (value == 0) continue;
+    require(value == 1 && label.empty(), where,
+            "with a column for each class, a row has 1 in one of them and 0 in the others");
+    label = layout.header[column];
   }
-  throw Error(path.string() +
-              ": is neither a feature file nor a CSV file with the columns path and label");
-}
-
-struct Header {
-  Row cells;
-
-  // "" if the table or the row lacks that column.
-  std::string cell(const Row& row, const std::string& column) const {
-    const size_t at = std::ranges::find(cells, column, lower_case) - cells.begin();
-    return at < std::min(cells.size(), row.size()) ? row[at] : "";
-  }
-};
-
-// A table made on Windows has backslashes between folders.
-fs::path image_path(const fs::path& folder, std::string name) {
-  std::error_code absent;
-  if (!fs::exists(folder / name, absent)) std::ranges::replace(name, '\\', '/');
-  return folder / name;
+  return label;
 }
 
 // A file's name need not be UTF-8, so the bytes as they stand come first.
 std::string image_name(const fs::path& folder, const std::string& cell) {
   const std::string name = decoded(cell);
   std::error_code absent;
-  return name != cell && fs::exists(image_path(folder, cell), absent) ? cell : name;
+  return name != cell && fs::exists(folder / with_slashes(cell), absent) ? cell : name;
 }
 
-void warn_of_similar_labels(const Dataset& data, const Job& job) {
-  std::map<std::string, std::string> spellings;
-  for (const std::string& label : data.labels) {
-    std::string& known = spellings.try_emplace(lower_case(label), label).first->second;
-    if (known.empty() || known == label) continue;
-    job.warn(text(data.source, ": '", known, "' and '", label,
-                  "' differ only in letter case, and are taken as two classes"));
-    known.clear();
+Entries entries_of(const Table& table, const TableLayout& layout, const ReadOptions& options,
+                   TablePaths paths) {
+  Entries entries{std::move(paths)};
+  const auto repeats_header = [&](const Row& row) {
+    return !layout.header.empty() &&
+           std::ranges::equal(row, layout.header, {}, lower_case, lower_case);
+  };
+  require(table.complete, entries.where(std::ssize(table.rows)),
+          "a quote is not closed, or stands in a cell that is not itself in quotes");
+  for (size_t index = layout.first_row; index < table.rows.size(); ++index) {
+    const Row& row = table.rows[index];
+    if (row.empty() || repeats_header(row)) continue;
+    const std::string where = entries.where(index + 1);
+    const std::string name = image_name(entries.paths.start(), cell_of(row, layout.path));
+    const std::string label = class_name(
+        decoded(layout.label ? cell_of(row, *layout.label) : one_hot_label(row, layout, where)));
+    if (name.empty() && label.empty()) continue;
+    require(row.size() <= layout.width, where, "has more cells than the ",
+            layout.header.empty() ? "rows above" : "header",
+            "; put a cell that holds the separator in quotes");
+    require(!name.empty(), where, "the label '", label, "' has no path");
+    if (!is_selected(with_slashes(name), options)) continue;
+    entries.paths.names.push_back(name);
+    entries.paths.labels.push_back(label);
+    entries.groups.push_back(layout.group ? class_name(decoded(cell_of(row, *layout.group))) : "");
+    entries.rows.push_back(index + 1);
   }
+  return entries;
+}
+
+// What R, pandas, spreadsheets and databases write for "no value". "None" may well be a class.
+void clear_missing_labels(Entries& entries, const Job& job) {
+  constexpr std::string_view markers[] = {"NA",   "N/A",  "n/a", "#N/A", "<NA>",
+                                          "NULL", "null", "NaN", "nan",  "\\N"};
+  std::map<std::string, std::vector<Index>> rows_with;
+  for (size_t item = 0; item < entries.rows.size(); ++item) {
+    std::string& label = entries.paths.labels[item];
+    if (std::ranges::count(markers, label) == 0) continue;
+    rows_with[std::exchange(label, "")].push_back(entries.rows[item]);
+  }
+  for (const auto& [marker, rows] : rows_with) {
+    job.warn(text(entries.paths.table.string(), ": the label ", marker, " counts as missing, in ",
+                  rows.size() == 1 ? "row " : text(rows.size(), " rows: "), first_few(rows, 20),
+                  ". If it is a class, give it another name"));
+  }
+}
+
+// pandas writes 1.0 for 1 in a column that has gaps, so a table that was put together has both.
+void unite_whole_numbers(std::vector<std::string>& labels) {
+  const std::set<std::string> present(labels.begin(), labels.end());
+  for (std::string& label : labels) {
+    const size_t point = label.find_last_not_of('0');
+    if (point == std::string::npos || point + 1 == label.size()) continue;
+    const std::string whole = label.substr(0, point);
+    const bool is_point = label[point] == '.' || label[point] == ',';
+    if (is_point && parsed<Index>(whole) && present.contains(whole)) label = whole;
+  }
+}
+
+Dataset without_repeats(const Entries& entries, const std::vector<fs::path>& images,
+                        const Job& job) {
+  const auto& [table, root, names, labels] = entries.paths;
+  Dataset data{.source = table};
+  std::map<fs::path, size_t> first_with;
+  std::vector<std::string> repeats;
+  Stage stage(job, "Checking rows", std::ssize(images));
+  for (size_t item = 0; item < images.size(); ++item, stage.advance()) {
+    std::error_code absent;
+    const fs::path real = fs::canonical(images[item], absent);
+    const size_t first = first_with.try_emplace(absent ? images[item] : real, item).first->second;
+    if (first == item) {
+      data.names.push_back(names[item]);
+      data.labels.push_back(labels[item]);
+      data.groups.push_back(entries.groups[item]);
+      data.images.push_back(images[item]);
+      continue;
+    }
+    const std::string image = entries.where(entries.rows[item]) + names[item];
+    const Index first_row = entries.rows[first];
+    require(labels[first] == labels[item], image, " is labelled '", labels[item], "' here, but '",
+            labels[first], "' in row ", first_row);
+    require(entries.groups[first] == entries.groups[item], image, " is in another group in row ",
+            first_row);
+    repeats.push_back(text(image, " is also in row ", first_row, ", and is used once"));
+  }
+  if (repeats.size() > 1) repeats[0] += text(". ", repeats.size() - 1, " more rows are repeats");
+  if (!repeats.empty()) job.warn(repeats[0]);
+  return data;
 }
 
 }  // namespace
 
-Dataset read_label_table(const fs::path& path, const Job& job) {
-  const std::vector<Row> rows = read_rows(path);
-  const auto header_row = std::ranges::find_if(rows, is_header);
-  const Header header{*header_row};
-  Dataset data{.source = path};
-  for (const char* column : {"path", "label", "group"}) {
-    require(count_named(header.cells, column) <= 1, data.source, ": two columns are called ",
-            column);
-  }
-  std::map<fs::path, std::pair<Index, Index>> item_and_row_of;
-  for (Index number = header_row - rows.begin() + 2; number <= std::ssize(rows); ++number) {
-    Row row = rows[number - 1];
-    while (!row.empty() && row.back().empty()) row.pop_back();
-    const std::string name = image_name(path.parent_path(), header.cell(row, "path"));
-    const std::string label = decoded(header.cell(row, "label"));
-    const std::string group = decoded(header.cell(row, "group"));
-    if ((name.empty() && label.empty()) || is_header(row)) continue;
-    const std::string where = text(data.source, ", row ", number, ": ");
-    require(row.size() <= header.cells.size(), where,
-            "has more cells than the header; put a cell that holds the separator in quotes");
-    require(!name.empty(), where, "the label '", label, "' has no path");
-
-    const fs::path image = image_path(path.parent_path(), name);
-    std::error_code absent;
-    const fs::path real = fs::canonical(image, absent);
-    const auto [first, is_new] =
-        item_and_row_of.try_emplace(absent ? image : real, data.size(), number);
-    if (!is_new) {
-      const auto [item, first_row] = first->second;
-      require(data.labels[item] == label, where, name, " is labelled '", label, "' here, but '",
-              data.labels[item], "' in row ", first_row);
-      require(data.groups[item] == group, where, name, " is in another group in row ", first_row);
-      job.warn(text(where, name, " is also in row ", first_row, ", and is used once"));
-      continue;
-    }
-    data.names.push_back(name);
-    data.labels.push_back(label);
-    data.groups.push_back(group);
-    data.images.push_back(image);
-  }
-  require(data.size() > 0, data.source, ": lists no images");
+Dataset read_label_table(const fs::path& path, const ReadOptions& options, Labels labels,
+                         const Job& job) {
+  const TablePaths paths{path, spelled_as_on_disk(options.root)};
+  std::error_code absent;
+  require(paths.root.empty() || fs::is_directory(paths.root, absent), "--root ",
+          paths.root.string(), ": there is no such folder");
+  const std::string content = read_table_text(path);
+  ImageFinder finder;
+  const TableLayout layout =
+      find_layout(path, content, options.columns, labels, [&](const std::string& cell) {
+        return finder.find(paths.start(), decoded(cell)).has_value();
+      });
+  Entries entries = entries_of(parse_table(content, layout.delimiter), layout, options, paths);
+  require(!entries.rows.empty(), path.string(), ": lists no images",
+          options.selects() ? " that --include and --exclude leave" : "");
+  clear_missing_labels(entries, job);
+  unite_whole_numbers(entries.paths.labels);
+  Dataset data = without_repeats(entries, find_images(entries.paths, finder, job), job);
   if (std::ranges::count(data.groups, "") == data.size()) data.groups.clear();
-  warn_of_similar_labels(data, job);
+  if (!layout.label && layout.one_hot.empty()) data.labels.clear();
   return data;
 }
 

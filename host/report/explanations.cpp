@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/text.hpp"
+#include "host/io/unicode.hpp"
 #include "host/report/html.hpp"
 #include "host/report/maps.hpp"
 
@@ -78,10 +79,10 @@ std::string section(const Explanation& e, const Thumbnail& photo, const Pictures
 // The image of that name, else the only one whose path ends with it: a model holds no whole path.
 Image image_of(const std::string& item, const Dataset& training) {
   std::vector<std::filesystem::path> matches;
-  const std::string suffix = "/" + item;
+  const std::string suffix = "/" + composed(item);
   for (size_t i = 0; i < training.images.size(); ++i) {
-    if (training.names[i] == item) return training.image(static_cast<Index>(i));
-    if (training.images[i].native().ends_with(suffix)) matches.push_back(training.images[i]);
+    if (composed(training.names[i]) == composed(item)) return training.image(static_cast<Index>(i));
+    if (composed(training.images[i]).ends_with(suffix)) matches.push_back(training.images[i]);
   }
   return matches.size() == 1 ? matches[0] : std::filesystem::path();
 }

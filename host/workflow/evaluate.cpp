@@ -5,6 +5,7 @@
 
 #include "base/picked.hpp"
 #include "host/data/flat_images.hpp"
+#include "host/io/unicode.hpp"
 #include "host/learn/splits.hpp"
 #include "host/runtime/work_dir.hpp"
 #include "host/workflow/costs.hpp"
@@ -165,13 +166,15 @@ Evaluation evaluate_splits(const Dataset& data, const Protocol& protocol,
   return evaluation;
 }
 
-void check_test_labels(const Dataset& test, const std::set<std::string>& known) {
+Dataset with_known_labels(Dataset test, const std::set<std::string>& known) {
   require(!test.labels.empty(), test.source, " has no labels to test against");
+  test.labels = spelled_as_in(known, std::move(test.labels));
   for (const std::string& label : test.labels) {
     require(known.contains(label), test.source, " has the class '", label,
             "', which is not among those trained on: ", joined(known),
             "; --classes chooses the ones to test");
   }
+  return test;
 }
 
 // The split is the user's own, so it stands; but they should know if it flatters the result.
@@ -250,10 +253,11 @@ Evaluation evaluate(const Dataset& training, const Dataset& test, const MethodOp
   return run_evaluation(execution, [&](const Job& job) {
     const auto resolved = ResolvedOptions::of(options, training);
     check_labels(training);
-    check_test_labels(test, {training.labels.begin(), training.labels.end()});
+    const Dataset tested =
+        with_known_labels(test, {training.labels.begin(), training.labels.end()});
     check_compatible(space_of(test), {training.source, resolved.extraction.settings()});
     job.expect(training_cost(resolved, training) + testing_cost(resolved, training, test));
-    return evaluate_model(train_on(training, resolved, job).model, training.groups, test, job);
+    return evaluate_model(train_on(training, resolved, job).model, training.groups, tested, job);
   });
 }
 
@@ -269,9 +273,10 @@ Evaluation evaluate(const Dataset& training, const Dataset& test, const Settings
 
 Evaluation evaluate(const Model& model, const Dataset& test, const Execution& execution) {
   return run_evaluation(execution, [&](const Job& job) {
-    check_test_labels(test, {model.classes().begin(), model.classes().end()});
+    const Dataset tested =
+        with_known_labels(test, {model.classes().begin(), model.classes().end()});
     job.expect(prediction_cost(model.parts(), test));
-    return evaluate_model(model, {}, test, job);
+    return evaluate_model(model, {}, tested, job);
   });
 }
 

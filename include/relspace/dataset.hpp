@@ -64,12 +64,40 @@ RELSPACE_API InputSize input_size(const Dataset& data);
 // The parts' items one after another. Feature sets that were made differently are refused.
 RELSPACE_API Dataset concatenate(std::span<const Dataset> parts);
 
-// Labelled data: a folder with a sub-folder a class, a feature file, or a CSV file with the
-// columns path, label and optionally group. Names are relative to the folder or the CSV file.
-RELSPACE_API Dataset read_data(const std::filesystem::path& path, const Execution& execution = {});
+// The columns of a CSV file, each by its name or by its number from 1. One that is left empty is
+// recognised by its header, such as "filename" or "class".
+struct Columns {
+  std::string path;
+  std::string label;
+  std::string group;
 
-// An image, a folder of images (with labels if it is a folder of classes) or a feature file.
-RELSPACE_API Dataset read_input(const std::filesystem::path& path, const Execution& execution = {});
+  // From "path=NAME,label=NAME,group=NAME", or any part of that.
+  RELSPACE_API static Columns parse(const std::string& typed);
+};
+
+struct ReadOptions {
+  Columns columns;
+  std::filesystem::path root;  // Where a CSV file's paths start; else in its own folder.
+
+  // Patterns of the shell, for the names in a folder, CSV file or feature file. * also matches
+  // slashes, a folder stands for all that it holds, and a pattern without a slash matches at any
+  // depth. An item is used if it matches one of `include`, or that is empty, and none of `exclude`.
+  std::vector<std::string> include;
+  std::vector<std::string> exclude;
+
+  bool selects() const { return !include.empty() || !exclude.empty(); }
+};
+
+// Labelled data: a folder with a sub-folder a class, a feature file, or a CSV file with paths,
+// labels and optionally groups. Names are relative to the folder, or as the CSV file has them.
+// The names of their classes are trimmed and in the Unicode form NFC.
+RELSPACE_API Dataset read_data(const std::filesystem::path& path, const Execution& execution = {},
+                               const ReadOptions& options = {});
+
+// An image, a folder of images (with labels if it is a folder of classes), a CSV file or a
+// feature file.
+RELSPACE_API Dataset read_input(const std::filesystem::path& path, const Execution& execution = {},
+                                const ReadOptions& options = {});
 
 // Extracts the features of the method and settings given.
 RELSPACE_API Dataset extract(const Dataset& images, const Settings& settings = {},

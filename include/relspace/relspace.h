@@ -99,6 +99,20 @@ relspace_status relspace_data_from_pixels(const relspace_pixels* images, int64_t
 /* A folder of classes, a CSV file or a feature file. */
 relspace_status relspace_data_read(const char* path, const relspace_options* options,
                                    relspace_data** data);
+
+/* As ReadOptions in <relspace/dataset.hpp>. Leave at zero what you do not need. */
+typedef struct relspace_reading {
+  const char* columns; /* Such as "path=file,label=3". */
+  const char* root;
+  const char* const* include;
+  int64_t include_count;
+  const char* const* exclude;
+  int64_t exclude_count;
+  int unlabelled; /* Not 0: labels are not needed, as for prediction. */
+} relspace_reading;
+
+relspace_status relspace_data_read_with(const char* path, relspace_reading reading,
+                                        const relspace_options* options, relspace_data** data);
 void relspace_data_free(relspace_data* data);
 
 /* These copy what they are given: a text an item; x, y for each row; width, height for each set. */

@@ -138,8 +138,15 @@ void bind_data(nb::module_& module) {
       .def("with_classes", [](const Dataset& data, const std::vector<std::string>& classes) {
         return data.with_classes(classes);
       });
-  module.def("read_data", read_data, WithoutGil());
-  module.def("read_input", read_input, WithoutGil());
+  nb::class_<Columns>(module, "Columns")
+      .def(nb::init<std::string, std::string, std::string>())
+      .def_static("parse", &Columns::parse);
+  using Patterns = std::vector<std::string>;
+  nb::class_<ReadOptions>(module, "ReadOptions")
+      .def(nb::init<Columns, std::filesystem::path, Patterns, Patterns>());
+  module.def("read_data", read_data, nb::arg(), nb::arg(), nb::arg() = ReadOptions{}, WithoutGil());
+  module.def("read_input", read_input, nb::arg(), nb::arg(), nb::arg() = ReadOptions{},
+             WithoutGil());
   module.def("write_features",
              nb::overload_cast<const Dataset&, const std::filesystem::path&>(write_features),
              WithoutGil());

@@ -9,7 +9,9 @@ from ._distances import Gallery, distances
 from ._embed import embed
 from ._errors import Error, InputWarning, UsageError
 from ._features import Features, FeatureSet, extract, read_features, write_features
+from ._image_files import ImageFiles
 from ._images import Images
+from ._reading import read_data
 from ._timings import timings
 
 if TYPE_CHECKING:
@@ -32,6 +34,7 @@ __all__ = [
     "FeatureSet",
     "Features",
     "Gallery",
+    "ImageFiles",
     "Images",
     "InputWarning",
     "Ragged",
@@ -42,6 +45,7 @@ __all__ = [
     "extract",
     "load",
     "pyramid_kernel",
+    "read_data",
     "read_features",
     "timings",
     "write_features",

@@ -107,8 +107,19 @@ def from_list(sets: Sequence[Any], what: str) -> Ragged:
     return Ragged(rows, offsets_of([len(array) for array in arrays]))
 
 
+def unnested(value: Any) -> Any:
+    """The parts of a nested tensor, without a copy; anything else as it is."""
+    if not is_tensor(value) or not value.is_nested:
+        return value
+    lie_end_to_end = str(value.layout) == "torch.jagged" and value.is_contiguous()
+    if value.dim() == 3 and lie_end_to_end and isinstance(value.shape[2], int):
+        return Ragged(value.values(), value.offsets())
+    return list(value.unbind())
+
+
 def ragged(sets: Any, what: str, lengths: object = None) -> Ragged:
     """`sets` with contiguous rows and int64 offsets. `what` names the argument."""
+    sets = unnested(sets)
     if hasattr(sets, "__dlpack__"):
         whole = from_batch(checked(sets, what, ("S", "n", "D")), lengths, what)
     elif lengths is not None:

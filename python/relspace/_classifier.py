@@ -20,6 +20,7 @@ from ._features import (
     Features,
     Items,
     Path,
+    as_column,
     dataset,
     set_groups,
     set_labels,
@@ -100,7 +101,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             originals = {}
             if y is not None:
                 set_labels(data, y, "y")
-                y = on_host(y)
+                y = on_host(as_column(y, "y"))
                 if y.dtype.kind == "f" and (y != np.round(y)).any():
                     raise Error("y must hold classes, but has fractions")
                 originals = dict(zip(data.labels, y, strict=True))

@@ -9,10 +9,11 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from . import _core
-from ._arrays import Array, Ragged, on_gpu, on_host, ragged
+from ._arrays import Array, Ragged, on_gpu, on_host, ragged, unnested
 from ._errors import Error
 from ._execution import as_typed, execution
 from ._grey_pictures import refuse_grey_pictures
+from ._image_files import ImageFiles, files_dataset
 from ._images import Images, images_dataset, is_in_memory
 
 Path: TypeAlias = str | os.PathLike[str]
@@ -139,11 +140,24 @@ def joined(sets: Sequence[FeatureSet], name: str, what: str, dtype: DTypeLike) -
     return np.concatenate(parts)
 
 
-def as_list(items: Items) -> Items:
+def as_column(values: Any, what: str) -> Any:
+    """The only column of a DataFrame; anything else as it is."""
+    if not hasattr(values, "columns") or not hasattr(values, "to_numpy"):
+        return values
+    if len(columns := list(values.columns)) != 1:
+        raise Error(f"{what} has the columns {', '.join(map(str, columns))}; give one of them")
+    return values[columns[0]]
+
+
+def as_list(items: Items, what: str) -> Items:
     """A table's column, or an array of objects or texts, as a list; anything else as it is."""
     if hasattr(items, "to_numpy"):
-        items = items.to_numpy()
-    return items.tolist() if isinstance(items, np.ndarray) and items.dtype.kind in "OU" else items
+        array = items.to_numpy()
+        items = as_column(items, what).to_numpy() if array.dtype.kind in "OU" else array
+    if isinstance(items, np.ndarray) and items.dtype.kind in "OU":
+        # scikit-learn's column selectors hand on a table of one column as an array.
+        return (items[:, 0] if items.shape[1:] == (1,) else items).tolist()
+    return unnested(items)
 
 
 def described_dataset(whole: Ragged, described: Sequence[FeatureSet], what: str) -> _core.Dataset:
@@ -177,7 +191,7 @@ def sets_and_rows(
         return data, data.descriptors
     if isinstance(items, Images):
         raise Error(f"{what} holds images, not descriptors; extract them first")
-    given, items, described = items, as_list(items), []
+    given, items, described = items, as_list(items, what), []
     if isinstance(items, Sequence) and any(isinstance(one, FeatureSet) for one in items):
         described = [one if isinstance(one, FeatureSet) else FeatureSet(one) for one in items]
         items = [one.descriptors for one in described]
@@ -222,7 +236,9 @@ def dataset(items: Items, what: str, run: _core.Execution, labelled: bool = Fals
     """Images or sets as the library takes them."""
     if isinstance(items, str | os.PathLike):
         return (_core.read_data if labelled else _core.read_input)(os.fspath(items), run)
-    items = as_list(items)
+    if isinstance(items, ImageFiles):
+        return files_dataset(items)
+    items = as_list(items, what)
     if hasattr(items, "__dlpack__") and len(getattr(items, "shape", ())) == 4:
         items = Images(items)
     if is_in_memory(items) and not hasattr(items, "__dlpack__"):
@@ -250,6 +266,7 @@ def texts(
     values: ArrayLike, what: str, data: _core.Dataset, missing: str | None = None
 ) -> list[str]:
     """One text for each item of `data`. An item without a value gets `missing`, or is refused."""
+    values = as_column(values, what)
     array = on_host(values)
     if array.shape != (len(data.names),):
         raise Error(f"{what} has shape {array.shape}, but there are {len(data.names)} items")
@@ -271,7 +288,7 @@ def set_groups(data: _core.Dataset, groups: ArrayLike) -> None:
 
 def set_labels(data: _core.Dataset, labels: ArrayLike, what: str) -> None:
     data.labels = texts(labels, what, data)
-    values = np.array(on_host(labels).tolist())
+    values = np.array(on_host(as_column(labels, what)).tolist())
     data.integer_labels = values.dtype.kind in "iub" or (
         values.dtype.kind == "f" and all(map(float.is_integer, values.tolist()))
     )

@@ -35,6 +35,24 @@ class CApi : public testing::Test {
   relspace_data* sets = nullptr;
 };
 
+TEST_F(CApi, ReadsChosenColumnsAndRowsOfATable) {
+  const ScratchFolder top;
+  for (const char* name : {"1.jpg", "2.jpg", "3.jpg"}) write_file(top / "photos" / name, "");
+  write_file(top / "t.csv", "what,where\na,1.jpg\nb,2.jpg\nb,3.jpg\n");
+  const std::string root = top / "photos";
+  const char* const odd = "[13].jpg";
+  const char* const first = "1*";
+  relspace_data* data = nullptr;
+  EXPECT_EQ(relspace_data_read((top / "t.csv").c_str(), options, &data), RELSPACE_ERROR);
+  ASSERT_EQ(relspace_data_read_with((top / "t.csv").c_str(),
+                                    {"path=where,label=1", root.c_str(), &odd, 1, &first, 1},
+                                    options, &data),
+            RELSPACE_OK);
+  ASSERT_EQ(relspace_data_size(data), 1);
+  EXPECT_STREQ(relspace_data_name(data, 0), "3.jpg");
+  relspace_data_free(data);
+}
+
 TEST_F(CApi, SearchesAGallery) {
   relspace_gallery* gallery = nullptr;
   ASSERT_EQ(relspace_gallery_create(sets, 0, options, &gallery), RELSPACE_OK);

@@ -147,6 +147,7 @@ TEST_F(Files, AnInputIsKnownByItsContent) {
 }
 
 TEST_F(Files, TablesAreReadAsSpreadsheetsSaveThem) {
+  add_images({"b/2.jpg", "1.jpg"});
   std::string utf16 = "\xFF\xFE";
   for (const char c : "path\tlabel\r\nb/2.jpg\tx, y\r\n1.jpg\t007\r\n"s) utf16 += {c, '\0'};
   for (const std::string& content : {
@@ -181,7 +182,7 @@ TEST_F(Files, OddRowsOfATableAreNamed) {
   EXPECT_THAT(table_refusal("path,label\n1,2.jpg,a\n"), Mentions("row 2", "more cells"));
   EXPECT_THAT(table_refusal("path,label\n,a\n"), Mentions("row 2", "no path"));
   EXPECT_THAT(table_refusal("path,label,Label\n1.jpg,a,b\n"), Mentions("two columns"));
-  EXPECT_THAT(table_refusal("file,class\n1.jpg,a\n"), Mentions("columns path and label"));
+  EXPECT_THAT(table_refusal("where,what\n1.jpg,a\n"), Mentions("'where', 'what'", "--columns"));
   EXPECT_THAT(table_refusal("path,label\n"), Mentions("no images"));
 }
 
