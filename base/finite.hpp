@@ -6,6 +6,12 @@
 
 namespace relspace {
 
+// As FeatureSets::check_shapes, but for the dimension and the offsets alone.
+void check_offsets(const FeatureSets& sets, const std::string& what);
+
+// Whether `count` values hold no NaN, and nothing so large that its square could overflow a sum.
+bool all_usable(Element element, const std::byte* values, Index count);
+
 // As FeatureSets::check_finite. `passed` hears of each block of some MiB that has been read.
 void check_finite(const FeatureSets& sets, const std::string& what,
                   const std::function<void(const Array<std::byte>&)>& passed);

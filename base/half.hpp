@@ -7,11 +7,11 @@
 
 namespace relspace {
 
-inline float from_bfloat16(std::uint16_t bits) {
+constexpr float from_bfloat16(std::uint16_t bits) {
   return std::bit_cast<float>(std::uint32_t{bits} << 16);
 }
 
-inline float from_float16(std::uint16_t bits) {
+constexpr float from_float16(std::uint16_t bits) {
   // The exponent's bias grows from 15 to 127 by a product, which also serves subnormal values.
   const std::uint32_t rest = (bits & 0x7fffU) << 13;
   const float size = (bits & 0x7c00) == 0x7c00 ? std::bit_cast<float>(rest | 0x7f800000U)

@@ -1,6 +1,7 @@
 #include <relspace/sets.hpp>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <limits>
 
@@ -8,6 +9,7 @@
 #include "base/half.hpp"
 #include "base/sets_joiner.hpp"
 #include "base/text.hpp"
+#include "base/vectorized.hpp"
 
 namespace relspace {
 namespace {
@@ -60,16 +62,28 @@ Array<std::byte> converted_values(const FeatureSets& sets) {
 // Squares of larger values, summed over a row, could overflow float32.
 constexpr float largest_value = 1e15F;
 
-// The first i from `first` to before `end` whose value is NaN or too large, else -1.
-template <class ValueAt>
-Index first_unusable(Index first, Index end, ValueAt value_at) {
-  const auto unusable = [&](Index i) { return !(std::abs(value_at(i) + 0.0F) <= largest_value); };
-  int any = 0;  // A pass without an early exit vectorizes.
-  for (Index i = first; i < end; ++i) any |= static_cast<int>(unusable(i));
-  for (Index i = first; any != 0 && i < end; ++i) {
-    if (unusable(i)) return i;
+// Without their signs, the bits of floats sort as their sizes do, and NaN comes last.
+template <class Bits>
+[[gnu::always_inline]] inline bool all_within(const std::byte* values, Index count, Bits limit) {
+  const auto* bits = reinterpret_cast<const Bits*>(values);
+  Bits largest = 0;
+#pragma omp simd reduction(max : largest)
+  for (Index i = 0; i < count; ++i) {
+    const Bits size = bits[i] & std::numeric_limits<Bits>::max();
+    largest = size > largest ? size : largest;
   }
-  return -1;
+  return largest <= limit;
+}
+
+RELSPACE_VECTORIZED bool all_floats_usable(Element element, const std::byte* values, Index count) {
+  constexpr auto limit = std::bit_cast<std::int32_t>(largest_value);
+  constexpr std::int16_t largest_float16 = 0x7bff;
+  if (element == Element::float32) return all_within(values, count, limit);
+  if (element == Element::float64) {
+    return all_within(values, count, std::bit_cast<std::int64_t>(double{largest_value}));
+  }
+  return all_within<std::int16_t>(values, count,
+                                  element == Element::float16 ? largest_float16 : limit >> 16);
 }
 
 std::string fault_of(double value) {
@@ -121,15 +135,25 @@ FeatureSets FeatureSets::converted(Element wider) const {
   return result;
 }
 
-void FeatureSets::check_shapes(const std::string& what) const {
+bool all_usable(Element element, const std::byte* values, Index count) {
+  return is_integer(element) || all_floats_usable(element, values, count);
+}
+
+void check_offsets(const FeatureSets& sets, const std::string& what) {
+  const Index dimension = sets.dimension;
+  const Array<Index>& offsets = sets.offsets;
   require(1 <= dimension && dimension <= max_dimension, what, ": descriptors have dimension ",
           dimension, ", but it must be from 1 to ", max_dimension);
   require(!offsets.empty() && offsets[0] == 0, what, ": offsets must start at 0");
-  for (Index set = 0; set < size(); ++set) {
+  for (Index set = 0; set < sets.size(); ++set) {
     require(offsets[set + 1] >= offsets[set], what, ": offsets decrease at set ", set);
-    require(row_count(set) <= std::numeric_limits<std::int32_t>::max(), what, ": set ", set,
+    require(sets.row_count(set) <= std::numeric_limits<std::int32_t>::max(), what, ": set ", set,
             " has more than 2^31 - 1 rows");
   }
+}
+
+void FeatureSets::check_shapes(const std::string& what) const {
+  check_offsets(*this, what);
   const Index rows = descriptors.size() / row_bytes();
   require(rows == row_count() && descriptors.size() % row_bytes() == 0, what, ": offsets end at ",
           row_count(), ", not at the ", rows, " rows of descriptors");
@@ -151,16 +175,17 @@ void FeatureSets::check_finite(const std::string& what) const {
 
 void check_finite(const FeatureSets& sets, const std::string& what,
                   const std::function<void(const Array<std::byte>&)>& passed) {
-  const auto check_rows = [&](const char* name, const Array<std::byte>& array, Index value_bytes,
+  const auto check_rows = [&](const char* name, const Array<std::byte>& array, Element element,
                               Index width, auto value_at) {
     constexpr Index block_bytes = Index{4} << 20;
     for (Index start = 0; start < array.size(); start += block_bytes) {
       const Array<std::byte> block =
           array.slice(start, std::min(block_bytes, array.size() - start));
-      const Index at =
-          first_unusable(start / value_bytes, (start + block.size()) / value_bytes, value_at);
+      const bool usable = all_usable(element, block.data(), block.size() / size_of(element));
       passed(block);
-      if (at < 0) continue;
+      if (usable) continue;
+      Index at = start / size_of(element);
+      while (std::abs(value_at(at) + 0.0F) <= largest_value) ++at;
       const Index set =
           std::ranges::upper_bound(sets.offsets, at / width) - sets.offsets.begin() - 1;
       throw Error(text(what, ": ", fault_of(value_at(at)), " in ", name, ", row ", at / width,
@@ -169,10 +194,10 @@ void check_finite(const FeatureSets& sets, const std::string& what,
   };
   if (!is_integer(sets.element)) {
     with_values(sets, [&](auto value_at) {
-      check_rows("descriptors", sets.descriptors, size_of(sets.element), sets.dimension, value_at);
+      check_rows("descriptors", sets.descriptors, sets.element, sets.dimension, value_at);
     });
   }
-  check_rows("positions", sets.positions.as<std::byte>(), sizeof(float), 2,
+  check_rows("positions", sets.positions.as<std::byte>(), Element::float32, 2,
              [&](Index i) { return sets.positions[i]; });
   const auto is_finite = [](float value) { return std::isfinite(value); };
   require(std::ranges::all_of(sets.levels.as<float>(), is_finite), what,

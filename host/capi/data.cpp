@@ -39,7 +39,7 @@ relspace_status relspace_data_from_sets(const void* descriptors, relspace_elemen
                                         int64_t dimension, const int64_t* offsets, int64_t count,
                                         relspace_data** data) {
   return created(data, [&] {
-    require<UsageError>(static_cast<unsigned>(element) <= RELSPACE_FLOAT64, "element is unknown");
+    require<UsageError>(static_cast<unsigned>(element) <= RELSPACE_INT8, "element is unknown");
     FeatureSets sets{.element = static_cast<Element>(element),
                      .dimension = dimension,
                      .offsets = copy_of(offsets_of(offsets, count))};

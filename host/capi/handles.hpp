@@ -58,6 +58,12 @@ std::span<T> span_of(T* data, Index count, const char* name) {
   return {count > 0 ? not_null(data, name) : data, static_cast<size_t>(count)};
 }
 
+template <class T>
+MatrixView<T> matrix_of(T* data, Index rows, Index columns, const char* name) {
+  require<UsageError>(rows >= 0 && columns >= 0, name, " has a negative extent");
+  return {rows > 0 && columns > 0 ? not_null(data, name) : data, rows, columns};
+}
+
 // The offsets of `count` sets.
 std::span<const Index> offsets_of(const Index* offsets, Index count);
 

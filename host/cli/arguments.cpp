@@ -258,7 +258,12 @@ void add_feature_commands(CLI::App& program, Arguments& a) {
   distances.output("The table (.npy, float32)");
   distances.option("--reduce", a.reduce, "HOW",
                    "none, mean, max, chamfer, hausdorff, maxsim (mean)");
-  distances.option("--indices", a.indices, "FILE.npy", "Which row, or with --top which set");
+  distances.option("--metric", a.metric, "NAME", "euclidean, cosine, hamming (euclidean)");
+  distances.option("--neighbors", a.neighbors, "K", "With --reduce none, each row's K nearest")
+      ->check(at_least_one);
+  distances.option("--indices", a.indices, "FILE.npy", "Which row of B, or with --top which set");
+  distances.option("--reverse-indices", a.reverse_indices, "FILE.npy",
+                   "Which row of A, for chamfer and hausdorff");
   distances.option("--top", a.top, "K", "Keep each set's K best")->check(at_least_one);
   distances.flag("--squared", a.squared, "Reduce squared distances");
   distances.flag("--paired", a.paired, "Compare set i with set i only");

@@ -37,6 +37,9 @@ struct Arguments {
   int fit_first = 0;  // 0: not given.
   double reject_below = 0;
   std::string reduce = "mean";
+  std::string metric = "euclidean";
+  std::string reverse_indices;
+  Index neighbors = 0;
   bool squared = false;
   bool paired = false;
   bool quantize = false;

@@ -25,7 +25,7 @@ void check_outputs(const Arguments& a) {
   others.insert(others.end(), {a.model, a.test, a.against, a.data});
   std::erase(others, "");
   for (const std::string& output :
-       {a.output, a.indices, a.report, a.predictions, a.sheet, a.timings}) {
+       {a.output, a.indices, a.reverse_indices, a.report, a.predictions, a.sheet, a.timings}) {
     if (output.empty()) continue;
     for (const std::string& other : others) {
       require<UsageError>(!same_file(output, other), "writing ", output, " would replace ", other,

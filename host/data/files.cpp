@@ -31,11 +31,9 @@ Content content_of(const fs::path& path) {
     if (!has_image_extension(path) || fs::is_other(path, absent)) throw;
   }
   if (has_image_signature(start)) return Content::image;
-  if (start.starts_with(zip_magic)) return Content::features;
-  require(!start.starts_with(npy_magic), path.string(),
-          ": is a single array; a feature file is a .npz with descriptors and offsets");
+  if (start.starts_with(zip_magic) || start.starts_with(npy_magic)) return Content::features;
   const std::string extension = lower_case(path.extension());
-  if (extension == ".npz") return Content::features;
+  if (extension == ".npz" || extension == ".npy") return Content::features;
   if (extension == ".csv" || extension == ".tsv") return Content::table;
   return has_image_extension(path) ? Content::image : Content::unknown;
 }

@@ -5,47 +5,77 @@
 
 #include <algorithm>
 #include <cmath>
+#include <mutex>
+
+#include "host/distances/exact_entries.hpp"
 
 namespace relspace {
 
 class BestSets {
  public:
-  BestSets(Index queries, Index k, bool larger_is_better)
-      : k_(k), sign_(larger_is_better ? -1 : 1), heaps_(queries) {}
+  // With `exact`, entries that rounding could have swapped or tied are ranked by exact values.
+  BestSets(Index queries, Index k, bool larger_is_better, const ExactEntries* exact)
+      : k_(k), sign_(larger_is_better ? -1 : 1), exact_(exact), heaps_(queries) {}
 
+  // From any thread, in any order.
   void offer(Index first_query, Index first_set, MatrixView<const float> tile) {
+    const std::scoped_lock lock(mutex_);
     for (Index i = 0; i < tile.rows; ++i) {
       std::vector<Entry>& heap = heaps_[first_query + i];
+      const Better better{*this, first_query + i};
       for (Index j = 0; j < tile.columns; ++j) {
-        const Entry entry(sign_ * tile(i, j), first_set + j);
-        if (entry.first == INFINITY) continue;  // An empty set is nobody's neighbour.
+        const Entry entry{sign_ * tile(i, j), static_cast<std::int32_t>(first_set + j)};
+        if (entry.value == INFINITY) continue;  // An empty set is nobody's neighbour.
         if (std::ssize(heap) == k_) {
-          if (!(entry < heap.front())) continue;
-          std::ranges::pop_heap(heap);
+          if (!better(entry, heap.front())) continue;
+          std::ranges::pop_heap(heap, better);
           heap.pop_back();
         }
         heap.push_back(entry);
-        std::ranges::push_heap(heap);
+        std::ranges::push_heap(heap, better);
       }
     }
   }
 
-  void write(const DistanceViews& out) && {
+  void write(const DistanceViews& out, const SetList& targets) && {
     for (Index i = 0; i < std::ssize(heaps_); ++i) {
-      std::ranges::sort_heap(heaps_[i]);
+      std::ranges::sort_heap(heaps_[i], Better{*this, i});
       for (Index j = 0; j < k_; ++j) {
-        const Entry entry = j < std::ssize(heaps_[i]) ? heaps_[i][j] : Entry(INFINITY, -1);
-        out.values(i, j) = sign_ * entry.first;
-        if (out.indices.data != nullptr) out.indices(i, j) = entry.second;
+        const bool found = j < std::ssize(heaps_[i]);
+        out.values(i, j) = sign_ * (found ? heaps_[i][j].value : INFINITY);
+        if (out.indices.data) out.indices(i, j) = found ? targets.number(heaps_[i][j].set) : -1;
       }
     }
   }
 
  private:
-  using Entry = std::pair<float, std::int32_t>;  // The least is best; a heap has the worst on top.
+  // The least is best; a heap has the worst on top.
+  struct Entry {
+    float value;
+    std::int32_t set;
+    mutable double exact = NAN;  // Until it is needed.
+  };
+
+  struct Better {
+    const BestSets& best;
+    Index query;
+
+    bool operator()(const Entry& x, const Entry& y) const {
+      if (best.exact_ == nullptr || !best.exact_->in_doubt(query, x.value, y.value)) {
+        return std::pair(x.value, x.set) < std::pair(y.value, y.set);
+      }
+      for (const Entry* entry : {&x, &y}) {
+        if (std::isnan(entry->exact))
+          entry->exact = best.sign_ * best.exact_->at(query, entry->set);
+      }
+      return std::pair(x.exact, x.set) < std::pair(y.exact, y.set);
+    }
+  };
 
   Index k_;
   float sign_;
+  const ExactEntries* exact_;
+  std::mutex mutex_;
   std::vector<std::vector<Entry>> heaps_;
 };
 

@@ -3,20 +3,25 @@
 #include <chrono>
 
 #include "host/distances/best_sets.hpp"
-#include "host/distances/large_sets.hpp"
+#include "host/distances/measures.hpp"
 
 namespace relspace {
 namespace {
 
-// Runs from set `first` on, each of at most `max_sets` sets and, but for a single set, `max_rows`.
-std::vector<Span> runs_of(const Array<Index>& offsets, Index first, Index max_sets,
-                          Index max_rows) {
+// Of sets that a CPU thread gathers and then searches: a part of its L2 cache.
+constexpr Index block_bytes = Index{256} << 10;
+
+// The first run of `sets`: at most `max_sets` of them and, but for a single set, `max_rows`.
+Span first_run(const Array<Index>& offsets, Span sets, Index max_sets, Index max_rows) {
+  const Index* start = &offsets[sets.first];
+  const Index fitting = std::upper_bound(start, start + sets.count + 1, *start + max_rows) - start;
+  return {sets.first, std::clamp<Index>(fitting - 1, 1, max_sets)};
+}
+
+std::vector<Span> runs_of(const Array<Index>& offsets, Index max_sets, Index max_rows) {
   std::vector<Span> runs;
-  while (first < offsets.size() - 1) {
-    const Index* start = &offsets[first];
-    const Index fitting = std::upper_bound(start, offsets.end(), *start + max_rows) - start - 1;
-    runs.push_back({first, std::clamp<Index>(fitting, 1, max_sets)});
-    first = runs.back().end();
+  for (Index first = 0; first < offsets.size() - 1; first = runs.back().end()) {
+    runs.push_back(first_run(offsets, {first, offsets.size() - 1 - first}, max_sets, max_rows));
   }
   return runs;
 }
@@ -35,16 +40,6 @@ void copy_rows(const Memory& memory, const Matrix<T>& from, MatrixView<T> to) {
   }
 }
 
-Fold fold_of(Reduce reduce) {
-  if (reduce == Reduce::maxsim) return Fold::sum;
-  return reduce == Reduce::max || reduce == Reduce::hausdorff ? Fold::max : Fold::mean;
-}
-
-Measure measure_of(const DistanceOptions& options) {
-  if (options.reduce == Reduce::maxsim) return Measure::dot;
-  return options.squared ? Measure::squared_distance : Measure::distance;
-}
-
 // Lets the caller cancel within one long kernel call, without calling it too often.
 void look_up_now_and_then(Stage& stage) {
   using Clock = std::chrono::steady_clock;
@@ -54,45 +49,27 @@ void look_up_now_and_then(Stage& stage) {
   stage.advance(0);
 }
 
+// The sets of one side, and how the kernels get them.
+struct Side {
+  const SetList& list;
+  RowForm form;
+  Index row_bytes = packed_row_bytes(list.layout, form.element) +
+                    (form.length != 0 || !list.starts.empty() ? list.layout.row_bytes() : 0);
+
+  Index block_rows() const { return block_bytes / (list.layout.dimension * size_of(form.element)); }
+};
+
+// Consecutive sets of a side. They are not packed if they are one set that is too large.
+struct Run {
+  const Side& side;
+  Span sets;
+  std::shared_ptr<const PackedSets> packed;
+  Index first_packed = 0;
+
+  SetRange range() const { return {packed.get(), first_packed, sets.count}; }
+};
+
 }  // namespace
-
-FeatureSets on_host(FeatureSets sets, const Backend& backend) {
-  if (!backend.memory->on_device(sets.descriptors.data())) return sets;
-  std::vector<std::byte> bytes(sets.descriptors.size());
-  backend.memory->copy(bytes.data(), sets.descriptors.data(), sets.descriptors.size());
-  sets.descriptors = std::move(bytes);
-  return sets;
-}
-
-SetPacker::Packed SetPacker::pack(Span sets, Element element) const {
-  const auto packed = [&](const FeatureSets& some) -> std::shared_ptr<const PackedSets> {
-    return backend_.nearest->pack(
-        element == some.element ? some : on_host(some, backend_).converted(element));
-  };
-  if (!keep_) {
-    const auto owner = packed(sets_.slice(sets.first, sets.count));
-    return {owner, {owner.get()}};
-  }
-  const std::scoped_lock lock(mutex_);
-  auto& owner = kept_[element];
-  if (!owner) owner = packed(sets_);
-  return {owner, {owner.get(), sets.first, sets.count}};
-}
-
-Element common_element(Element a, Element b) {
-  if (a == b) return a;
-  return a == Element::float64 || b == Element::float64 ? Element::float64 : Element::float32;
-}
-
-Index packed_row_bytes(const FeatureSets& sets, Element element) {
-  const Index widened = element == sets.element ? 0 : size_of(element);
-  return sets.dimension * (widened + (element == Element::uint8 ? 3 : 5)) + 32;
-}
-
-bool same_sets(const FeatureSets& a, const FeatureSets& b) {
-  return a.descriptors.data() == b.descriptors.data() && a.element == b.element &&
-         a.dimension == b.dimension && std::ranges::equal(a.offsets, b.offsets);
-}
 
 // One call of fill(). Query sets are numbered from the block's first.
 class DistanceTable::Filling {
@@ -100,103 +77,138 @@ class DistanceTable::Filling {
   Filling(const DistanceTable& table, Span rows, const DistanceViews& out, Stage& stage)
       : job_(table.job_),
         options_(table.options_),
-        b_(*table.b_),
-        a_(table.queries_for(rows), b_.backend(), false),
+        kernels_(*job_.backend().nearest),
+        on_cpu_(job_.backend().memory->is_host()),
+        queries_(table.queries_for(rows)),
+        a_{queries_, RowForm::of(queries_.layout.element, table.b_.layout.element, options_, job_)},
+        b_{table.b_, RowForm::of(table.b_.layout.element, queries_.layout.element, options_, job_)},
         first_set_(table.sets_for(rows).first),
         out_(out),
         stage_(stage),
-        element_(common_element(a_.sets().element, b_.sets().element)),
-        mirrored_(!options_.paired && same_sets(a_.sets(), b_.sets())),
-        max_sets_(std::clamp<Index>(std::sqrt(table.job_.memory() / 128), 1, 1024)),
-        max_a_rows_(table.job_.memory() / 8 / packed_row_bytes(a_.sets(), element_)),
-        max_b_rows_(b_.keeps() ? b_.sets().row_count()
-                               : table.job_.memory() / 8 / packed_row_bytes(b_.sets(), element_)),
+        neighbors_(std::max<Index>(options_.neighbors, 1)),
+        mirrored_(!options_.paired && neighbors_ == 1 && !has_matches(options_) &&
+                  queries_.same_as(b_.list)),
+        max_sets_(std::clamp<Index>(std::sqrt(job_.memory() / 128), 1, 1024)),
         // A tile takes a fraction of a second, so that progress shows.
-        max_pairs_((Index{1} << (b_.backend().memory->is_host() ? 35 : 42)) /
-                   (a_.sets().dimension + 8)),
-        best_(options_.top > 0 ? rows.count : 0, options_.top, options_.reduce == Reduce::maxsim) {}
+        max_pairs_((Index{1} << (on_cpu_ ? 35 : 42)) / (queries_.layout.dimension + 8)),
+        exact_{job_, queries_, b_.list, options_.reduce, pieces()},
+        best_(options_.top > 0 ? rows.count : 0, options_.top, options_.reduce == Reduce::maxsim,
+              is_integer(b_.form.element) && table.unit_ == 1 ? &exact_ : nullptr) {}
 
   void run() && {
     const Timed timed(job_, "distances", On::backend);
+    if (options_.paired) return fill_pairs();
     for (const Span queries : query_runs()) {
-      const Run run = run_of(mirrored_ ? b_ : a_, queries);
-      if (options_.paired) {
-        tile(queries, run, {0, 1}, run_of(b_, {first_set_ + queries.first, queries.count}), false);
-      } else {
-        fill_row_of_tiles(queries, run);
-      }
+      fill_row_of_tiles(run_of(mirrored_ ? b_ : a_, queries, /*once=*/false));
       stage_.advance(table_rows(queries).count);
     }
     const Timed sorting(job_, "reduce", On::host);
-    std::move(best_).write(out_);
+    std::move(best_).write(out_, b_.list);
   }
 
  private:
-  struct Run {
-    FeatureSets sets;
-    SetPacker::Packed packed;  // Empty for a set that is too large.
-  };
+  Index max_rows(const Side& side) const { return job_.memory() / 8 / side.row_bytes; }
+  Index piece_rows() const { return std::max<Index>(std::min(max_rows(a_), max_rows(b_)), 1); }
 
-  Run run_of(const SetPacker& packer, Span span) const {
-    Run run{packer.sets().slice(span.first, span.count), {nullptr, {nullptr, 0, 0}}};
-    const Index bytes = run.sets.row_count() * packed_row_bytes(run.sets, element_);
-    // A GPU packs into its own memory, which the job's limit is not about.
-    const bool too_large = span.count == 1 && bytes > job_.memory() / 4 && !packer.keeps() &&
-                           packer.backend().memory->is_host();
-    if (!too_large) run.packed = packer.pack(span, element_);
-    return run;
+  PiecewiseSearch pieces() const {
+    const Element common = common_element(a_.form.element, b_.form.element);
+    return {kernels_,
+            [this, form = RowForm{common, a_.form.length}](const FeatureSets& sets) {
+              return in_form(sets, form, job_);
+            },
+            measure_of(options_),
+            neighbors_,
+            piece_rows(),
+            job_.memory() / 8 / (8 * neighbors_),  // A result has 8 bytes.
+            [this] { look_up_now_and_then(stage_); }};
   }
 
-  Index piece_rows() const {
-    const Index row_bytes =
-        std::max(packed_row_bytes(a_.sets(), element_), packed_row_bytes(b_.sets(), element_));
-    return std::max<Index>(job_.memory() / 8 / row_bytes, 1);
-  }
-
-  void search(const Run& a, const Run& b, const NearestTask& task) const {
-    const NearestKernels& kernels = *b_.backend().nearest;
-    if (a.packed.owner && b.packed.owner) return kernels.nearest(task);
-    constexpr Index result_bytes = 8;
-    const PiecewiseSearch pieces{
-        kernels,        element_, task.measure, piece_rows(), job_.memory() / 8 / result_bytes,
-        task.checkpoint};
-    pieces.run(a.sets, b.sets, task.forward);
-    pieces.run(b.sets, a.sets, task.backward);
-  }
-
-  std::vector<Span> query_runs() const {
-    const FeatureSets& a = a_.sets();
-    if (options_.paired) {
-      std::vector<Index> both(a.offsets.begin(), a.offsets.end());
-      for (Index set = 0; set <= a.size(); ++set) both[set] += b_.sets().offsets[first_set_ + set];
-      const Index rows = std::min(max_a_rows_, b_.keeps() ? max_a_rows_ : max_b_rows_);
-      return runs_of(both, 0, a.size(), std::min(rows, max_pairs_ >> 10));
+  Run run_of(const Side& side, Span sets, bool once) const {
+    const SetList::Kept* kept = side.list.kept_from(sets.first, side.form);
+    if (kept != nullptr && kept->sets.first <= sets.first && sets.end() <= kept->sets.end()) {
+      return {side, sets, kept->packed, kept->first + sets.first - kept->sets.first};
     }
-    Index rows = std::max<Index>(max_pairs_ / (b_.sets().row_count() + 1), 4096);
-    // Tiles on the diagonal gain nothing from symmetry, so they are kept small.
-    if (mirrored_) rows = std::min(rows, std::max<Index>(a.row_count() / 16, 1024));
-    return runs_of(a.offsets, 0, max_sets_, std::min(rows, max_a_rows_));
+    // A GPU packs into its own memory, which the job's limit is not about.
+    if (on_cpu_ && sets.count == 1 && side.list.row_count(sets) > 2 * max_rows(side)) {
+      return {side, sets};
+    }
+    const FeatureSets rows = in_form(side.list.gather(sets, job_), side.form, job_);
+    return {side, sets, once ? kernels_.pack_once(rows) : kernels_.pack(rows)};
   }
 
-  void fill_row_of_tiles(Span queries, const Run& run) {
-    if (mirrored_) tile(queries, run, queries, run, false);
-    const Index rows = run.packed.owner
-                           ? std::min(max_b_rows_, max_pairs_ / (run.sets.row_count() + 1))
-                           : piece_rows();
-    for (const Span targets : runs_of(b_.sets().offsets, mirrored_ ? queries.end() : 0,
-                                      max_sets_ * max_sets_ / queries.count, rows)) {
-      tile(queries, run, targets, run_of(b_, targets), mirrored_);
+  // On the CPU, each thread takes small runs of its own, and all share a large one.
+  void for_each_run(std::vector<Span> runs, const std::function<bool(Span)>& is_small,
+                    const std::function<void(Span)>& work) const {
+    const auto large =
+        std::ranges::partition(runs, [&](Span run) { return on_cpu_ && is_small(run); });
+    parallel_for(large.begin() - runs.begin(), [&](Index i) { work(runs[i]); });
+    for (const Span run : large) {
+      work(run);
       stage_.advance(0);
     }
   }
 
-  Span table_rows(Span sets) const {
-    if (options_.reduce != Reduce::none) return sets;
-    const Array<Index>& offsets = a_.sets().offsets;
-    return {offsets[sets.first], offsets[sets.end()] - offsets[sets.first]};
+  void fill_pairs() {
+    std::vector<Index> both(queries_.layout.offsets.begin(), queries_.layout.offsets.end());
+    for (Index set = 0; set <= queries_.size(); ++set) {
+      both[set] += b_.list.layout.offsets[first_set_ + set];
+    }
+    const Index rows =
+        std::min({piece_rows(), max_pairs_ >> 10, on_cpu_ ? b_.block_rows() : max_pairs_});
+    for_each_run(
+        runs_of(both, queries_.size(), rows),
+        [&](Span sets) { return both[sets.end()] - both[sets.first] <= rows; },
+        [&](Span sets) {
+          tile(run_of(a_, sets, true), run_of(b_, {first_set_ + sets.first, sets.count}, true));
+          stage_.advance(table_rows(sets).count);
+        });
   }
 
-  NearestOutput in_table(Span sets, Span columns) const {
+  std::vector<Span> query_runs() const {
+    Index rows = std::max<Index>(max_pairs_ / (b_.list.layout.row_count() + 1), 4096);
+    // Tiles on the diagonal gain nothing from symmetry, so they are kept small.
+    if (mirrored_) rows = std::min(rows, std::max<Index>(queries_.layout.row_count() / 16, 1024));
+    return runs_of(queries_.layout.offsets, max_sets_, std::min(rows, max_rows(a_)));
+  }
+
+  // A run is either kept, or gathered from sets between those that are.
+  std::vector<Span> target_runs(const Run& queries) const {
+    const Index query_rows = queries_.row_count(queries.sets);
+    const Index kept_rows = queries.packed ? max_pairs_ / (query_rows + 1) : piece_rows();
+    Index gathered_rows = std::min(kept_rows, max_rows(b_));
+    if (on_cpu_ && query_rows <= few_query_rows)
+      gathered_rows = std::min(gathered_rows, b_.block_rows());
+    std::vector<Span> runs;
+    for (Index first = mirrored_ ? queries.sets.end() : 0; first < b_.list.size();
+         first = runs.back().end()) {
+      const SetList::Kept* next = b_.list.kept_from(first, b_.form);
+      const bool kept = next != nullptr && next->sets.first <= first;
+      const Index end = kept ? next->sets.end() : next ? next->sets.first : b_.list.size();
+      runs.push_back(first_run(b_.list.layout.offsets, {first, end - first},
+                               max_sets_ * max_sets_ / queries.sets.count,
+                               kept ? kept_rows : gathered_rows));
+    }
+    return runs;
+  }
+
+  void fill_row_of_tiles(const Run& queries) {
+    if (mirrored_) tile(queries, queries);
+    const Index small = std::min(4 * b_.block_rows(), max_rows(b_) / thread_count());
+    for_each_run(
+        target_runs(queries),
+        [&](Span sets) { return queries.packed && b_.list.row_count(sets) <= small; },
+        [&](Span sets) { tile(queries, run_of(b_, sets, true), mirrored_); });
+  }
+
+  static Span rows_of(const SetList& list, Span sets) {
+    return {list.layout.offsets[sets.first], list.row_count(sets)};
+  }
+  Span table_rows(Span sets) const {
+    return options_.reduce == Reduce::none ? rows_of(queries_, sets) : sets;
+  }
+
+  NearestOutput in_table(Span sets, Span targets) const {
+    const Span columns{targets.first * neighbors_, targets.count * neighbors_};
     const auto values = part_of(out_.values, table_rows(sets), columns);
     if (options_.reduce != Reduce::none) return folded_into(values);
     return {values, part_of(out_.indices, table_rows(sets), columns)};
@@ -206,31 +218,44 @@ class DistanceTable::Filling {
   }
 
   // With `mirror`, the same products also give the tile across the diagonal.
-  void tile(Span rows, const Run& a, Span columns, const Run& b, bool mirror) {
-    const bool combined = two_way(options_.reduce);
-    const bool direct = !combined && options_.top == 0;
-    NearestTask task{a.packed.range, b.packed.range, measure_of(options_), options_.paired};
-    task.checkpoint = [this] { look_up_now_and_then(stage_); };
-    if (direct) {
-      task.forward = in_table(rows, columns);
-      if (mirror) task.backward = in_table(columns, rows);
-      return search(a, b, task);
+  void tile(const Run& a, const Run& b, bool mirror = false) {
+    const Span rows = a.sets;
+    const Span columns = options_.paired ? Span{0, 1} : b.sets;
+    const bool both_ways = two_way(options_.reduce);
+    if (!both_ways && options_.top == 0) {
+      return search(a, b, in_table(rows, columns),
+                    mirror ? in_table(columns, rows) : NearestOutput{});
     }
     Matrix<float> there(rows.count, columns.count);
-    Matrix<float> back(combined || mirror ? rows.count : 0, columns.count);
-    task.forward = folded_into(there);
-    if (!back.empty()) {
-      task.backward = folded_into(options_.paired ? back.view() : back.view().transposed());
-    }
-    search(a, b, task);
-    const Timed timed(job_, "reduce", On::host);
-    for (size_t i = 0; combined && i < there.values.size(); ++i) {
-      float& value = there.values[i];
-      value = options_.reduce == Reduce::chamfer ? value + back.values[i]
-                                                 : std::max(value, back.values[i]);
+    Matrix<float> back(both_ways || mirror ? rows.count : 0, columns.count);
+    search(a, b, folded_into(there),
+           back.empty() ? NearestOutput{}
+                        : folded_into(options_.paired ? back.view() : back.view().transposed()));
+    for (size_t i = 0; both_ways && i < there.values.size(); ++i) {
+      there.values[i] = combined(options_.reduce, there.values[i], back.values[i]);
     }
     deliver(rows, columns, there);
-    if (mirror) deliver(columns, rows, (combined ? there : back).view().transposed());
+    if (mirror) deliver(columns, rows, (both_ways ? there : back).view().transposed());
+  }
+
+  void search(const Run& a, const Run& b, NearestOutput forward, NearestOutput backward) const {
+    if (has_matches(options_)) {
+      const bool paired = options_.paired;
+      Span b_rows = rows_of(b_.list, b.sets);
+      if (paired) b_rows.first -= b_.list.layout.offsets[first_set_];
+      forward.indices =
+          part_of(out_.indices, rows_of(queries_, a.sets), paired ? Span{0, 1} : b.sets);
+      backward.indices = part_of(out_.reverse_indices, b_rows, paired ? Span{0, 1} : a.sets);
+    }
+    const PiecewiseSearch& pieces = exact_.search;
+    if (a.packed && b.packed) {
+      return kernels_.nearest({a.range(), b.range(), pieces.measure, options_.paired, forward,
+                               backward, pieces.checkpoint, neighbors_});
+    }
+    const FeatureSets x = a.side.list.gather(a.sets, job_);
+    const FeatureSets y = b.side.list.gather(b.sets, job_);
+    pieces.run(x, y, forward);
+    pieces.run(y, x, backward);
   }
 
   void deliver(Span rows, Span columns, MatrixView<const float> tile) {
@@ -243,73 +268,99 @@ class DistanceTable::Filling {
 
   const Job& job_;
   const DistanceOptions& options_;
-  const SetPacker& b_;
-  SetPacker a_;
+  const NearestKernels& kernels_;
+  bool on_cpu_;
+  SetList queries_;
+  Side a_;
+  Side b_;
   Index first_set_;
   DistanceViews out_;
   Stage& stage_;
-  Element element_;
+  Index neighbors_;
   bool mirrored_;
   Index max_sets_;
-  Index max_a_rows_;
-  Index max_b_rows_;
   Index max_pairs_;
+  ExactEntries exact_;
   BestSets best_;
 };
 
-DistanceTable::DistanceTable(const Job& job, FeatureSets a, std::shared_ptr<const SetPacker> b,
-                             const DistanceOptions& options, double unit)
+DistanceTable::DistanceTable(const Job& job, SetList a, SetList b, const DistanceOptions& options,
+                             double unit)
     : job_(job),
       a_(std::move(a)),
       b_(std::move(b)),
       options_(options),
       unit_(options.squared ? unit * unit : unit),
-      shape_(distances_shape(a_, b_->sets(), options)) {}
+      shape_(distances_shape(a_.layout, b_.layout, options)) {
+  // A side without rows has no say in the type or the dimension.
+  for (const auto& [side, other] : {std::pair(&a_, &b_), std::pair(&b_, &a_)}) {
+    if (side->layout.row_count() > 0) continue;
+    side->layout.element = other->layout.element;
+    side->layout.dimension = other->layout.dimension;
+    side->kept = {};
+  }
+}
+
+std::array<Index, 2> DistanceTable::indices_shape(Span rows) const {
+  if (!options_.indices) return {};
+  return {has_matches(options_) ? a_.row_count(rows) : rows.count, columns()};
+}
+
+std::array<Index, 2> DistanceTable::reverse_indices_shape(Span rows) const {
+  if (!has_matches(options_) || !two_way(options_.reduce)) return {};
+  if (options_.paired) return {b_.row_count(rows), 1};
+  return {b_.layout.row_count(), rows.count};
+}
 
 Index DistanceTable::row_bytes() const {
-  return columns() * (options_.indices ? 8 : 4) + (options_.top > 0 ? 16 * columns() + 64 : 0);
+  const auto count = [](const std::array<Index, 2>& shape) { return shape[0] * shape[1]; };
+  const Index indices =
+      count(indices_shape({0, rows()})) + count(reverse_indices_shape({0, rows()}));
+  return 4 * (columns() + indices / std::max<Index>(rows(), 1)) +
+         (options_.top > 0 ? 32 * columns() + 64 : 0);
 }
 
 Index DistanceTable::block_rows() const {
   // A block of unreduced rows may be a part of one huge set, which is then packed in these parts.
-  const Element element = common_element(a_.element, b_->sets().element);
-  const Index packed = options_.reduce == Reduce::none ? packed_row_bytes(a_, element) : 1;
+  const Side a{a_, RowForm::of(a_.layout.element, b_.layout.element, options_, job_)};
+  const Index packed = options_.reduce == Reduce::none ? a.row_bytes : 1;
   return std::max<Index>(1, job_.memory() / 4 / (row_bytes() + packed));
 }
 
 Span DistanceTable::sets_for(Span rows) const {
   if (options_.reduce != Reduce::none) return rows;
-  if (rows.count == a_.row_count()) return {0, a_.size()};
+  if (rows.count == a_.layout.row_count()) return {0, a_.size()};
   const auto set_of = [&](Index row) {
-    return std::ranges::upper_bound(a_.offsets, row) - a_.offsets.begin() - 1;
+    return std::ranges::upper_bound(a_.layout.offsets, row) - a_.layout.offsets.begin() - 1;
   };
   return {set_of(rows.first), set_of(rows.end() - 1) + 1 - set_of(rows.first)};
 }
 
 // Unreduced rows are independent, so a block may begin and end within a set.
-FeatureSets DistanceTable::queries_for(Span rows) const {
-  const Span sets = sets_for(rows);
-  if (options_.reduce != Reduce::none) return a_.slice(sets.first, sets.count);
-  std::vector<Index> offsets;
-  for (Index set = sets.first; set <= sets.end(); ++set) {
-    offsets.push_back(std::clamp<Index>(a_.offsets[set] - rows.first, 0, rows.count));
-  }
-  return {a_.element, a_.dimension,
-          a_.descriptors.slice(rows.first * a_.row_bytes(), rows.count * a_.row_bytes()), offsets};
+SetList DistanceTable::queries_for(Span rows) const {
+  if (options_.reduce == Reduce::none) return a_.part(sets_for(rows), rows);
+  return a_.part(rows, {a_.layout.offsets[rows.first], a_.row_count(rows)});
 }
 
 void DistanceTable::fill(Span rows, const DistanceViews& out, Stage& stage) const {
   if (rows.count == 0 || columns() == 0) return stage.advance(rows.count);
-  const Memory& memory = *b_->backend().memory;
+  const Memory& memory = *job_.backend().memory;
   const bool host_finishes = two_way(options_.reduce) || options_.top > 0 || unit_ != 1;
-  if (host_finishes && (memory.on_device(out.values.data) || memory.on_device(out.indices.data))) {
+  const bool ranks_on_device = options_.top > 0 && memory.on_device(out.indices.data);
+  if (host_finishes && (memory.on_device(out.values.data) || ranks_on_device)) {
     Matrix<float> values(rows.count, columns());
-    Matrix<std::int32_t> indices(options_.indices ? rows.count : 0, columns());
-    fill(rows, {values, indices}, stage);
+    Matrix<std::int32_t> ranks(ranks_on_device ? rows.count : 0, columns());
+    fill(rows, {values, ranks_on_device ? ranks.view() : out.indices, out.reverse_indices}, stage);
     copy_rows(memory, values, out.values);
-    return copy_rows(memory, indices, out.indices);
+    return copy_rows(memory, ranks, out.indices);
   }
-  Filling(*this, rows, out, stage).run();
+  try {
+    Filling(*this, rows, out, stage).run();
+  } catch (const UnusableRow&) {
+    a_.check(options_.metric, job_);
+    b_.check(options_.metric, job_);
+    throw Error("the descriptors changed while their distances were computed");
+  }
   for (Index i = 0; unit_ != 1 && i < rows.count; ++i) {
     for (float& value : out.values.row(i)) value = static_cast<float>(value * unit_);
   }

@@ -4,6 +4,8 @@
 #include <array>
 #include <limits>
 
+#include "base/random.hpp"
+
 namespace relspace {
 namespace {
 
@@ -15,15 +17,14 @@ FeatureSets piece_of(const FeatureSets& sets, Index first, Index count) {
           std::vector<Index>{0, count}};
 }
 
-// The listed rows, as sets of `size` each.
-FeatureSets sets_of_rows(const FeatureSets& sets, std::span<const Index> rows, Index size) {
+// The listed rows, as the sets that `offsets` cuts the list into.
+FeatureSets sets_of_rows(const FeatureSets& sets, std::span<const Index> rows,
+                         std::vector<Index> offsets) {
   std::vector<std::byte> bytes;
-  std::vector<Index> offsets{0};
   for (const Index row : rows) {
     const std::byte* start = &sets.descriptors[row * sets.row_bytes()];
     bytes.insert(bytes.end(), start, start + sets.row_bytes());
   }
-  while (offsets.back() < std::ssize(rows)) offsets.push_back(offsets.back() + size);
   return {sets.element, sets.dimension, std::move(bytes), std::move(offsets)};
 }
 
@@ -31,8 +32,7 @@ FeatureSets sets_of_rows(const FeatureSets& sets, std::span<const Index> rows, I
 // changes no bit: bytes exactly, and floats in eight lanes and then the rest.
 class RunningFold {
  public:
-  RunningFold(Fold how, Element element, Index count)
-      : how_(how), exact_(element == Element::uint8), count_(count) {}
+  RunningFold(Fold how, bool integers, Index count) : how_(how), exact_(integers), count_(count) {}
 
   void add(float value) {
     largest_ = std::max(largest_, value);
@@ -68,13 +68,13 @@ struct Matches {
 };
 
 std::unique_ptr<PackedSets> packed(const PiecewiseSearch& search, const FeatureSets& sets) {
-  return search.kernels.pack(sets.converted(search.element));
+  return search.kernels.pack(search.prepared(sets));
 }
 
 Matches match(const PiecewiseSearch& search, const PackedSets& queries, const PackedSets& targets,
               bool paired = false) {
   const Index rows = queries.source.row_count();
-  const Index columns = paired ? 1 : targets.source.size();
+  const Index columns = (paired ? 1 : targets.source.size()) * search.neighbors;
   Matches found{{rows, columns}, {rows, columns}};
   search.checkpoint();
   search.kernels.nearest({.a = {&queries},
@@ -82,40 +82,66 @@ Matches match(const PiecewiseSearch& search, const PackedSets& queries, const Pa
                           .measure = search.measure,
                           .paired = paired,
                           .forward = {found.values, found.indices},
-                          .checkpoint = search.checkpoint});
+                          .checkpoint = search.checkpoint,
+                          .neighbors = search.neighbors});
   return found;
 }
 
-// Takes into `best` the better of each query's two matches. Where their values are close, rounding
-// hides which that is, so the kernel compares the two rows as it would have within one set.
+// Merges the matches in a later piece into `best`. Where two values are close, rounding hides which
+// is the better, so the kernel compares the rows as it would have within one set.
 void keep_better(const PiecewiseSearch& search, const FeatureSets& queries,
                  const FeatureSets& target, const Matches& later, Index first_row, Matches& best) {
-  constexpr float close = 1e-4F;  // The kernels' relative error.
-  constexpr size_t batch = 256;   // Tiny sets are mostly padding once they are packed.
+  constexpr size_t batch = 512;  // Rivals. Tiny sets are mostly padding once they are packed.
+  const Index neighbors = search.neighbors;
+  const float sign = search.measure == Measure::dot ? -1 : 1;
   std::vector<Index> doubtful;
   std::vector<Index> rivals;
+  std::vector<Index> offsets{0};
   const auto rescore = [&] {
-    const Matches found = match(search, *packed(search, sets_of_rows(queries, doubtful, 1)),
-                                *packed(search, sets_of_rows(target, rivals, 2)), /*paired=*/true);
+    const Matches found =
+        match(search,
+              *packed(search, sets_of_rows(queries, doubtful, first_indices(std::ssize(offsets)))),
+              *packed(search, sets_of_rows(target, rivals, offsets)), /*paired=*/true);
     for (Index i = 0; i < found.values.rows; ++i) {
-      best.values(doubtful[i], 0) = found.values(i, 0);
-      best.indices(doubtful[i], 0) = static_cast<std::int32_t>(rivals[2 * i + found.indices(i, 0)]);
+      for (Index k = 0; k < neighbors && found.indices(i, k) >= 0; ++k) {
+        best.values(doubtful[i], k) = found.values(i, k);
+        best.indices(doubtful[i], k) =
+            static_cast<std::int32_t>(rivals[offsets[i] + found.indices(i, k)]);
+      }
     }
     doubtful.clear();
     rivals.clear();
+    offsets = {0};
   };
+  std::vector<std::pair<float, Index>> merged;
   for (Index row = 0; row < queries.row_count(); ++row) {
-    const float value = later.values(row, 0);
-    const Index index = first_row + later.indices(row, 0);
-    const float gain = (search.measure == Measure::dot ? -1 : 1) * (best.values(row, 0) - value);
-    if (std::abs(gain) <= close * std::abs(value)) {
-      doubtful.push_back(row);
-      rivals.insert(rivals.end(), {best.indices(row, 0), index});
-      if (doubtful.size() == batch) rescore();
-    } else if (gain > 0) {
-      best.values(row, 0) = value;
-      best.indices(row, 0) = static_cast<std::int32_t>(index);
+    merged.clear();
+    for (Index k = 0; k < neighbors; ++k) {
+      if (const Index index = best.indices(row, k); index >= 0) {
+        merged.emplace_back(sign * best.values(row, k), index);
+      }
+      if (const Index index = later.indices(row, k); index >= 0) {
+        merged.emplace_back(sign * later.values(row, k), first_row + index);
+      }
     }
+    std::ranges::sort(merged);
+    const auto end = merged.begin() + std::min(neighbors + 1, std::ssize(merged));
+    const auto are_close = [](const auto& x, const auto& y) {
+      constexpr float relative_error = 1e-4F;  // The kernels'.
+      return y.first - x.first <= relative_error * std::abs(y.first);
+    };
+    if (std::adjacent_find(merged.begin(), end, are_close) == end) {
+      for (Index k = 0; k < std::min(neighbors, std::ssize(merged)); ++k) {
+        best.values(row, k) = sign * merged[k].first;
+        best.indices(row, k) = static_cast<std::int32_t>(merged[k].second);
+      }
+      continue;
+    }
+    doubtful.push_back(row);
+    for (const auto& [value, index] : merged) rivals.push_back(index);
+    std::sort(rivals.begin() + offsets.back(), rivals.end());
+    offsets.push_back(std::ssize(rivals));
+    if (rivals.size() >= batch) rescore();
   }
   if (!doubtful.empty()) rescore();
 }
@@ -143,17 +169,19 @@ void PiecewiseSearch::run(const FeatureSets& queries, const FeatureSets& targets
   const Index step = std::clamp<Index>(piece_results / columns, 1, piece_rows);
   const float nothing = (measure == Measure::dot ? -1 : 1) * std::numeric_limits<float>::infinity();
 
+  const bool integers = is_integer(prepared(piece_of(queries, 0, 0)).element);
+
   Matches found;
   for (Index set = 0; set < queries.size(); ++set) {
     std::vector folds(out.folded.data ? columns : 0,
-                      RunningFold(out.fold, element, queries.row_count(set)));
+                      RunningFold(out.fold, integers, queries.row_count(set)));
     for (Index row = queries.offsets[set]; row < queries.offsets[set + 1]; ++row) {
       if (row % step == 0) {
         const auto piece = packed(*this, piece_of(queries, row, step));
         found = {};
         found = fits ? match(*this, *piece, *whole) : match_in_pieces(*this, *piece, targets);
       }
-      for (Index column = 0; column < columns; ++column) {
+      for (Index column = 0; column < columns * neighbors; ++column) {
         const float value = found.values(row % step, column);
         if (out.values.data) out.values(row, column) = value;
         if (out.indices.data) out.indices(row, column) = found.indices(row % step, column);

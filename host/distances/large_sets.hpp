@@ -8,8 +8,9 @@ namespace relspace {
 // What NearestKernels::nearest gives, from pieces. Everything lies on the host.
 struct PiecewiseSearch {
   const NearestKernels& kernels;
-  Element element;  // What both sides are widened to.
+  std::function<FeatureSets(const FeatureSets&)> prepared;  // A piece as the kernels take it.
   Measure measure;
+  Index neighbors;
   Index piece_rows;
   Index piece_results;  // The most pairs of a row and a target set that are held at a time.
   std::function<void()> checkpoint;

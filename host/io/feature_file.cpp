@@ -1,7 +1,8 @@
 #include "host/io/feature_file.hpp"
 
 #include "base/finite.hpp"
-#include "base/half.hpp"
+#include "base/random.hpp"
+#include "host/io/descriptor_arrays.hpp"
 #include "host/io/manifest.hpp"
 #include "host/io/text_arrays.hpp"
 #include "host/io/zip.hpp"
@@ -23,24 +24,13 @@ constexpr Kinds integers{"iu", "integers"};
 constexpr Kinds numbers{"iuf", "numbers"};
 constexpr Kinds words{"SUiub", "text or integers"};
 
-// Exact for every type that is read.
-long double number_at(const StoredArray& array, Index i) {
-  const auto as = [&]<class T>(T) { return reinterpret_cast<const T*>(array.bytes.data())[i]; };
-  const auto whole = [&]<class T>(T) -> long double {
-    if (array.kind == 'i') return as(T{});
-    return as(std::make_unsigned_t<T>{});
-  };
-  const bool is_float = array.kind == 'f';
-  switch (array.item_size) {
-    case 1:
-      return whole(std::int8_t{});
-    case 2:
-      return is_float ? from_float16(as(std::uint16_t{})) : whole(std::int16_t{});
-    case 4:
-      return is_float ? as(float{}) : whole(std::int32_t{});
-    default:
-      return is_float ? as(double{}) : whole(std::int64_t{});
-  }
+bool is_single_array(const std::filesystem::path& path) {
+  return File::read_only(path).read(0, std::ssize(npy_magic)) == npy_magic;
+}
+
+GalleryFile numbered_in_order(Dataset data) {
+  const Index sets = data.size();
+  return {std::move(data), first_indices(sets), sets};
 }
 
 class Reader {
@@ -59,12 +49,11 @@ class Reader {
 
     Dataset data{.source = zip_.name()};
     FeatureSets& features = data.features;
-    features.element = element_of_header(rows);
     features.dimension = rows.shape[1];
     require(features.dimension <= max_dimension, what("descriptors"), " have dimension ",
             features.dimension, ", but the limit is ", max_dimension);
     features.offsets = values<Index>("offsets", integers, {sets + 1});
-    features.descriptors = zip_.array("descriptors", budget_).bytes;
+    set_descriptors(features, zip_.array("descriptors", budget_), what("descriptors"), budget_);
     features.check_shapes(data.source);
     features.positions = values<float>("positions", numbers, {row_count, 2});
     features.sizes = values<float>("sizes", numbers, {sets, 2});
@@ -94,6 +83,18 @@ class Reader {
       data.copies.assign(copies.begin(), copies.end());
     }
     return data;
+  }
+
+  GalleryFile read_gallery() const {
+    GalleryFile file{read()};
+    const Index sets = file.data.size();
+    if (!own_manifest() || !zip_.has_array("numbers"))
+      return numbered_in_order(std::move(file.data));
+    const Array<Index> numbers = values<Index>("numbers", integers, {sets + 1});
+    require(numbers[0] >= 0 && numbers[sets] <= std::numeric_limits<std::int32_t>::max() &&
+                std::ranges::adjacent_find(numbers, std::greater_equal()) == numbers.end(),
+            what("numbers"), " must rise, from 0 to 2^31 - 1 at most");
+    return {std::move(file.data), {numbers.begin(), numbers.end() - 1}, numbers[sets]};
   }
 
  private:
@@ -128,22 +129,8 @@ class Reader {
     require(shape.size() == 1 && shape[0] > 0, what("offsets"), " has the shape ",
             shape_text(shape), ", not (sets + 1,)");
     const Index sets = shape[0] - 1;
-    require(sets <= max_sets, zip_.name(), ": has ", sets, " sets, but the limit is ", max_sets);
-    constexpr Index bytes_a_set = 128;  // Its offset, name, label and group.
-    require(sets < 100'000 || sets * bytes_a_set <= free_memory(), zip_.name(),
-            ": the names of its ", sets, " sets alone need more memory than is free");
+    check_set_count(sets, zip_.name());
     return sets;
-  }
-
-  Element element_of_header(const NpyHeader& header) const {
-    const Index size = header.item_size;
-    require(header.kind == 'f' || (header.kind == 'u' && size == 1), what("descriptors"),
-            " must be uint8, float16, float32 or float64, but has NumPy's type ", header.kind,
-            size);
-    return size == 1   ? Element::uint8
-           : size == 2 ? Element::float16
-           : size == 4 ? Element::float32
-                       : Element::float64;
   }
 
   StoredArray checked(const std::string& name, Kinds kinds, const std::vector<Index>& shape) const {
@@ -159,25 +146,7 @@ class Reader {
   template <class T>
   Array<T> values(const std::string& name, Kinds kinds, const std::vector<Index>& shape) const {
     if (!zip_.has_array(name)) return {};
-    const StoredArray array = checked(name, kinds, shape);
-    if (array.kind == StoredArray::kind_of<T> && array.item_size == sizeof(T)) {
-      return array.bytes.as<T>();
-    }
-    const Index count = array.bytes.size() / array.item_size;
-    SpillBuffer converted(budget_, count * sizeof(T));
-    std::vector<T> block;
-    for (Index i = 0; i < count; ++i) {
-      const long double value = number_at(array, i);
-      if (value < std::numeric_limits<T>::lowest() || value > std::numeric_limits<T>::max()) {
-        throw Error(text(what(name), " holds ", value, ", which is out of range"));
-      }
-      block.push_back(static_cast<T>(value));
-      if (block.size() == 1 << 16 || i == count - 1) {
-        converted.append(std::as_bytes(std::span(block)));
-        block.clear();
-      }
-    }
-    return std::move(converted).finish().as<T>();
+    return numbers_as<T>(checked(name, kinds, shape), what(name), budget_);
   }
 
   std::vector<std::string> strings(const std::string& name, Index sets) const {
@@ -207,25 +176,71 @@ StoredArray label_array(const Dataset& data) {
   return StoredArray::of<Index>(values, {std::ssize(values)});
 }
 
+// The parts' rows, one after another.
+ZipEntry descriptors_entry(std::span<const FeatureSets> parts) {
+  // NumPy has no bfloat16.
+  const Element element =
+      parts[0].element == Element::bfloat16 ? Element::float32 : parts[0].element;
+  ZipEntry entry{"descriptors.npy"};
+  Index rows = 0;
+  for (const FeatureSets& part : parts) {
+    entry.body.push_back(element == part.element
+                             ? part.descriptors
+                             : converted(part, element, MemoryBudget::inherited(part)).descriptors);
+    rows += part.row_count();
+  }
+  entry.head = npy_header(kind_of(element), size_of(element), {rows, parts[0].dimension});
+  return entry;
+}
+
+ZipEntry settings_entry(const Manifest& manifest) {
+  StoredArray settings = text_array({manifest.json()});
+  settings.shape.clear();
+  return ZipEntry::of("settings", settings);
+}
+
 }  // namespace
 
+void check_set_count(Index sets, const std::string& file) {
+  require(sets <= max_sets, file, ": has ", sets, " sets, but the limit is ", max_sets);
+  constexpr Index bytes_a_set = 128;  // Its offset, name, label and group.
+  require(sets < 100'000 || sets * bytes_a_set <= free_memory(), file, ": the names of its ", sets,
+          " sets alone need more memory than is free");
+}
+
+GalleryFile read_gallery_file(const std::filesystem::path& path, const MemoryBudget& budget,
+                              bool /*map*/) {
+  return is_single_array(path) ? numbered_in_order(read_array_of_sets(path, budget))
+                               : Reader(path, budget).read_gallery();
+}
+
+void write_gallery_file(const GalleryFile& file, std::span<const FeatureSets> parts,
+                        const std::filesystem::path& path) {
+  std::vector<Index> offsets{0};
+  for (const FeatureSets& part : parts) {
+    for (Index set = 0; set < part.size(); ++set)
+      offsets.push_back(offsets.back() + part.row_count(set));
+  }
+  std::vector<Index> numbers = file.numbers;
+  numbers.push_back(file.next_number);
+  write_zip({descriptors_entry(parts),
+             ZipEntry::of("offsets", StoredArray::of<Index>(offsets, {std::ssize(offsets)})),
+             ZipEntry::of("names", text_array(file.data.names)),
+             ZipEntry::of("numbers", StoredArray::of<Index>(numbers, {std::ssize(numbers)})),
+             settings_entry({format, format_version, {{"extraction", file.data.extraction}}})},
+            path);
+}
+
 Dataset read_feature_file(const std::filesystem::path& path, const MemoryBudget& budget) {
-  return Reader(path, budget).read();
+  return is_single_array(path) ? read_array_of_sets(path, budget) : Reader(path, budget).read();
 }
 
 void write_feature_file(const Dataset& data, const std::filesystem::path& path,
                         const std::string& comment) {
-  const MemoryBudget budget = MemoryBudget::inherited(data.features);
-  // NumPy has no bfloat16.
-  const FeatureSets sets = data.features.element == Element::bfloat16
-                               ? converted(data.features, Element::float32, budget)
-                               : data.features;
+  const FeatureSets& sets = data.features;
+  const MemoryBudget watching = MemoryBudget::inherited(sets);
   const Index rows = sets.row_count();
-  std::vector<ZipEntry> entries{
-      ZipEntry::of("descriptors", {sets.element == Element::uint8 ? 'u' : 'f',
-                                   size_of(sets.element),
-                                   {rows, sets.dimension},
-                                   sets.descriptors})};
+  std::vector<ZipEntry> entries{descriptors_entry({&sets, 1})};
   const auto add = [&](const char* name, const StoredArray& array) {
     if (!array.bytes.empty()) entries.push_back(ZipEntry::of(name, array));
   };
@@ -245,9 +260,7 @@ void write_feature_file(const Dataset& data, const std::filesystem::path& path,
   Manifest manifest{format, format_version, {{"extraction", data.extraction}}};
   // Such as True and 1.0, which keep their text.
   if (data.integer_labels && labels.kind != 'i') manifest.settings["labels"] = {{"type", "whole"}};
-  StoredArray settings = text_array({manifest.json()});
-  settings.shape.clear();
-  add("settings", settings);
+  entries.push_back(settings_entry(manifest));
   write_zip(entries, path, comment);
 }
 

@@ -9,11 +9,27 @@ namespace relspace {
 
 inline constexpr Index max_sets = 50'000'000;
 
+// Refuses a file that claims more sets than can be read.
+void check_set_count(Index sets, const std::string& file);
+
 // The sets are checked, and each Error names the file.
 Dataset read_feature_file(const std::filesystem::path& path, const MemoryBudget& budget = {});
 
 // `comment` ends the file, and is no part of its content.
 void write_feature_file(const Dataset& data, const std::filesystem::path& path,
                         const std::string& comment = "");
+
+// A feature file as a gallery sees it. One without numbers has 0, 1, 2...
+struct GalleryFile {
+  Dataset data;
+  std::vector<Index> numbers;  // (S), rising
+  Index next_number = 0;
+};
+
+GalleryFile read_gallery_file(const std::filesystem::path& path, const MemoryBudget& budget,
+                              bool map);
+// The sets are those of `parts`, of which there is at least one.
+void write_gallery_file(const GalleryFile& file, std::span<const FeatureSets> parts,
+                        const std::filesystem::path& path);
 
 }  // namespace relspace

@@ -143,10 +143,12 @@ std::string shape_text(const std::vector<Index>& shape) {
   return text("(", joined(shape), shape.size() == 1 ? ",)" : ")");
 }
 
-std::string npy_header(char kind, Index item_size, const std::vector<Index>& shape) {
+std::string npy_header(char kind, Index item_size, const std::vector<Index>& shape,
+                       bool fortran_order) {
   std::string dictionary = text("{'descr': '", item_size == 1 || kind == 'S' ? '|' : '<', kind,
                                 kind == 'U' ? item_size / 4 : item_size,
-                                "', 'fortran_order': False, 'shape': ", shape_text(shape), ", }");
+                                "', 'fortran_order': ", fortran_order ? "True" : "False",
+                                ", 'shape': ", shape_text(shape), ", }");
   constexpr size_t prefix = 10;
   dictionary.append(63 - (prefix + dictionary.size()) % 64, ' ').push_back('\n');
   return text(npy_magic, '\1', '\0', static_cast<char>(dictionary.size() % 256),

@@ -28,7 +28,8 @@ struct NpyHeader {
 };
 
 // What precedes the values of such an array; its length is a multiple of 64.
-std::string npy_header(char kind, Index item_size, const std::vector<Index>& shape);
+std::string npy_header(char kind, Index item_size, const std::vector<Index>& shape,
+                       bool fortran_order = false);
 
 // As Python writes it: "(3,)", "(3, 4)".
 std::string shape_text(const std::vector<Index>& shape);
@@ -36,13 +37,15 @@ std::string shape_text(const std::vector<Index>& shape);
 // The values are a copy, in memory or in a scratch file.
 StoredArray read_npy(const std::filesystem::path& path, const MemoryBudget& budget = {});
 
-// Writes an array block by block, in C order. The file appears at commit().
+// Writes an array block by block. The file appears at commit().
 template <class T>
 class NpyWriter {
  public:
-  NpyWriter(const std::filesystem::path& path, const std::vector<Index>& shape) : file_(path) {
+  NpyWriter(const std::filesystem::path& path, const std::vector<Index>& shape,
+            bool fortran_order = false)
+      : file_(path) {
     for (const Index extent : shape) missing_ *= extent;
-    file_.write(npy_header(StoredArray::kind_of<T>, sizeof(T), shape));
+    file_.write(npy_header(StoredArray::kind_of<T>, sizeof(T), shape, fortran_order));
   }
 
   void write(std::span<const T> values) {

@@ -39,11 +39,17 @@ class ZipReader {
 
 struct ZipEntry {
   std::string name;
-  std::string head;  // The content is `head`, then `body`.
-  Array<std::byte> body;
+  std::string head;  // The content is `head`, then the parts of `body`.
+  std::vector<Array<std::byte>> body;
+
+  Index size() const {
+    Index bytes = std::ssize(head);
+    for (const Array<std::byte>& part : body) bytes += part.size();
+    return bytes;
+  }
 
   static ZipEntry of(const std::string& name, const StoredArray& array) {
-    return {name + ".npy", npy_header(array.kind, array.item_size, array.shape), array.bytes};
+    return {name + ".npy", npy_header(array.kind, array.item_size, array.shape), {array.bytes}};
   }
 };
 

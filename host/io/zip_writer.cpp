@@ -23,8 +23,8 @@ zip_int64_t report_no_error(void* data, zip_uint64_t length) {
 // libzip reads an entry through this.
 struct EntrySource {
   const ZipEntry& entry;
-  Bytes head = bytes_of(entry.head);
-  Bytes body = entry.body;
+  Bytes rest = bytes_of(entry.head);  // Of the part that is being read.
+  size_t next_part = 0;
 
   zip_int64_t operator()(void* data, zip_uint64_t length, zip_source_cmd_t command) {
     switch (command) {
@@ -32,13 +32,13 @@ struct EntrySource {
         return ZIP_SOURCE_SUPPORTS_READABLE;
       case ZIP_SOURCE_STAT: {
         auto& status = *static_cast<zip_stat_t*>(data);
-        status.size = entry.head.size() + entry.body.size();
+        status.size = entry.size();
         status.mtime = fixed_time();
         status.valid |= ZIP_STAT_SIZE | ZIP_STAT_MTIME;
         return sizeof status;
       }
       case ZIP_SOURCE_READ: {
-        Bytes& rest = head.empty() ? body : head;
+        while (rest.empty() && next_part < entry.body.size()) rest = entry.body[next_part++];
         const size_t count = std::min<size_t>(length, rest.size());
         std::copy_n(rest.begin(), count, static_cast<std::byte*>(data));
         rest = rest.subspan(count);
@@ -112,7 +112,7 @@ zip_source_t* source_of(Callback& callback) {
 Index align(zip_t* archive, Index number, const ZipEntry& entry, Index start) {
   constexpr zip_uint16_t padding_field = 0xD935;  // The one that Android's zipalign uses.
   constexpr zip_uint8_t padding[66] = {64, 0};    // The alignment, then zeros.
-  const Index size = std::ssize(entry.head) + entry.body.size();
+  const Index size = entry.size();
   const Index zip64_field = size >= Index{ZIP_UINT32_MAX} ? 20 : 0;
   const Index unpadded = start + 30 + std::ssize(entry.name) + zip64_field + 6;
   const Index zeros = -unpadded & 63;

@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <link.h>
 
+#include <atomic>
 #include <cstring>
 
 #include "base/text.hpp"
@@ -33,10 +34,22 @@ constexpr unsigned device_memory_type = 2;
 
 // Null unless the driver is loaded. dlopen alone would search the disk to tell, in every call.
 PointerAttribute find_pointer_attribute() {
+  // The loader counts the libraries that it adds, so the list is read only when it has grown.
+  static std::atomic<unsigned long long> added_when_absent = 0;
+  unsigned long long added = 0;
+  const auto count_added = [](dl_phdr_info* library, size_t /*size*/, void* count) {
+    *static_cast<unsigned long long*>(count) = library->dlpi_adds;
+    return 1;
+  };
+  dl_iterate_phdr(count_added, &added);
+  if (added == added_when_absent) return nullptr;
   const auto is_driver = [](dl_phdr_info* library, size_t /*size*/, void* /*data*/) {
     return std::strstr(library->dlpi_name, "/libcuda.so") != nullptr ? 1 : 0;
   };
-  if (dl_iterate_phdr(is_driver, nullptr) == 0) return nullptr;
+  if (dl_iterate_phdr(is_driver, nullptr) == 0) {
+    added_when_absent = added;
+    return nullptr;
+  }
   void* driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
   if (driver == nullptr) return nullptr;
   void* function = dlsym(driver, "cuPointerGetAttribute");

@@ -37,19 +37,23 @@ void merge_features(const Shards& shards, const fs::path& path, const Job& job, 
 
 void merge_arrays(const Shards& shards, OutputFile& output, Stage& stage) {
   std::vector<NpyHeader> headers;
-  Index rows = 0;
+  std::vector<Index> shape;
   for (const ShardFile& shard : shards) {
     const std::string start = File::read_only(shard.path).read(0, max_npy_header_bytes);
     const NpyHeader& header =
         headers.emplace_back(NpyHeader::parse(start, shard.length, shard.path));
-    require(!header.shape.empty() && std::ranges::equal(std::span(header.shape).subspan(1),
-                                                        std::span(headers[0].shape).subspan(1)),
-            shard.path.string(), ": its shape does not fit the other shards");
-    rows += header.shape[0];
+    require(!header.shape.empty(), shard.path.string(),
+            ": its shape does not fit the other shards");
+    // Shards follow one another along the axis that changes most slowly in the file.
+    const size_t axis = header.fortran_order ? header.shape.size() - 1 : 0;
+    std::vector<Index> before = header.shape;
+    before[axis] = axis < shape.size() ? shape[axis] : 0;
+    require(shape.empty() || before == shape, shard.path.string(),
+            ": its shape does not fit the other shards");
+    shape = before;
+    shape[axis] += header.shape[axis];
   }
-  std::vector<Index> shape = headers[0].shape;
-  shape[0] = rows;
-  output.write(npy_header(headers[0].kind, headers[0].item_size, shape));
+  output.write(npy_header(headers[0].kind, headers[0].item_size, shape, headers[0].fortran_order));
   for (size_t i = 0; i < shards.size(); ++i, stage.advance()) {
     copy(shards[i], headers[i].length, shards[i].length, output);
   }

@@ -56,8 +56,8 @@ Dataset leading(const Dataset& input, const Dataset& against) {
 // (sets, sets). One that is too large for the memory goes to disk, and so cannot use its symmetry.
 Array<float> chamfer_table(const FeatureSets& sets, const Job& job) {
   const Index n = sets.size();
-  const DistanceTable chamfer(job, sets, std::make_shared<SetPacker>(sets, job.backend(), false),
-                              {.reduce = Reduce::chamfer}, 1);
+  const SetList list{{sets.element, sets.dimension, sets.descriptors, sets.offsets}};
+  const DistanceTable chamfer(job, list, list, {.reduce = Reduce::chamfer});
   Stage stage(job, "Measuring distances", n);
   const auto rows = [&](Index first, Index count) {
     Matrix<float> block(count, n);

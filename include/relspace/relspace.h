@@ -57,7 +57,8 @@ typedef enum relspace_element {
   RELSPACE_FLOAT16,
   RELSPACE_BFLOAT16,
   RELSPACE_FLOAT32,
-  RELSPACE_FLOAT64
+  RELSPACE_FLOAT64,
+  RELSPACE_INT8
 } relspace_element;
 
 /* Set i is rows [offsets[i], offsets[i + 1]) of `descriptors`. Those are not copied: they must
@@ -140,16 +141,25 @@ typedef enum relspace_reduce {
   RELSPACE_NONE
 } relspace_reduce;
 
-/* All zeros asks for the mean distance from every set to every set. */
+typedef enum relspace_metric {
+  RELSPACE_EUCLIDEAN,
+  RELSPACE_COSINE,
+  RELSPACE_HAMMING
+} relspace_metric;
+
+/* All zeros asks for the mean Euclidean distance from every set to every set. */
 typedef struct relspace_measure {
   relspace_reduce reduce;
   int squared;
   int paired;
   int quantize;
   int64_t top;
+  relspace_metric metric;
+  int64_t neighbors;
 } relspace_measure;
 
-/* The caller's memory for a result. `indices` may be NULL. */
+/* The caller's memory for a result. `indices`, of the same shape, goes with `top` or RELSPACE_NONE,
+ * and may be NULL. */
 typedef struct relspace_table {
   int64_t rows;
   int64_t columns;
@@ -164,14 +174,39 @@ relspace_status relspace_distances(const relspace_data* a, const relspace_data* 
                                    relspace_measure measure, const relspace_options* options,
                                    relspace_table table);
 
+/* For a reduction without `top`: the table, and the rows that matched. `matches` is (rows of a,
+ * columns). For chamfer and hausdorff, `reverse_matches` is (rows of b, sets of a, or 1 if paired);
+ * it may be NULL. */
+relspace_status relspace_matches(const relspace_data* a, const relspace_data* b,
+                                 relspace_measure measure, const relspace_options* options,
+                                 relspace_table table, int32_t* matches, int32_t* reverse_matches);
+
+/* Any thread may use a gallery at any time, also while another adds or removes. */
 typedef struct relspace_gallery relspace_gallery;
 
+/* With NULL for `sets`, it starts empty. */
 relspace_status relspace_gallery_create(const relspace_data* sets, int quantize,
                                         const relspace_options* options,
                                         relspace_gallery** gallery);
+relspace_status relspace_gallery_load(const char* path, int quantize, int map,
+                                      const relspace_options* options, relspace_gallery** gallery);
+relspace_status relspace_gallery_save(const relspace_gallery* gallery, const char* path);
 void relspace_gallery_free(relspace_gallery* gallery);
+
+/* Copies the sets. `numbers` gets one for each, and may be NULL. */
+relspace_status relspace_gallery_add(relspace_gallery* gallery, const relspace_data* sets,
+                                     const relspace_options* options, int64_t* numbers);
+relspace_status relspace_gallery_remove(relspace_gallery* gallery, const int64_t* numbers,
+                                        int64_t count);
+int64_t relspace_gallery_size(const relspace_gallery* gallery);
+
 relspace_status relspace_gallery_search(const relspace_gallery* gallery,
                                         const relspace_data* queries, relspace_measure measure,
+                                        const relspace_options* options, relspace_table table);
+/* `candidates` is (lists, count): one list for all the queries, or one for each, padded with -1. */
+relspace_status relspace_gallery_rerank(const relspace_gallery* gallery,
+                                        const relspace_data* queries, const int64_t* candidates,
+                                        int64_t lists, int64_t count, relspace_measure measure,
                                         const relspace_options* options, relspace_table table);
 
 /* Classifiers. */

@@ -9,13 +9,15 @@
 #include "kernels/operations/mixtures.hpp"
 #include "kernels/operations/pixels.hpp"
 #include "kernels/operations/points.hpp"
+#include "kernels/operations/rows.hpp"
 #include "kernels/operations/spaces.hpp"
 #include "kernels/operations/vectors.hpp"
 
 namespace relspace {
 
-inline constexpr auto all_operations = array_operations + learning_operations + point_operations +
-                                       mixture_operations + vector_operations + space_operations +
-                                       pixel_operations + sift_operations + colour_operations;
+inline constexpr auto all_operations = array_operations + row_operations + learning_operations +
+                                       point_operations + mixture_operations + vector_operations +
+                                       space_operations + pixel_operations + sift_operations +
+                                       colour_operations;
 
 }  // namespace relspace

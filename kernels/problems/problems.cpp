@@ -11,6 +11,7 @@ std::vector<Problem> all_problems() {
     all.insert(all.end(), family.begin(), family.end());
   };
   add(array_problems());
+  add(row_problems());
   add(algebra_problems());
   add(learning_problems());
   add(point_problems());

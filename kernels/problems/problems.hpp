@@ -55,6 +55,7 @@ struct Problem {
 };
 
 std::vector<Problem> array_problems();
+std::vector<Problem> row_problems();
 std::vector<Problem> algebra_problems();
 std::vector<Problem> learning_problems();
 std::vector<Problem> point_problems();

@@ -8,6 +8,7 @@ namespace {
 OperationTable<> all_naive_forms() {
   OperationTable<> table;
   table.merge(naive_arrays());
+  table.merge(naive_rows());
   table.merge(naive_learning());
   table.merge(naive_points());
   table.merge(naive_mixtures());

@@ -6,6 +6,7 @@
 namespace relspace::reference {
 
 OperationTable<> naive_arrays();
+OperationTable<> naive_rows();
 OperationTable<> naive_learning();
 OperationTable<> naive_points();
 OperationTable<> naive_mixtures();

@@ -39,6 +39,22 @@ namespace nb = nanobind;
 // For calls that work: other Python threads run meanwhile.
 using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
 
+template <class T>
+using OnHost = nb::ndarray<const T, nb::c_contig, nb::device::cpu>;
+template <class T>
+using Table = nb::ndarray<T, nb::ndim<2>, nb::c_contig>;  // On the host or a GPU.
+
+template <class T>
+std::span<const T> span_of(const OnHost<T>& array) {
+  return {array.data(), array.size()};
+}
+
+template <class T>
+MatrixView<T> view_of(const Table<T>& array) {
+  if (!array.is_valid()) return {};
+  return {array.data(), static_cast<Index>(array.shape(0)), static_cast<Index>(array.shape(1))};
+}
+
 // A NumPy array that keeps `values` alive.
 template <class T>
 nb::object numpy_of(Array<T> values, std::initializer_list<size_t> shape,
@@ -57,6 +73,7 @@ nb::object numpy_of(const Matrix<T>& matrix) {
 
 void bind_data(nb::module_& module);
 void bind_distances(nb::module_& module);
+void bind_kernels(nb::module_& module);
 void bind_models(nb::module_& module);
 
 }  // namespace relspace::python

@@ -10,17 +10,18 @@ namespace relspace::python {
 namespace {
 
 using Rows = nb::ndarray<nb::ro, nb::ndim<2>, nb::c_contig>;
-template <class T>
-using OnHost = nb::ndarray<const T, nb::c_contig, nb::device::cpu>;
 
 constexpr nb::dlpack::dtype dtype(nb::dlpack::dtype_code code, std::uint8_t bits) {
   return {static_cast<std::uint8_t>(code), bits, 1};
 }
 
 // In the order of Element.
-const std::array dtypes{nb::dtype<std::uint8_t>(), dtype(nb::dlpack::dtype_code::Float, 16),
-                        dtype(nb::dlpack::dtype_code::Bfloat, 16), nb::dtype<float>(),
-                        nb::dtype<double>()};
+const std::array dtypes{nb::dtype<std::uint8_t>(),
+                        dtype(nb::dlpack::dtype_code::Float, 16),
+                        dtype(nb::dlpack::dtype_code::Bfloat, 16),
+                        nb::dtype<float>(),
+                        nb::dtype<double>(),
+                        nb::dtype<std::int8_t>()};
 
 // The array's own memory, which stays alive as long as the result.
 template <class T, class Source>
@@ -35,8 +36,11 @@ Dataset dataset_of_sets(const Rows& rows, const OnHost<Index>& offsets,
                         const OnHost<std::int32_t>& channels, const OnHost<std::uint8_t>& colours,
                         const OnHost<float>& levels, const OnHost<std::uint8_t>& swatches,
                         const std::string& source) {
-  const auto* type = std::ranges::find(dtypes, rows.dtype());
-  if (type == dtypes.end()) throw nb::type_error("descriptors must be uint8 or floats");
+  // NumPy cannot export bfloat16, which therefore comes as its bits.
+  const bool bits = rows.dtype() == nb::dtype<std::uint16_t>();
+  const auto* type = bits ? &dtypes[static_cast<size_t>(Element::bfloat16)]
+                          : std::ranges::find(dtypes, rows.dtype());
+  if (type == dtypes.end()) throw nb::type_error("descriptors must be 8-bit integers or floats");
   const FeatureSets sets{static_cast<Element>(type - dtypes.begin()),
                          static_cast<Index>(rows.shape(1)),
                          borrowed<std::byte>(rows),

@@ -1,56 +1,120 @@
-#include <relspace/distances.hpp>
-
-#include "python/bindings/bindings.hpp"
+#include "python/bindings/sets_in_place.hpp"
 
 namespace relspace::python {
 namespace {
 
-template <class T>
-using Output = nb::ndarray<T, nb::ndim<2>, nb::c_contig>;
-
-template <class T>
-MatrixView<T> view_of(const Output<T>& array) {
-  if (!array.is_valid()) return {};
-  return {array.data(), static_cast<Index>(array.shape(0)), static_cast<Index>(array.shape(1))};
+void make_options(DistanceOptions* place, const std::string& reduce, const std::string& metric,
+                  bool squared, bool paired, Index top, Index neighbors, bool indices,
+                  bool quantize) {
+  new (place) DistanceOptions{reduce_named(reduce), squared,  paired, top, indices, quantize,
+                              metric_named(metric), neighbors};
+  place->validate();
 }
 
-void make_options(DistanceOptions* place, const std::string& reduce, bool squared, bool paired,
-                  Index top, bool indices, bool quantize) {
-  new (place) DistanceOptions{reduce_named(reduce), squared, paired, top, indices, quantize};
-  place->validate();
+bool has_reverse_indices(const DistanceOptions& options) {
+  return options.indices && options.top == 0 &&
+         (options.reduce == Reduce::chamfer || options.reduce == Reduce::hausdorff);
+}
+
+// Of the values, the indices and the reverse indices; None for those that are not wanted.
+nb::tuple shapes_of(const DistanceOptions& options, const NamedSets& a, const NamedSets& b) {
+  const auto tuple = [](bool wanted, const std::array<Index, 2>& shape) -> nb::object {
+    if (!wanted) return nb::none();
+    return nb::make_tuple(shape[0], shape[1]);
+  };
+  return nb::make_tuple(
+      tuple(true, distances_shape(a.sets, b.sets, options)),
+      tuple(options.indices, indices_shape(a.sets, b.sets, options)),
+      tuple(has_reverse_indices(options), indices_shape(b.sets, a.sets, options)));
+}
+
+// A NumPy array that takes over the values.
+template <class T>
+nb::object moved(std::vector<T> values, std::initializer_list<size_t> shape) {
+  auto* kept = new std::vector<T>(std::move(values));
+  const nb::capsule owner(kept, [](void* p) noexcept { delete static_cast<std::vector<T>*>(p); });
+  return nb::cast(nb::ndarray<nb::numpy, T>(kept->data(), shape, owner));
+}
+
+template <class T>
+nb::object moved(Matrix<T> matrix) {
+  return moved(std::move(matrix.values),
+               {static_cast<size_t>(matrix.rows), static_cast<size_t>(matrix.columns)});
+}
+
+nb::object moved(std::vector<Index> numbers) {
+  const size_t count = numbers.size();
+  return moved(std::move(numbers), {count});
+}
+
+template <class Work>
+auto without_gil(Work work) {
+  const nb::gil_scoped_release released;
+  return work();
+}
+
+nb::tuple search(const Gallery& gallery, const NamedSets& queries, const DistanceOptions& options,
+                 const Execution& execution, const Table<const Index>& lists) {
+  const Candidates candidates = lists.is_valid() ? Candidates(view_of(lists)) : std::nullopt;
+  Distances found =
+      without_gil([&] { return gallery.search(queries, options, execution, candidates); });
+  const bool reverse = has_reverse_indices(options) && (!candidates || candidates->rows == 1);
+  return nb::make_tuple(moved(std::move(found.values)),
+                        options.indices ? moved(std::move(found.indices)) : nb::none(),
+                        reverse ? moved(std::move(found.reverse_indices)) : nb::none(),
+                        found.error_bound);
+}
+
+void bind_gallery(nb::module_& module) {
+  nb::class_<Gallery>(module, "Gallery")
+      .def(nb::init<const Execution&, bool>(), WithoutGil())
+      .def_static("load", Gallery::load, WithoutGil())
+      .def("save", &Gallery::save, WithoutGil())
+      .def("add",
+           [](Gallery& gallery, const NamedSets& sets, const Execution& execution) {
+             return moved(without_gil([&] { return gallery.add(sets, execution); }));
+           })
+      .def(
+          "remove",
+          [](Gallery& gallery, const OnHost<Index>& numbers, const Execution& execution) {
+            gallery.remove(span_of(numbers), execution);
+          },
+          WithoutGil())
+      .def("size", &Gallery::size)
+      .def("contains", &Gallery::contains)
+      .def("numbers", [](const Gallery& gallery) { return moved(gallery.numbers()); })
+      .def(
+          "sets",
+          [](const Gallery& gallery, const OnHost<Index>& numbers) {
+            return Dataset::of(gallery.sets(span_of(numbers)));
+          },
+          WithoutGil())
+      .def("search", search, nb::arg(), nb::arg(), nb::arg(), nb::arg().none());
 }
 
 }  // namespace
 
 void bind_distances(nb::module_& module) {
+  nb::class_<NamedSets>(module, "Sets")
+      .def(nb::init<const Dataset&>())
+      .def_static("in_place", sets_in_place, nb::arg().none(), nb::arg())
+      .def_prop_ro("offsets", [](const NamedSets& given) {
+        return numpy_of(given.sets.offsets, {static_cast<size_t>(given.sets.offsets.size())});
+      });
   nb::class_<DistanceOptions>(module, "DistanceOptions")
       .def("__init__", make_options)
-      .def_ro("indices", &DistanceOptions::indices)
-      .def("shape", [](const DistanceOptions& options, const Dataset& a, const Dataset& b) {
-        const auto [rows, columns] = distances_shape(a.features, b.features, options);
-        return std::pair(rows, columns);
-      });
+      .def("shapes", shapes_of);
   module.def(
       "distances_into",
-      [](const Output<float>& values, const Output<std::int32_t>& indices, const Dataset& a,
-         const Dataset& b, const DistanceOptions& options, const Execution& execution) {
-        return distances_into({view_of(values), view_of(indices)}, a, b, options, execution);
+      [](const Table<float>& values, const Table<std::int32_t>& indices,
+         const Table<std::int32_t>& reverse_indices, const NamedSets& a, const NamedSets& b,
+         const DistanceOptions& options, const Execution& execution) {
+        return distances_into({view_of(values), view_of(indices), view_of(reverse_indices)}, a, b,
+                              options, execution);
       },
-      nb::arg().noconvert(), nb::arg().noconvert().none(), nb::arg(), nb::arg(), nb::arg(),
-      nb::arg(), WithoutGil());
-
-  nb::class_<Gallery>(module, "Gallery")
-      .def(nb::init<const Dataset&, const Execution&, bool>(), WithoutGil())
-      .def(
-          "search_into",
-          [](const Gallery& gallery, const Output<float>& values,
-             const Output<std::int32_t>& indices, const Dataset& queries,
-             const DistanceOptions& options, const Execution& execution) {
-            return gallery.search_into({view_of(values), view_of(indices)}, queries, options,
-                                       execution);
-          },
-          nb::arg().noconvert(), nb::arg().noconvert().none(), nb::arg(), nb::arg(), nb::arg(),
-          WithoutGil());
+      nb::arg().noconvert(), nb::arg().noconvert().none(), nb::arg().noconvert().none(), nb::arg(),
+      nb::arg(), nb::arg(), nb::arg(), WithoutGil());
+  bind_gallery(module);
 }
 
 }  // namespace relspace::python

@@ -75,5 +75,6 @@ NB_MODULE(_core, module) {
       .def("send_timings", send_timings, nb::keep_alive<1, 2>());
   bind_data(module);
   bind_distances(module);
+  bind_kernels(module);
   bind_models(module);
 }

@@ -2,13 +2,14 @@
 
 from typing import TYPE_CHECKING, Any
 
-from . import _core
+from . import _core, kernels
 from ._arrays import Ragged
 from ._contextual import contextual_descriptors, pyramid_kernel
-from ._distances import Gallery, distances
+from ._distances import distances
 from ._embed import embed
 from ._errors import Error, InputWarning, UsageError
 from ._features import Features, FeatureSet, extract, read_features, write_features
+from ._gallery import Gallery
 from ._image_files import ImageFiles
 from ._images import Images
 from ._reading import read_data
@@ -43,6 +44,7 @@ __all__ = [
     "distances",
     "embed",
     "extract",
+    "kernels",
     "load",
     "pyramid_kernel",
     "read_data",

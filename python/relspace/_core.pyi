@@ -80,34 +80,64 @@ def printable(message: str, /) -> str: ...
 def check_writable(path: str, /) -> None: ...
 def extract(images: Dataset, settings: dict[str, str], execution: Execution, /) -> Dataset: ...
 
+class Sets:
+    offsets: NDArray[np.int64]
+    def __init__(self, data: Dataset, /) -> None: ...
+    @staticmethod
+    def in_place(given: object, source: str, /) -> Sets | None: ...
+
 class DistanceOptions:
-    indices: bool
     def __init__(
-        self, reduce: str, squared: bool, paired: bool, top: int, indices: bool, quantize: bool, /
+        self,
+        reduce: str,
+        metric: str,
+        squared: bool,
+        paired: bool,
+        top: int,
+        neighbors: int,
+        indices: bool,
+        quantize: bool,
+        /,
     ) -> None: ...
-    def shape(self, a: Dataset, b: Dataset, /) -> tuple[int, int]: ...
+    def shapes(
+        self, a: Sets, b: Sets, /
+    ) -> tuple[tuple[int, int], tuple[int, int] | None, tuple[int, int] | None]: ...
 
 def distances_into(
     values: Any,
     indices: Any,
-    a: Dataset,
-    b: Dataset,
+    reverse_indices: Any,
+    a: Sets,
+    b: Sets,
     options: DistanceOptions,
     execution: Execution,
     /,
 ) -> float: ...
 
 class Gallery:
-    def __init__(self, sets: Dataset, execution: Execution, quantize: bool, /) -> None: ...
-    def search_into(
+    def __init__(self, execution: Execution, quantize: bool, /) -> None: ...
+    @staticmethod
+    def load(path: str, execution: Execution, quantize: bool, mapped: bool, /) -> Gallery: ...
+    def save(self, path: str, execution: Execution, /) -> None: ...
+    def add(self, sets: Sets, execution: Execution, /) -> NDArray[np.int64]: ...
+    def remove(self, numbers: NDArray[np.int64], execution: Execution, /) -> None: ...
+    def size(self) -> int: ...
+    def contains(self, number: int, /) -> bool: ...
+    def numbers(self) -> NDArray[np.int64]: ...
+    def sets(self, numbers: NDArray[np.int64], /) -> Dataset: ...
+    def search(
         self,
-        values: Any,
-        indices: Any,
-        queries: Dataset,
+        queries: Sets,
         options: DistanceOptions,
         execution: Execution,
+        candidates: NDArray[np.int64] | None,
         /,
-    ) -> float: ...
+    ) -> tuple[Any, Any, Any, float]: ...
+
+gibbs_distributions: Callable[..., None]
+context_sums: Callable[..., None]
+pyramid_histograms: Callable[..., None]
+histogram_intersection: Callable[..., None]
 
 class Predictions:
     probabilities: NDArray[np.float32]

@@ -1,47 +1,100 @@
 """Exact distances between sets."""
 
 import sys
-from functools import partial
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
 from . import _core
-from ._arrays import Array, Ragged, is_tensor, on_gpu
-from ._errors import Error, UsageError
-from ._execution import execution
-from ._features import Items, sets_and_rows
+from ._arrays import Array, Ragged, empty_like, on_gpu, on_host, selected
+from ._errors import UsageError
+from ._execution import Where
+from ._features import Items
+from ._operands import Operand, in_padded_sets
 
 Reduce: TypeAlias = Literal["none", "mean", "max", "chamfer", "hausdorff", "maxsim"]
+Metric: TypeAlias = Literal["euclidean", "cosine", "hamming"]
 
 
-def placed_sets(sets: Items, what: str, lengths: object) -> tuple[_core.Dataset, Array]:
-    data, rows = sets_and_rows(sets, what, lengths, keep_on_gpu=True)
-    if on_gpu(rows) and rows.is_floating_point():  # The library checks host memory alone.
-        for row in (~rows.isfinite() | (rows.abs() > 1e15)).any(dim=1).nonzero()[:1]:
-            number = np.searchsorted(data.offsets, int(row), "right") - 1
-            raise Error(f"{what}, set {number} holds NaN, infinity or a value beyond 1e15")
-    return data, rows
+class Options(NamedTuple):
+    """The arguments of _core.DistanceOptions."""
+
+    reduce: str
+    metric: str
+    squared: bool
+    paired: bool
+    top: int
+    neighbors: int
+    indices: bool
+    quantize: bool = False
 
 
-def device_and_stream(device: str, *arrays: Array) -> tuple[str, int]:
-    """Tensors on a GPU are worked on there, on PyTorch's current stream."""
-    gpus = {array.device for array in arrays if on_gpu(array)}
-    if not gpus:
-        return device, 0
-    gpu = gpus.pop()
-    if gpus or device not in ("auto", "cuda", str(gpu)):
-        raise UsageError(f"a tensor is on {gpu}, so device and the other tensors must be too")
-    return str(gpu), sys.modules["torch"].cuda.current_stream(gpu).cuda_stream
+class Found(NamedTuple):
+    """Tables with two axes. Those that were not asked for are None."""
+
+    values: Array
+    indices: Array
+    reverse_indices: Array
+    error_bound: float
+
+    def result(self, options: Options, return_error_bound: bool) -> Any:
+        """What a caller gets: paired tables lose an axis, and neighbours gain one."""
+        indices = [self.indices, self.reverse_indices] if options.indices else []
+        tables = [self.values, *(table for table in indices if table is not None)]
+        if options.paired and not options.neighbors:
+            tables = [table[:, 0] for table in tables]
+        elif options.neighbors and not options.paired:
+            shape = len(self.values), self.values.shape[1] // options.neighbors, options.neighbors
+            tables = [table.reshape(shape) for table in tables]
+        if return_error_bound:
+            return (*tables, self.error_bound)
+        return tables[0] if len(tables) == 1 else tuple(tables)
 
 
-def empty_tables(shape: tuple[int, int], like: Array, indices: bool) -> tuple[Array, Array]:
-    def empty(element: str) -> Array:
-        if is_tensor(like):
-            return like.new_empty(shape, dtype=getattr(sys.modules["torch"], element))
-        return np.empty(shape, element)
+def count_or_zero(name: str, count: int | None) -> int:
+    if count is None:
+        return 0
+    if count < 1:
+        raise UsageError(f"{name} is {count}, but must be 1 or more")
+    return count
 
-    return empty("float32"), empty("int32") if indices else None
+
+def search(a: Operand, b: Operand, options: Options, where: Where) -> Found:
+    wanted = _core.DistanceOptions(*options)
+    model = a.tensor
+    if model is not None or b.tensor is not None:
+        model = (
+            b.tensor if on_gpu(b.tensor) or (a.tensor is None and b.needs_gradients()) else model
+        )
+        where = where.beside(a.tensor, b.tensor)
+    shape, forward, reverse = wanted.shapes(a.sets, b.sets)
+    values = empty_like(model, shape, "float32")
+    indices = forward and empty_like(model, forward, "int32")
+    reverse_indices = reverse and empty_like(model, reverse, "int32")
+    with where.execution() as run:
+        bound = _core.distances_into(values, indices, reverse_indices, a.sets, b.sets, wanted, run)
+    return Found(values, indices, reverse_indices, bound)
+
+
+def chosen_sets(a: Operand, b: Ragged, chosen: Array, options: Options, where: Where) -> Array:
+    """With gradients, the entries of set i of `a` and the sets chosen[i] of `b`; -1 is empty."""
+    pairs = options._replace(paired=True, top=0)
+    columns = [
+        compare(a, Operand(selected(b, column), "b"), pairs, where._replace(quiet=True)).values
+        for column in np.transpose(on_host(chosen))
+    ]
+    return sys.modules["torch"].cat(columns, dim=1)
+
+
+def compare(a: Operand, b: Operand, options: Options, where: Where) -> Found:
+    if not (a.needs_gradients() or b.needs_gradients()):
+        return search(a, b, options, where)
+    from ._gradients import recomputed
+
+    found = search(a, b, options._replace(indices=True), where)
+    if options.top:
+        return found._replace(values=chosen_sets(a, b.ragged(), found.indices, options, where))
+    return found._replace(values=recomputed(a.ragged(), b.ragged(), found, options))
 
 
 def distances(
@@ -49,11 +102,15 @@ def distances(
     b: Items | None = None,
     reduce: Reduce = "mean",
     *,
+    metric: Metric = "euclidean",
     lengths_a: Array = None,
     lengths_b: Array = None,
+    mask_a: Array = None,
+    mask_b: Array = None,
     paired: bool = False,
     squared: bool = False,
     top: int | None = None,
+    neighbors: int | None = None,
     indices: bool = False,
     quantize: bool = False,
     return_error_bound: bool = False,
@@ -63,8 +120,9 @@ def distances(
 ) -> Any:
     """The float32 distance from each set of `a` to each set of `b`, which is `a` unless given.
 
-    Sets are lists of (n, D) arrays, (S, n, D) arrays with optional lengths, or Ragged. With
-    d(x, B) the Euclidean distance from x to the nearest row of B, `reduce` is one of:
+    Sets are lists of (n, D) arrays, (S, n, D) arrays with optional lengths or masks, or Ragged.
+    An (n, D) array is one set. With d(x, B) the distance from x to the nearest row of B, `reduce`
+    is one of:
 
         none       d(x, B) itself, with a row for each descriptor of `a`
         mean, max  of d(x, B) over A
@@ -72,88 +130,29 @@ def distances(
         hausdorff  the larger of max(A, B) and max(B, A)
         maxsim     the sum over A of the largest dot product with a row of B
 
-    `paired` compares set i with set i alone, and gives a vector. `top` keeps each set's best, and
-    returns (values, set numbers). `indices`, with "none", returns (values, nearest rows).
-    `quantize` rounds floats to 8 bits: faster, not exact. `return_error_bound` adds a last result:
-    the most that rounding has moved any d(x, B). A tensor gives a tensor on its device.
+    `metric` is "euclidean", "cosine" (1 - cosine; for maxsim, the cosine) or "hamming" (uint8 rows
+    are packed bits). `paired` compares set i with set i alone, and drops the axis for `b`.
+    `neighbors`, with "none", adds a last axis for so many nearest rows, at most 64.
+
+    `top` keeps each set's best, and returns (values, set numbers). `indices` returns (values, the
+    nearest row in each set of `b` for each row of `a`); chamfer and hausdorff add the same from `b`
+    to `a`. `quantize` rounds floats to 8 bits: faster, not exact. `return_error_bound` adds a last
+    result: the most that rounding has moved any d(x, B).
+
+    A tensor gives a tensor on its device, which PyTorch can differentiate.
     """
-    if b is None and lengths_b is not None:
-        raise UsageError("lengths_b is given without b")
-    if top is not None and top < 1:
-        raise UsageError(f"top is {top}, but must be 1 or more")
-    options = _core.DistanceOptions(
-        reduce, squared, paired, top or 0, indices or bool(top), quantize
-    )
-    queries, rows_a = placed_sets(a, "a", lengths_a)
-    targets, rows_b = (queries, rows_a) if b is None else placed_sets(b, "b", lengths_b)
-    like = rows_b if on_gpu(rows_b) else rows_a
-    values, which = empty_tables(options.shape(queries, targets), like, options.indices)
-    device, stream = device_and_stream(device, rows_a, rows_b)
-    with execution(device, threads, memory, stream=stream) as run:
-        bound = _core.distances_into(values, which, queries, targets, options, run)
-    if paired:
-        values, which = values[:, 0], None if which is None else which[:, 0]
-    if return_error_bound:
-        return (values, bound) if which is None else (values, which, bound)
-    return values if which is None else (values, which)
-
-
-class Gallery:
-    """Sets that are checked and packed once, and then searched many times, from any thread.
-
-    It keeps a copy of its own, so later changes to the arrays do not reach it.
-    """
-
-    def __init__(
-        self,
-        b: Items,
-        *,
-        lengths_b: Array = None,
-        quantize: bool = False,
-        device: str = "auto",
-        threads: int = 0,
-    ) -> None:
-        given, rows = placed_sets(b, "b", lengths_b)
-        self._rows = rows.clone() if is_tensor(rows) else rows.copy()
-        self._sets = _core.Dataset.of_sets(
-            self._rows, given.offsets, None, None, None, None, None, None, "b"
+    if b is None and (lengths_b is not None or mask_b is not None):
+        raise UsageError("lengths_b or mask_b is given without b")
+    top, neighbors = count_or_zero("top", top), count_or_zero("neighbors", neighbors)
+    options = Options(reduce, metric, squared, paired, top, neighbors, indices or top > 0, quantize)
+    queries = Operand(a, "a", lengths_a, mask_a)
+    targets = queries if b is None else Operand(b, "b", lengths_b, mask_b)
+    found = compare(queries, targets, options, Where(device, threads, memory))
+    if indices and not top:
+        found = found._replace(
+            indices=in_padded_sets(found.indices, queries.sets.offsets, targets, paired),
+            reverse_indices=in_padded_sets(
+                found.reverse_indices, targets.sets.offsets, queries, paired
+            ),
         )
-        self._sets.names, self._sets.extraction = given.names, given.extraction
-        self._device, stream = device_and_stream(device, rows)
-        self._rebuild = partial(Gallery, quantize=quantize, device=device, threads=threads)
-        self._threads, self._count = threads, len(given.names)
-        with execution(self._device, threads, stream=stream) as run:
-            self._gallery = _core.Gallery(self._sets, run, quantize)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return self._rebuild, (Ragged(self._rows, self._sets.offsets),)
-
-    def __len__(self) -> int:
-        return self._count
-
-    def search(
-        self,
-        a: Items,
-        k: int = 10,
-        reduce: Reduce = "mean",
-        *,
-        lengths_a: Array = None,
-        squared: bool = False,
-        return_error_bound: bool = False,
-    ) -> tuple[Any, ...]:
-        """For each set of `a`, the values and numbers of its `k` best sets, the best first.
-
-        `return_error_bound` adds a last result, as in distances().
-        """
-        if k < 1:
-            raise UsageError(f"k is {k}, but must be 1 or more")
-        options = _core.DistanceOptions(reduce, squared, False, k, True, False)
-        queries, rows = placed_sets(a, "a", lengths_a)
-        if on_gpu(rows) and str(rows.device) != self._device:
-            raise UsageError(f"a is on {rows.device}; build the gallery with that device")
-        values, which = empty_tables(options.shape(queries, self._sets), rows, True)
-        if on_gpu(rows):  # The gallery works on the stream that it was built on.
-            sys.modules["torch"].cuda.current_stream(rows.device).synchronize()
-        with execution(self._device, self._threads) as run:
-            bound = self._gallery.search_into(values, which, queries, options, run)
-        return (values, which, bound) if return_error_bound else (values, which)
+    return found.result(options, return_error_bound)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from . import _core
-from ._arrays import Array, Ragged, on_gpu, on_host, ragged, unnested
+from ._arrays import Array, Ragged, exported, on_gpu, on_host, ragged, unnested
 from ._errors import Error
 from ._execution import as_typed, execution
 from ._grey_pictures import refuse_grey_pictures
@@ -163,7 +163,7 @@ def as_list(items: Items, what: str) -> Items:
 def described_dataset(whole: Ragged, described: Sequence[FeatureSet], what: str) -> _core.Dataset:
     """The rows of `whole`, with all else that `described`, if not empty, knows of each set."""
     data = _core.Dataset.of_sets(
-        whole.rows,
+        exported(whole.rows),
         np.asarray(whole.offsets),
         joined(described, "positions", what, np.float32),
         joined(described, "size", what, np.float32),

@@ -67,6 +67,60 @@ TEST_F(CApi, SearchesAGallery) {
   relspace_gallery_free(gallery);
 }
 
+TEST_F(CApi, GivesNeighborsAndMatches) {
+  std::array<float, 16> values{};
+  std::array<int32_t, 16> indices{};
+  const relspace_measure two{.reduce = RELSPACE_NONE, .paired = 1, .neighbors = 2};
+  ASSERT_EQ(relspace_distances(sets, sets, two, nullptr, {8, 2, values.data(), indices.data()}),
+            RELSPACE_OK);
+  EXPECT_THAT(values, ElementsAre(0, 1, 0, 1, 0, 1, 0, 1, 0, 1, 0, 1, 0, 2, 0, 2));
+  EXPECT_THAT(indices, ElementsAre(0, 1, 1, 0, 0, 1, 1, 0, 0, 1, 1, 0, 0, 1, 1, 0));
+
+  const std::array<uint8_t, 3> bits{0b0111, 0b1000, 0b0011};
+  const std::array<int64_t, 3> bounds{0, 1, 2};
+  relspace_data* one = nullptr;
+  relspace_data* others = nullptr;
+  ASSERT_EQ(relspace_data_from_sets(bits.data(), RELSPACE_UINT8, 1, bounds.data(), 1, &one),
+            RELSPACE_OK);
+  ASSERT_EQ(relspace_data_from_sets(&bits[1], RELSPACE_UINT8, 1, offsets.data(), 1, &others),
+            RELSPACE_OK);
+  std::array<int32_t, 2> reverse{-1, -1};
+  ASSERT_EQ(relspace_matches(one, others, {.reduce = RELSPACE_CHAMFER, .metric = RELSPACE_HAMMING},
+                             nullptr, {1, 1, values.data()}, indices.data(), reverse.data()),
+            RELSPACE_OK);
+  EXPECT_EQ(values[0], 1 + (4 + 1) / 2.0);
+  EXPECT_EQ(indices[0], 1);
+  EXPECT_THAT(reverse, ElementsAre(0, 0));
+  relspace_data_free(one);
+  relspace_data_free(others);
+}
+
+TEST_F(CApi, ChangesSavesAndReranksAGallery) {
+  const ScratchFolder folder;
+  relspace_gallery* gallery = nullptr;
+  std::array<int64_t, 4> numbers{};
+  ASSERT_EQ(relspace_gallery_create(nullptr, 0, nullptr, &gallery), RELSPACE_OK);
+  ASSERT_EQ(relspace_gallery_add(gallery, sets, nullptr, numbers.data()), RELSPACE_OK);
+  ASSERT_EQ(relspace_gallery_remove(gallery, numbers.data(), 2), RELSPACE_OK);
+  ASSERT_EQ(relspace_gallery_save(gallery, (folder / "g.npz").c_str()), RELSPACE_OK);
+  relspace_gallery_free(gallery);
+  ASSERT_EQ(relspace_gallery_load((folder / "g.npz").c_str(), 0, 1, nullptr, &gallery),
+            RELSPACE_OK);
+  ASSERT_EQ(relspace_gallery_add(gallery, sets, nullptr, numbers.data()), RELSPACE_OK);
+  EXPECT_THAT(numbers, ElementsAre(4, 5, 6, 7));
+  EXPECT_EQ(relspace_gallery_size(gallery), 6);
+
+  std::array<float, 4> values{};
+  std::array<int32_t, 4> best{};
+  const std::array<int64_t, 3> candidates{5, 2, -1};
+  ASSERT_EQ(relspace_gallery_rerank(gallery, sets, candidates.data(), 1, 3, {.top = 1}, nullptr,
+                                    {4, 1, values.data(), best.data()}),
+            RELSPACE_OK);
+  EXPECT_THAT(values, ElementsAre(0.5, 0, 0, 1));
+  EXPECT_THAT(best, ElementsAre(2, 5, 2, 5));
+  relspace_gallery_free(gallery);
+}
+
 TEST_F(CApi, TrainsSavesAndLabelsFromSeveralThreads) {
   const ScratchFolder folder;
   relspace_model* model = nullptr;

@@ -130,7 +130,12 @@ def test_quantising_stays_within_the_bound_that_it_reports(relspace, write_sets,
         "--reduce median",
         "--reduce none --top 2",
         "--paired --top 2",
-        "--indices i.npy",
+        "--indices i.npy --reverse-indices r.npy",
+        "--reduce chamfer --indices i.npy --reverse-indices i.npy",
+        "--neighbors 2",
+        "--reduce none --neighbors 65",
+        "--metric cosine --squared",
+        "--metric hamming --reduce maxsim",
         "--reduce none --indices ./d.npy",
         "--reduce maxsim --squared",
         "--reduce maxsim --quantize",
@@ -210,7 +215,9 @@ def test_what_8_bits_cannot_tell_apart_stays_exact(relspace, write_sets, tmp_pat
     "options",
     [
         "--reduce none --indices i.npy",
+        "--reduce none --neighbors 3 --indices i.npy",
         "--reduce chamfer",
+        "--reduce chamfer --indices i.npy --reverse-indices r.npy",
         "--reduce hausdorff --squared --top 2",
         "--reduce maxsim",
         "--reduce chamfer --paired",
@@ -231,3 +238,57 @@ def test_sets_larger_than_the_memory_change_no_byte(
             relspace(*words, cwd=tmp_path)
             outputs.append([path.read_bytes() for path in sorted(tmp_path.glob("*.npy"))])
         assert outputs[0] == outputs[1]
+
+
+@pytest.mark.parametrize("memory", ["1G", "30K"])
+def test_neighbors_under_each_metric(table, memory):
+    a, b = draw(16, [300, 0, 9], 12, "uint8"), draw(17, [400, 2], 12, "uint8")
+    for metric, scale, view in [("cosine", 1, np.asarray), ("hamming", 96, bits)]:
+        options = "--reduce", "none", "--neighbors", 3, "--metric", metric, "--memory", memory
+        values, rows = table(a, b, *options, indices=True)
+        assert values.shape == rows.shape == (309, 2, 3)
+        pairs = np.round(scale * cdist(view(np.concatenate(a)), view(b[0]), metric), 12)
+        np.testing.assert_allclose(values[:, 0], np.sort(pairs)[:, :3], rtol=1e-4)
+        assert (rows[:, 0] == np.argsort(pairs, kind="stable")[:, :3]).all()
+        assert (rows[:, 1, 2] == -1).all() and np.isposinf(values[:, 1, 2]).all()
+
+
+def bits(rows):
+    return np.unpackbits(rows, axis=1)
+
+
+@pytest.mark.parametrize("paired", [[], ["--paired"]])
+def test_matches_of_both_directions_also_in_shards(relspace, write_sets, tmp_path, paired):
+    a, b = draw(18, [5, 8, 3]), draw(19, [7, 2, 6])
+    write_sets(tmp_path / "a.npz", a), write_sets(tmp_path / "b.npz", b)
+    call = "distances", "a.npz", "b.npz", "--reduce", "chamfer", *paired
+    for name, shard in [("", []), ("0", ["--shard", "0/2"]), ("1", ["--shard", "1/2"])]:
+        outputs = f"-o d{name}.npy --indices i{name}.npy --reverse-indices r{name}.npy"
+        relspace(*call, *outputs.split(), *shard, cwd=tmp_path)
+    for name, queries, targets in [("i", a, b), ("r", b, a)]:
+        want = [[cdist(x, y).argmin(axis=1) for y in targets] for x in queries]
+        want = [row[i] if paired else np.transpose(row) for i, row in enumerate(want)]
+        assert np.array_equal(np.load(tmp_path / f"{name}.npy"), np.concatenate(want))
+        relspace("merge", f"{name}0.npy", f"{name}1.npy", "-o", "all.npy", cwd=tmp_path)
+        assert (tmp_path / "all.npy").read_bytes() == (tmp_path / f"{name}.npy").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("dtype", "size"),
+    [
+        ("f4", 9),
+        (">f8", 9),
+        ("i1", 128),
+        ("?", 2),
+        ("u2", 200),
+        ("i2", 100),
+        ("i4", 2**20),
+        ("i8", 2**40),
+    ],
+)
+def test_a_plain_array_of_any_type_is_a_feature_file(relspace, tmp_path, dtype, size):
+    low = 0 if dtype in ("?", "u2") else -size
+    sets = np.random.default_rng(20).integers(low, size, (3, 6, 5)).astype(dtype)
+    np.save(tmp_path / "a.npy", sets), np.save(tmp_path / "b.npy", sets[1])
+    relspace("distances", "a.npy", "b.npy", "-o", "d.npy", cwd=tmp_path)
+    assert_close(np.load(tmp_path / "d.npy"), expected(sets, sets[1:2], "mean"))

@@ -56,13 +56,14 @@ struct FarMemory : Memory {
 };
 
 TEST(Distances, ReachesADevicesMemoryByCopiesAlone) {
-  const Backend backend{
-      .name = "far", .memory = std::make_unique<FarMemory>(), .nearest = reference::make_nearest()};
-  auto& memory = static_cast<FarMemory&>(*backend.memory);
-  const FeatureSets sets = line({0, 3}, {0, 1, 2});
-  const Job job({.device = "cpu"});
+  const auto backend = std::make_shared<Backend>(Backend{.name = "far",
+                                                         .memory = std::make_unique<FarMemory>(),
+                                                         .nearest = reference::make_nearest()});
+  auto& memory = static_cast<FarMemory&>(*backend->memory);
+  const SetList sets{line({0, 3}, {0, 1, 2})};
+  const Job job({.device = "cpu"}, backend);
   Stage stage(job, "", 2);
-  DistanceTable(job, sets, std::make_shared<SetPacker>(sets, backend, true), {Reduce::chamfer}, 1)
+  DistanceTable(job, sets, sets, {Reduce::chamfer})
       .fill({0, 2}, {memory.window.view().column_range(1, 2)}, stage);
   EXPECT_THAT(memory.device.values, ElementsAre(-1, 0, 6, -1, 6, 0));
   EXPECT_THAT(memory.window.values, testing::Each(-1));

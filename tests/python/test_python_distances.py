@@ -74,10 +74,12 @@ def test_every_layout_gives_the_same():
         assert_array_equal(relspace.distances(same), plain)
 
 
-def test_contiguous_input_is_not_copied():
+def test_arrays_lists_and_padded_sets_are_not_copied():
     batch = np.zeros((4, 5000, 64), np.float32)
     tracemalloc.start()
     relspace.distances(batch, batch[:1, :10])
+    relspace.distances(batch[:1, :10], list(batch))
+    relspace.distances(batch[:1, :10], batch, lengths_b=[5000, 10, 4000, 3000])
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < batch.nbytes / 10
@@ -111,12 +113,19 @@ GOOD = np.ones((2, 3), np.float32)
     [
         ([GOOD, np.ones((2, 4))], {}, "b, set 1 has dimension 4"),
         ([GOOD, np.ones(3)], {}, r"b, set 1 has shape \(3,\)"),
-        ([GOOD, GOOD.astype(int)], {}, "b, set 1 has type int64"),
+        ([GOOD, GOOD.astype(complex)], {}, "b, set 1 has type complex"),
+        ([GOOD.astype(int) * 2**60], {}, "b: .*the limit is"),
         ([GOOD, GOOD * np.nan], {}, r"b: NaN.*set 1"),
         ([np.ones((2, 4))], {}, "dimension"),
-        (GOOD, {}, r"b has shape \(2, 3\)"),
+        (GOOD[0], {}, r"b has shape \(3,\)"),
         ([np.ma.masked_equal(GOOD, 1)], {}, "b, set 0 has masked"),
-        ([], {}, "b holds no sets"),
+        ([GOOD, GOOD * [[1], [0]]], {"metric": "cosine"}, "b: row 1 of set 1 is all zeros"),
+        ([GOOD], {"metric": "hamming"}, "needs rows of uint8"),
+        ([GOOD], {"metric": "manhattan"}, "manhattan"),
+        ([GOOD], {"reduce": "none", "neighbors": 65}, "from 1 to 64"),
+        ([GOOD], {"neighbors": 2}, "needs reduce none"),
+        (GOOD[None], {"mask_b": [[1, 2]]}, "mask_b must hold"),
+        (GOOD[None], {"mask_b": [[True]]}, r"mask_b has shape \(1, 1\)"),
         ("text", {}, "b must be"),
         (GOOD[None], {"lengths_b": [3]}, "lengths_b gives set 0 3 rows"),
         (relspace.Ragged(GOOD, [0, 5]), {}, "b: offsets end at 5"),
@@ -139,7 +148,6 @@ def test_ctrl_c_stops_a_long_call():
     assert time.process_time() - start < 60  # Left alone, it would run for many minutes.
 
 
-@pytest.mark.full
 def test_tensors():
     import torch
 
@@ -152,8 +160,6 @@ def test_tensors():
     lengths = torch.tensor([len(one) for one in a])
     assert_array_equal(relspace.distances(padded, reduce="chamfer", lengths_a=lengths), result)
     assert relspace.Gallery(a).search(a, k=1)[1].tolist() == [[0], [1], [2]]
-    with pytest.raises(relspace.Error, match="a, set 1 needs gradients"):
-        relspace.distances([a[0], a[1].requires_grad_()])
 
 
 def test_timings_collect_the_calls_within_their_block():

@@ -52,7 +52,7 @@ if(thrust_folder)
   add_library(cuda_shim_module MODULE $<TARGET_OBJECTS:cuda_shim>)
   target_link_libraries(cuda_shim_module PRIVATE Boost::context relspace_reference)
 
-  add_executable(shim_methods_test methods_test.cpp whole_jobs_test.cpp)
+  add_executable(shim_methods_test distances_test.cpp methods_test.cpp whole_jobs_test.cpp)
   target_link_libraries(shim_methods_test PRIVATE cuda_shim relspace_workflow test_support)
   target_compile_options(shim_methods_test PRIVATE -O0)
   relspace_register_tests(shim_methods_test methods)

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "host/distances/distance_table.hpp"
+#include "host/distances/set_list.hpp"
 #include "host/methods/boosted/kept_nearest.hpp"
 #include "kernels/for_each_batch.hpp"
 

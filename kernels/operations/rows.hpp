@@ -1,0 +1,82 @@
+// Bringing descriptors into the form that a search takes.
+#pragma once
+
+#include <relspace/sets.hpp>
+
+#include <cmath>
+
+#include "base/half.hpp"
+#include "kernels/operations/operation.hpp"
+
+namespace relspace {
+
+// Lays sets end to end: rows [offsets[s], offsets[s + 1]) of `to` are read from starts[s] on.
+struct JoinSets {
+  const std::uint8_t* const* starts = nullptr;
+  const Index* offsets = nullptr;
+  Index sets = 0;
+  MatrixView<std::uint8_t> to;  // The rows' bytes.
+
+  Index tasks() const { return to.rows; }
+  Index task_size() const { return to.columns; }
+
+  template <class Team>
+  RELSPACE_PORTABLE void operator()(Index row, Team team) const {
+    Index set = 0;
+    for (Index end = sets; end - set > 1;) {
+      const Index middle = (set + end) / 2;
+      (offsets[middle] <= row ? set : end) = middle;
+    }
+    const std::uint8_t* in = starts[set] + (row - offsets[set]) * to.columns;
+    team.each(to.columns, [in, out = &to(row, 0)](Index k) { out[k] = in[k]; });
+  }
+};
+
+// Rows of any type as float or double. With a `length`, each is scaled to that length; a row of
+// zeros cannot be, and sets `*has_zero_row` to 1.
+template <class To>
+struct WidenRows {
+  const std::byte* from = nullptr;
+  Element element = Element::uint8;
+  MatrixView<To> to;
+  To length = 0;
+  std::int32_t* has_zero_row = nullptr;
+
+  Index tasks() const { return to.rows; }
+  Index task_size() const { return to.columns; }
+
+  template <class Team>
+  RELSPACE_PORTABLE void operator()(Index row, Team team) const {
+    const Index count = to.columns;
+    To* out = &to(row, 0);
+    const auto widen = [&](auto stored, auto value_of) {
+      const auto* in = reinterpret_cast<const decltype(stored)*>(from) + row * count;
+      team.each(count, [=](Index k) { out[k] = static_cast<To>(value_of(in[k])); });
+    };
+    const auto itself = [](auto value) { return value; };
+    if (element == Element::uint8) widen(std::uint8_t{}, itself);
+    if (element == Element::int8) widen(std::int8_t{}, itself);
+    if (element == Element::float16) widen(std::uint16_t{}, [](auto x) { return from_float16(x); });
+    if (element == Element::bfloat16) {
+      widen(std::uint16_t{}, [](auto x) { return from_bfloat16(x); });
+    }
+    if (element == Element::float32) widen(float{}, itself);
+    if (element == Element::float64) widen(double{}, itself);
+    if (length == 0) return;
+
+    // Dividing by the largest value first keeps the squares from underflowing.
+    team.sync();
+    const To largest = team.max(count, [=](Index k) { return out[k] < 0 ? -out[k] : out[k]; });
+    if (largest == 0) return team.once([flag = has_zero_row] { *flag = 1; });
+    team.sync();
+    const To squares = team.sum(count, [=](Index k) {
+      out[k] /= largest;
+      return out[k] * out[k];
+    });
+    team.each(count, [out, gain = length / std::sqrt(squares)](Index k) { out[k] *= gain; });
+  }
+};
+
+inline constexpr OperationList<JoinSets, WidenRows<float>, WidenRows<double>> row_operations;
+
+}  // namespace relspace

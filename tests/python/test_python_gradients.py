@@ -1,0 +1,113 @@
+"""Gradients, against finite differences and against PyTorch's own on the table of all pairs."""
+
+import numpy as np
+import pytest
+import relspace
+import torch
+from torch.autograd import gradcheck, gradgradcheck
+from torch.testing import assert_close
+
+pytestmark = pytest.mark.filterwarnings("ignore::relspace.InputWarning")
+REDUCTIONS = ["none", "mean", "max", "chamfer", "hausdorff", "maxsim"]
+ON_GPU = pytest.param(
+    "cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
+)
+
+
+def draw(*shape, dtype=torch.float64, device="cpu"):
+    values = np.random.default_rng(shape).normal(size=shape)
+    return torch.tensor(values, dtype=dtype, device=device, requires_grad=True)
+
+
+def finite(table):
+    return table[table.isfinite()]
+
+
+@pytest.mark.parametrize("reduce", REDUCTIONS)
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+@pytest.mark.parametrize("paired", [False, True])
+def test_gradcheck_on_ragged_padded_and_masked_sets(reduce, metric, paired):
+    a, b = draw(3, 4, 3), draw(3, 5, 3)
+    mask = torch.tensor([[1, 0, 1, 1, 0], [0, 1, 1, 1, 1], [0, 0, 0, 1, 0]]).bool()
+    options = {"reduce": reduce, "metric": metric, "paired": paired}
+
+    def padded(a, b):
+        return finite(relspace.distances(a, b, lengths_a=[4, 2, 0], mask_b=mask, **options))
+
+    def ragged(a, b):
+        rows = relspace.Ragged(b.flatten(0, 1), [0, 6, 15, 15])
+        return finite(relspace.distances([a[0], a[1, :1], a[2]], rows, **options))
+
+    assert padded(a, b).dtype == torch.float64
+    assert gradcheck(padded, (a, b), fast_mode=True) and gradcheck(ragged, (a, b), fast_mode=True)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"reduce": "none", "neighbors": 6},
+        {"reduce": "chamfer", "squared": True},
+        {"reduce": "maxsim", "top": 2},
+        {"reduce": "hausdorff", "top": 4},
+    ],
+)
+def test_gradcheck_of_other_forms_and_of_a_gallery(options):
+    a, b = draw(2, 4, 3), draw(3, 5, 3)
+    gallery = relspace.Gallery(b)
+
+    def values(result):
+        return result[0] if "top" in options else result
+
+    plain = values(relspace.distances(a.detach(), b.detach(), **options))
+    assert_close(values(relspace.distances(a, b, **options)).float(), plain)
+    assert_close(values(gallery.distances(a, **options)).float(), plain)
+    assert gradcheck(lambda a, b: finite(values(relspace.distances(a, b, **options))), (a, b))
+    for candidates in (None, [2, -1, 0], [[1, 2], [0, -1]]):
+
+        def of_queries(a, candidates=candidates):
+            return finite(values(gallery.distances(a, candidates=candidates, **options)))
+
+        assert gradcheck(of_queries, (a,), fast_mode=True)
+
+
+def test_second_derivatives():
+    assert gradgradcheck(lambda a, b: relspace.distances(a, b, "chamfer"), (draw(4, 2), draw(3, 2)))
+
+
+@pytest.mark.parametrize("device", ["cpu", ON_GPU])
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+def test_a_loss_agrees_with_autograd_on_all_pairs(device, dtype):
+    a, b = (draw(*shape, dtype=dtype, device=device) for shape in [(5, 300, 64), (4, 200, 64)])
+    pairs = torch.cdist(a.double()[:, None], b.double()[None])
+    expected = pairs.amin(3).mean(2) + pairs.amin(2).mean(2)
+    table = relspace.distances(a, b, "chamfer")
+    assert_close(table, expected.float())
+    weights = torch.arange(20.0, device=device).view(5, 4)
+    ours, theirs = (torch.autograd.grad((x * weights).sum(), (a, b)) for x in (table, expected))
+    assert_close(ours, theirs)
+
+
+@pytest.mark.parametrize("reduce", REDUCTIONS[:-1])
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+def test_the_gradient_at_distance_zero_is_zero(reduce, metric):
+    rows = draw(6, 3, dtype=torch.float32)
+    twice = rows.detach().repeat(2, 1).numpy()  # Ties, and a side that is no tensor.
+    relspace.distances(twice, rows, reduce, metric=metric).sum().backward()
+    assert not rows.grad.any()
+
+
+def test_the_backward_pass_keeps_no_table_of_pairs():
+    a, b, kept = draw(3000, 3), draw(2000, 3), []
+    with torch.autograd.graph.saved_tensors_hooks(
+        lambda x: kept.append(x.numel()) or x, lambda x: x
+    ):
+        relspace.distances(a, b, "chamfer")
+    assert 0 < max(kept) <= a.numel()
+
+
+def test_without_grad_such_tensors_are_simply_used():
+    a = draw(2, 4, 3)
+    with torch.no_grad():
+        table = relspace.distances(a, list(a))
+    assert table.dtype == torch.float32 and not table.requires_grad
+    assert_close(table, relspace.distances(a.detach()))

@@ -1,0 +1,81 @@
+// Distances and galleries with their rows in a GPU's memory, against the reference back end.
+#include <gmock/gmock.h>
+
+#include "host/distances/comparison.hpp"
+#include "host/distances/segment.hpp"
+#include "kernels/cuda/backend.hpp"
+#include "kernels/device_sets.hpp"
+#include "tests/kernels/nearest_oracle.hpp"
+#include "tests/shim/machine.hpp"
+
+namespace relspace {
+namespace {
+
+using testing::FloatNear;
+using testing::HasSubstr;
+using testing::Pointwise;
+using testing::ThrowsMessage;
+
+class DistancesOnShim : public testing::Test {
+ protected:
+  static std::shared_ptr<const Backend> open() {
+    shim::machine = {.fill = 0xff};
+    return cuda::make_driver()->open({0}, nullptr);
+  }
+
+  FeatureSets on_gpu(const FeatureSets& sets) const {
+    return upload(job.backend(), sets, first_indices(sets.size())).sets;
+  }
+
+  Distances filled(const DistanceTable& table) const {
+    Distances found = empty_results(table, {0, table.rows()});
+    Stage stage(job, "", table.rows());
+    table.fill({0, table.rows()}, {found.values, found.indices, found.reverse_indices}, stage);
+    return found;
+  }
+
+  static void expect_same(const Distances& found, const Distances& expected) {
+    EXPECT_THAT(found.values.values, Pointwise(FloatNear(1e-3), expected.values.values));
+    EXPECT_EQ(found.indices, expected.indices);
+    EXPECT_EQ(found.reverse_indices, expected.reverse_indices);
+  }
+
+  Job job{{.device = "cpu"}, open()};
+  Random random{1};
+  FeatureSets a = random_sets(Element::float32, {5, 18}, 24, random);
+  FeatureSets b = random_sets(Element::float16, {20, 7, 33}, 24, random);
+};
+
+TEST_F(DistancesOnShim, RowsAreWidenedAndScaledWhereTheyLie) {
+  for (const DistanceOptions& options :
+       {DistanceOptions{.reduce = Reduce::chamfer, .indices = true},
+        DistanceOptions{.reduce = Reduce::maxsim, .metric = Metric::cosine},
+        DistanceOptions{Reduce::none, false, false, 0, true, false, Metric::cosine, 3}}) {
+    expect_same(filled(compare(on_gpu(a), on_gpu(b), options, job).table),
+                distances(a, b, options, {.device = "reference"}));
+  }
+}
+
+TEST_F(DistancesOnShim, AZeroRowIsNamed) {
+  const FeatureSets rows = FeatureSets::of<float>(std::vector{1.F, 2.F, -0.F}, 1, Sizes{0, 1, 3});
+  EXPECT_THAT(
+      [&] {
+        filled(compare(on_gpu(rows), rows.slice(0, 1), {.metric = Metric::cosine}, job).table);
+      },
+      ThrowsMessage<Error>(HasSubstr("a: row 1 of set 1 is all zeros")));
+}
+
+TEST_F(DistancesOnShim, CandidatesOfAGalleryAreGatheredOnTheGpu) {
+  const SetList given{b};
+  const SegmentFormat format = SegmentFormat::suiting(given, {}, false, job);
+  const auto segment =
+      std::make_shared<Segment>(given, std::vector<std::string>(), format, false, job);
+  ASSERT_TRUE(job.backend().memory->on_device(segment->values.descriptors.data()));
+  const std::vector<GalleryEntry> entries{{2, segment, 2}, {0, segment, 0}};
+  const DistanceOptions options{.reduce = Reduce::mean, .indices = true};
+  expect_same(filled({job, {a}, searched_sets(entries, format, job.backend()).list, options}),
+              distances(a, b.select(Sizes{2, 0}), options, {.device = "reference"}));
+}
+
+}  // namespace
+}  // namespace relspace
