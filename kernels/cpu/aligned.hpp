@@ -42,4 +42,18 @@ struct CacheLineAllocator {
 template <class T>
 using AlignedVector = std::vector<T, CacheLineAllocator<T>>;
 
+// Working space, which only ever grows. What it held is lost when it does.
+template <class T, class Allocator>
+T* at_least(std::vector<T, Allocator>& space, Index count) {
+  if (std::ssize(space) < count) space = std::vector<T, Allocator>(count + count / 4);
+  return space.data();
+}
+
+struct Span {
+  Index first = 0;
+  Index count = 0;
+
+  Index end() const { return first + count; }
+};
+
 }  // namespace relspace::cpu

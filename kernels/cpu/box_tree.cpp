@@ -7,13 +7,13 @@
 
 #include "base/parallel.hpp"
 #include "base/vectorized.hpp"
-#include "kernels/cpu/row_sums.hpp"
+#include "kernels/cpu/float_rows.hpp"
 
 namespace relspace::cpu {
 namespace {
 
 using Points = MatrixView<const float>;
-using Rows = std::span<std::int32_t>;
+using Order = std::span<std::int32_t>;
 
 constexpr Index fan = BoxTree::fan;
 constexpr Index thread_rows = 1 << 12;  // Fewer are not worth sharing.
@@ -27,7 +27,7 @@ struct Extent {
 
 // Samples go by the golden ratio, which no grid's period matches. The one at each end may be an
 // outlier, so the extent is that of the others, widened.
-Extent longest_extent(Points points, Rows rows) {
+Extent longest_extent(Points points, Order rows) {
   std::array<const float*, 16> samples;
   for (std::uint32_t i = 0; i < samples.size(); ++i) {
     samples[i] = &points(rows[(i * 0x9e3779b9U) * rows.size() >> 32], 0);
@@ -49,7 +49,7 @@ Extent longest_extent(Points points, Rows rows) {
 }
 
 // A value beyond the extent goes to the bin at that end.
-RELSPACE_VECTORIZED void find_bins(Points points, Rows rows, Extent extent, Index bins,
+RELSPACE_VECTORIZED void find_bins(Points points, Order rows, Extent extent, Index bins,
                                    std::int32_t* bin_of) {
   const float* values = &points(0, extent.axis);
   const auto last = static_cast<float>(bins - 1);
@@ -64,7 +64,7 @@ RELSPACE_VECTORIZED void find_bins(Points points, Rows rows, Extent extent, Inde
 }
 
 // Sorts along the longest axis, well enough for a cut after every `slab` rows.
-void sort_for_cuts(Points points, Rows rows, Rows spare, Index slab) {
+void sort_for_cuts(Points points, Order rows, Order spare, Index slab) {
   constexpr Index most_bins = 256;
   const Index count = std::ssize(rows);
   const Index bins = std::min(count / 2, most_bins);
@@ -93,7 +93,7 @@ void sort_for_cuts(Points points, Rows rows, Rows spare, Index slab) {
 
 // Cuts into at most four slabs, and each of those again. Slabs hold fan 4^n rows, so that the rows
 // under any box are those of one slab.
-void arrange(Points points, Rows rows, Rows spare) {
+void arrange(Points points, Order rows, Order spare) {
   const Index count = std::ssize(rows);
   if (count <= fan) return;
   Index slab = fan;
@@ -121,7 +121,7 @@ Matrix<float> as_floats(const FeatureSets& sets, Index set, const std::vector<do
   Matrix<float> points(sets.row_count(set), sets.dimension);
   for (Index i = 0; i < points.rows; ++i) {
     const Index row = sets.offsets[set] + i;
-    if (centre.empty()) float_row(sets, row, &points(i, 0));
+    if (centre.empty()) copy_row(sets, row, &points(i, 0));
     for (Index k = 0; k < std::ssize(centre); ++k) {
       points(i, k) = static_cast<float>(sets.rows<double>()(row, k) - centre[k]);
     }
@@ -137,7 +137,7 @@ BoxTree::Level level_of_rows(Points points) {
   rows.resize(padded);
   std::iota(rows.begin(), rows.end(), 0);
   std::vector<std::int32_t> spare(spares * points.rows);
-  arrange(points, Rows(rows).first(points.rows), spare);
+  arrange(points, Order(rows).first(points.rows), spare);
   std::fill(rows.begin() + points.rows, rows.end(), rows[points.rows - 1]);
 
   level.low.resize(padded * dimension);

@@ -21,6 +21,8 @@ struct BoxTree {
 
   BoxTree(const FeatureSets& sets, Index set);  // The set has rows.
 
+  double centre_at(Index k) const { return centre.empty() ? 0 : centre[k]; }
+
   Index dimension;
   Index first_row;  // Of the set, within `sets`.
   // Of float64 alone: subtracted from the rows, which are then rounded.

@@ -4,7 +4,6 @@
 
 #include "base/parallel.hpp"
 #include "base/vectorized.hpp"
-#include "kernels/cpu/row_sums.hpp"
 
 namespace relspace::cpu {
 namespace {
@@ -12,254 +11,248 @@ namespace {
 // Threads take about this many values at a time.
 constexpr Index block_values = 1 << 18;
 
+// int8 goes as uint8, with 128 added: that is, with this bit flipped.
+std::uint8_t flip_of(const FeatureSets& sets) { return sets.element == Element::int8 ? 128 : 0; }
+
+Index depth_of(Form form, Index dimension) {
+  if (form == Form::bytes || form == Form::windowed_bytes || form == Form::rounded_bytes) {
+    return divide_up(dimension, 4);
+  }
+  if (form == Form::shorts || form == Form::nibbles) return divide_up(dimension, 2);
+  return form == Form::rounded_shorts && multiplies_shorts ? divide_up(dimension, 2) : dimension;
+}
+
 template <class Part>
-[[gnu::always_inline]] inline void encode_integers(MatrixView<const std::uint8_t> rows, Index depth,
-                                                   std::int32_t* words) {
+[[gnu::always_inline]] inline void encode_integers(const Rows& rows, Index depth,
+                                                   std::int32_t* words, auto part_of) {
   using Aliasing [[gnu::may_alias]] = Part;
-  for (Index i = 0; i < rows.rows; ++i, words += depth) {
+  const auto bytes = rows.sets->rows<std::uint8_t>().row_range(rows.first, rows.count);
+  for (Index i = 0; i < bytes.rows; ++i, words += depth) {
     words[depth - 1] = 0;
-    const std::uint8_t* row = &rows(i, 0);
-    for (Index k = 0; k < rows.columns; ++k) reinterpret_cast<Aliasing*>(words)[k] = row[k];
+    const std::uint8_t* row = &bytes(i, 0);
+    for (Index k = 0; k < bytes.columns; ++k)
+      reinterpret_cast<Aliasing*>(words)[k] = part_of(row[k]);
   }
 }
 
-using AliasingFloat [[gnu::may_alias]] = float;
-
-// Each returns the row's squared distance from the centre.
-[[gnu::always_inline]] inline float encode_floats(const float* row, const Encoding& encoding,
-                                                  std::int32_t* words) {
-  if (encoding.centre.empty()) {
-    std::memcpy(words, row, encoding.depth * sizeof(float));
-    return 0;
+RELSPACE_VECTORIZED void encode_exactly(Form form, Index depth, const Rows& rows,
+                                        std::int32_t* words) {
+  const auto flipped = [flip = flip_of(*rows.sets)](std::uint8_t byte) { return byte ^ flip; };
+  if (form == Form::bytes) return encode_integers<std::uint8_t>(rows, depth, words, flipped);
+  if (form == Form::shorts) return encode_integers<std::int16_t>(rows, depth, words, flipped);
+  if (form == Form::nibbles) {
+    return encode_integers<std::uint16_t>(
+        rows, depth, words, [](std::uint8_t byte) { return (byte | byte << 4) & 0x0f0f; });
   }
-  return sum_terms(row, encoding.float_centre.data(), encoding.depth,
-                   [=](const auto& x, const auto& centre, Index k, auto& square) {
-                     const auto centred = x - centre;
-                     std::memcpy(words + k, &centred, sizeof centred);
-                     square = centred * centred;
-                   });
-}
-
-[[gnu::always_inline]] inline float encode_doubles(const double* row, const Encoding& encoding,
-                                                   std::int32_t* words) {
-  auto* to = reinterpret_cast<AliasingFloat*>(words);
-  const Index dimension = encoding.depth;
-  if (encoding.centre.empty()) {
-    for (Index k = 0; k < dimension; ++k) to[k] = static_cast<float>(row[k]);
-    return 0;
-  }
-  const double* centre = encoding.centre.data();
-  for (Index k = 0; k < dimension; ++k) to[k] = static_cast<float>(row[k] - centre[k]);
-  return static_cast<float>(sum_terms(row, centre, dimension, squared_difference));
-}
-
-RELSPACE_VECTORIZED void encode_rows(const Encoding& encoding, const FeatureSets& sets, Index first,
-                                     Index count, std::int32_t* words, float* norms,
-                                     std::int32_t* terms) {
-  if (encoding.integers()) {
-    const auto rows = sets.rows<std::uint8_t>().row_range(first, count);
-    if (encoding.form == Form::bytes) {
-      return encode_integers<std::uint8_t>(rows, encoding.depth, words);
-    }
-    return encode_integers<std::int16_t>(rows, encoding.depth, words);
-  }
-  const Index dimension = sets.dimension;
-  thread_local std::vector<float> widened;
-  widened.resize(dimension);
-  for (Index i = 0; i < count; ++i) {
-    std::int32_t* to = words + i * dimension;
-    norms[i] = sets.element == Element::float64
-                   ? encode_doubles(&sets.rows<double>()(first + i, 0), encoding, to)
-                   : encode_floats(float_row(sets, first + i, widened.data()), encoding, to);
-  }
-  const auto [length, start] = Thirds(dimension);
-  for (Index i = 0; i < count; ++i) {
-    const auto* third = reinterpret_cast<const float*>(words + i * dimension + start);
-    const float excess = encoding.crossed ? sum_terms(third, third + length, length, product) : 0;
-    terms[i] = std::bit_cast<std::int32_t>(norms[i] + 2 * excess);
+  for (Index i = 0; i < rows.count; ++i) {
+    copy_row(*rows.sets, rows.first + i, reinterpret_cast<float*>(words + i * depth));
   }
 }
 
-// For each row, the sum of x (square x + linear) over its values.
-RELSPACE_VECTORIZED void integer_terms(MatrixView<const std::uint8_t> rows, std::int16_t square,
-                                       std::int16_t linear, std::int32_t* terms) {
-  for (Index i = 0; i < rows.rows; ++i) {
-    const std::uint8_t* row = &rows(i, 0);
-    std::int32_t sum = 0;
-    for (Index k = 0; k < rows.columns; ++k) {
-      sum += std::int16_t{row[k]} * static_cast<std::int16_t>(square * row[k] + linear);
+// For each row, `constant` plus the sum of x (square x + linear) over its values as uint8.
+RELSPACE_VECTORIZED void integer_terms(const Rows& rows, std::int16_t square, std::int16_t linear,
+                                       std::int32_t constant, std::int32_t* terms) {
+  const auto bytes = rows.sets->rows<std::uint8_t>().row_range(rows.first, rows.count);
+  const std::uint8_t flip = flip_of(*rows.sets);
+  for (Index i = 0; i < bytes.rows; ++i) {
+    const std::uint8_t* row = &bytes(i, 0);
+    std::int32_t sum = constant;
+    for (Index k = 0; k < bytes.columns; ++k) {
+      const std::int16_t value = static_cast<std::uint8_t>(row[k] ^ flip);
+      sum += value * static_cast<std::int16_t>(square * value + linear);
     }
     terms[i] = sum;
   }
 }
 
-// Floats of at least 2^-39 differ by at least 2^-62, whose square is a normal number.
+// Floats of at least 2^-39 differ by at least 2^-62, whose square is safe.
 RELSPACE_VECTORIZED bool has_tiny_value(const FeatureSets& sets) {
+  static_assert(least_safe_square(differences_up_to) == 0x1p-124F);
   int any = 0;
-  const auto look = [&](const float* values, Index count) {
-    for (Index k = 0; k < count; ++k) {
-      any |= static_cast<int>(values[k] != 0 && std::abs(values[k]) < 0x1p-39F);
+  const auto look = [&](auto rows, auto value_of) {
+    for (Index k = 0; k < rows.rows * rows.columns; ++k) {
+      const float value = value_of(rows.data[k]);
+      any |= static_cast<int>(value != 0 && std::abs(value) < 0x1p-39F);
     }
   };
-  if (sets.element == Element::float32) {
-    look(sets.rows<float>().data, sets.row_count() * sets.dimension);
-  } else {
-    std::vector<float> widened(sets.dimension);
-    for (Index i = 0; i < sets.row_count(); ++i)
-      look(float_row(sets, i, widened.data()), sets.dimension);
-  }
+  if (sets.element == Element::float32) look(sets.rows<float>(), std::identity());
+  if (sets.element == Element::bfloat16) look(sets.rows<std::uint16_t>(), from_bfloat16);
   return any != 0;
 }
 
-// The mean of a few hundred rows spread over the sets.
-std::vector<double> rough_mean(const FeatureSets& sets) {
-  const Index step = sets.row_count() / 256 + 1;
-  const auto count = static_cast<double>(divide_up(sets.row_count(), step));
-  std::vector<double> mean(sets.dimension);
-  std::vector<float> widened(sets.dimension);
-  const auto add = [&](const auto* row) {
-    for (Index k = 0; k < sets.dimension; ++k) mean[k] += row[k] / count;
-  };
-  for (Index i = 0; i < sets.row_count(); i += step) {
-    if (sets.element == Element::float64) {
-      add(&sets.rows<double>()(i, 0));
-    } else {
-      add(float_row(sets, i, widened.data()));
+// Turns rows of words into (depth, width), with the last row repeated, and flips bits of each word.
+RELSPACE_VECTORIZED void transpose(const EncodedRows& rows, Index count, Index width, Index depth,
+                                   std::int32_t flip, std::int32_t* vectors) {
+  for (Index first = 0; first < width; first += 4) {
+    std::array<const std::byte*, 4> from;
+    for (Index i = 0; i < 4; ++i) {
+      from[i] = rows.words + std::min(first + i, count - 1) * rows.row_bytes;
+    }
+    for (Index k = 0; k < depth; ++k) {
+      std::array<std::int32_t, 4> words;
+      for (Index i = 0; i < 4; ++i) std::memcpy(&words[i], from[i] + 4 * k, 4);
+      for (Index i = 0; i < 4; ++i) vectors[k * width + first + i] = words[i] ^ flip;
     }
   }
-  return mean;
 }
 
-// Turns (width, depth) words into (depth, width), and takes the offset from bytes.
-RELSPACE_VECTORIZED void transpose(const std::int32_t* rows, Index width, const Encoding& encoding,
-                                   int lane_offset, std::int32_t* vectors) {
-  const Index depth = encoding.depth;
-  for (Index first = 0; first < width; first += 4) {
-    for (Index k = 0; k < depth; ++k) {
-      for (Index i = first; i < first + 4; ++i) vectors[k * width + i] = rows[i * depth + k];
-    }
-  }
-  if (encoding.form == Form::bytes) {
-    const auto flipped = static_cast<std::int32_t>(lane_offset * 0x01010101U);
-    for (Index i = 0; i < depth * width; ++i) vectors[i] ^= flipped;
+// The passing bytes have `offset` added, which adds that many times a lane's sum to each product.
+RELSPACE_VECTORIZED void cancel_offset(const EncodedRows& rows, Index count, Index depth,
+                                       int offset, std::int32_t* starts) {
+  for (Index i = 0; i < count; ++i) {
+    const auto* row = reinterpret_cast<const std::uint8_t*>(rows.words + i * rows.row_bytes);
+    std::int32_t sum = 0;
+    for (Index k = 0; k < 4 * depth; ++k) sum += row[k] - offset;
+    starts[i] = -offset * sum;
   }
 }
 
 }  // namespace
 
 bool Encoding::in_place(const FeatureSets& sets) const {
-  if (form == Form::bytes) return sets.dimension % 4 == 0;
-  return sets.element == Element::float32 && centre.empty();
+  if (form == Form::bytes) return sets.element == Element::uint8 && sets.dimension % 4 == 0;
+  return form == Form::differences && sets.element == Element::float32;
 }
 
-void Encoding::encode(const FeatureSets& sets, Index first, Index count, std::int32_t* words,
-                      float* norms, std::int32_t* terms) const {
-  encode_rows(*this, sets, first, count, words, norms, terms);
+EncodedRows Encoding::encode(const Rows& rows, EncodingSpace& space) const {
+  const FeatureSets& sets = *rows.sets;
+  if (in_place(sets)) {
+    return {sets.descriptors.data() + rows.first * sets.row_bytes(), sets.row_bytes()};
+  }
+  const Index stride = needs_widening() ? depth_of(form, rows.columns) : depth;
+  const Index room = round_up(rows.count, RoundedRows::batch);
+  std::int32_t* words = at_least(space.words, room * stride);
+  EncodedRows encoded{reinterpret_cast<const std::byte*>(words), 4 * stride};
+  if (window) {
+    encoded.rounded.terms = at_least(space.terms, room);
+    return window->encode_rows(rows, words, encoded.rounded.terms) ? encoded : EncodedRows{};
+  }
+  if (!rounded()) {
+    encode_exactly(form, depth, rows, words);
+    return encoded;
+  }
+  float* notes = at_least(space.notes, 3 * room);
+  encoded.rounded = {words, at_least(space.terms, room), notes, notes + room, notes + 2 * room};
+  const bool fit =
+      round_rows(sweeper.isa, form, dot, sweeper.lane_offset, centring, rows, encoded.rounded);
+  return fit ? encoded : EncodedRows{};
 }
 
-CpuSets::CpuSets(const FeatureSets& sets, const Sweeper& sweeper)
-    : PackedSets(sets), sweeper_(sweeper), first_lanes_{0} {
+Sweep Lanes::sweep(Span vectors, const EncodedRows& rows, Index row_count) const {
+  const Index lane = vectors.first * encoding.sweeper.width;
+  return {.depth = encoding.depth,
+          .shift = encoding.dot ? 0 : 1,
+          .lanes = &words[lane * encoding.depth],
+          .lane_terms = &terms[lane],
+          .lane_starts = starts.empty() ? nullptr : &starts[lane],
+          .lane_scales = scales.empty() ? nullptr : &scales[lane],
+          .vectors = vectors.count,
+          .rows = rows.words,
+          .row_bytes = rows.row_bytes,
+          .row_terms = rows.rounded.terms,
+          .row_scales = rows.rounded.scales,
+          .row_count = row_count,
+          .upcoming = rows.words};
+}
+
+CpuSets::CpuSets(const FeatureSets& sets, const Sweeper& sweeper, bool kept)
+    : PackedSets(sets), sweeper_(sweeper), kept_(kept), first_lanes_(sets.size() + 1) {
   for (Index set = 0; set < sets.size(); ++set) {
-    first_lanes_.push_back(first_lanes_.back() + round_up(sets.row_count(set), sweeper.width));
+    // The width is a power of two, and a division would take longer than all the rest.
+    first_lanes_[set + 1] =
+        first_lanes_[set] + ((sets.row_count(set) - 1) | (sweeper.width - 1)) + 1;
   }
   aligned_ = sets.size() == 1 || first_lanes_.back() <= sets.row_count() + sets.row_count() / 4;
-  if (!aligned_) first_lanes_.assign(sets.offsets.begin(), sets.offsets.end());
 }
 
-Encoding CpuSets::make_encoding(bool dot) const {
-  const Index dimension = source.dimension;
-  if (source.element == Element::uint8) {
-    const Form form = sweeper_.uint8_form;
-    // Shorter rows gain little, and the terms of much longer ones could overflow.
-    const bool suits = dimension % 4 == 0 && dimension > 128 && dimension <= 4096;
-    return {form, dot, divide_up(dimension, form == Form::bytes ? 4 : 2),
-            sweeper_.crosses && !dot && suits};
-  }
-  const bool differences = !dot && dimension <= differences_up_to;
-  Encoding encoding{differences ? Form::differences : Form::products, dot, dimension};
-  // A dot product is final, and crossing would cost it its precision beside a much longer row.
-  encoding.crossed = sweeper_.crosses && !dot && !differences;
-  if (!dot && (!differences || source.element == Element::float64)) {
-    encoding.centre = rough_mean(source);
-    encoding.float_centre.assign(encoding.centre.begin(), encoding.centre.end());
-  }
-  return encoding;
-}
-
-void CpuSets::fill_vectors(Lanes& lanes, Index first, Index count) const {
+bool CpuSets::fill_vectors(Lanes& lanes, bool by_set, Index first, Index count) const {
   const Encoding& encoding = lanes.encoding;
   const Index width = sweeper_.width;
-  std::vector<std::int32_t> rows(width * encoding.depth);
+  const bool bytes = encoding.form == Form::bytes || encoding.form == Form::rounded_bytes;
+  const auto flip = static_cast<std::int32_t>(bytes ? sweeper_.lane_offset * 0x01010101U : 0);
+  thread_local AlignedVector<std::byte> floats;
+  thread_local EncodingSpace space;
   Index set = std::ranges::upper_bound(first_lanes_, first * width) - first_lanes_.begin() - 1;
   for (Index lane = first * width; lane < (first + count) * width; lane += width) {
-    while (first_lanes_[set + 1] <= lane) ++set;
-    const Index row = source.offsets[set] + lane - first_lanes_[set];
-    const Index real = std::min(width, source.offsets[aligned_ ? set + 1 : source.size()] - row);
-    float* norms = &lanes.norms[lane];
+    while (by_set && first_lanes_[set + 1] <= lane) ++set;
+    const Index row = by_set ? source.offsets[set] + lane - first_lanes_[set] : lane;
+    Rows rows{&source, row,
+              std::min(width, source.offsets[by_set ? set + 1 : source.size()] - row)};
+    if (encoding.needs_widening()) rows = widened(sweeper_.isa, rows, false, floats);
     std::int32_t* terms = &lanes.terms[lane];
-    if (encoding.in_place(source)) {
-      std::memcpy(rows.data(), &source.descriptors[row * source.row_bytes()],
-                  real * source.row_bytes());
+    EncodedRows encoded;
+    if (encoding.window) {
+      std::int32_t* words = at_least(space.words, width * encoding.depth);
+      std::int32_t* starts = &lanes.starts[lane];
+      encoding.window->encode_lanes(rows, words, terms, starts);
+      std::fill(starts + rows.count, starts + width, starts[rows.count - 1]);
+      encoded = {reinterpret_cast<const std::byte*>(words), 4 * encoding.depth};
     } else {
-      encoding.encode(source, row, real, rows.data(), norms, terms);
+      encoded = encoding.encode(rows, space);
     }
-    if (encoding.integers() && !encoding.dot) {
-      integer_terms(source.rows<std::uint8_t>().row_range(row, real), 1, 0, terms);
-    }
-    for (Index i = real; i < width; ++i) {
-      std::copy_n(&rows[(real - 1) * encoding.depth], encoding.depth, &rows[i * encoding.depth]);
-      terms[i] = terms[real - 1];
-    }
-    if (!lanes.crossed_terms.empty()) {
-      std::copy_n(terms, width, &lanes.crossed_terms[lane]);
-      add_excess({reinterpret_cast<const std::uint8_t*>(rows.data()), width, source.dimension},
-                 -128, &lanes.crossed_terms[lane]);
-    }
-    transpose(rows.data(), width, encoding, sweeper_.lane_offset,
+    if (encoded.words == nullptr) return false;
+    transpose(encoded, rows.count, width, encoding.depth, flip,
               &lanes.words[lane * encoding.depth]);
+
+    if (encoding.integers()) {
+      // For int8, -a.b = -(a + 128).(b + 128) + 128 sum(b + 128) + 128 sum(a).
+      const int shift = encoding.dot ? flip_of(source) : 0;
+      integer_terms(rows, encoding.dot ? 0 : 1, shift, -shift * shift * source.dimension, terms);
+    }
+    std::fill(terms + rows.count, terms + width, terms[rows.count - 1]);
+    if (!encoding.rounded()) continue;
+    std::copy_n(encoded.rounded.terms, rows.count, terms);
+    std::copy_n(encoded.rounded.scales, rows.count, &lanes.scales[lane]);
+    std::copy_n(encoded.rounded.errors, rows.count, &lanes.errors[lane]);
+    std::copy_n(encoded.rounded.lengths, rows.count, &lanes.lengths[lane]);
+    if (bytes) {
+      cancel_offset(encoded, rows.count, encoding.depth, sweeper_.lane_offset, &lanes.starts[lane]);
+    }
   }
+  return true;
 }
 
-const Lanes& CpuSets::lanes(bool dot) const {
-  return lanes_[dot].get([&] {
-    Lanes lanes{make_encoding(dot)};
-    const Index count = round_up(first_lanes_.back(), sweeper_.width);
-    lanes.words.resize(count * lanes.encoding.depth);
-    lanes.terms.resize(count);
-    lanes.norms.resize(count);
-    if (lanes.encoding.crossed && lanes.encoding.integers()) lanes.crossed_terms.resize(count);
-    parallel_blocks(count / sweeper_.width, divide_up(block_values / 16, source.dimension),
-                    [&](Index first, Index vectors) { fill_vectors(lanes, first, vectors); });
-    return lanes;
-  });
+Lanes CpuSets::make_lanes(Form form, bool dot, bool by_set) const {
+  Lanes lanes{{sweeper_, form, dot, depth_of(form, source.dimension)}};
+  if (form == Form::windowed_bytes) {
+    lanes.encoding.window = ByteWindow::of(source);
+    if (!lanes.encoding.window) return lanes;
+  }
+  const Index count = by_set ? first_lanes_.back() : round_up(source.row_count(), sweeper_.width);
+  lanes.words.resize(count * lanes.encoding.depth);
+  lanes.terms.resize(count);
+  if (lanes.encoding.rounded()) {
+    lanes.encoding.centring = Centring(source, dot);
+    for (auto* notes : {&lanes.scales, &lanes.errors, &lanes.lengths}) notes->resize(count);
+  }
+  if (form == Form::rounded_bytes || form == Form::windowed_bytes) lanes.starts.resize(count);
+  std::atomic<bool> fit = true;
+  parallel_blocks(count / sweeper_.width, divide_up(block_values / 16, source.dimension),
+                  [&](Index first, Index vectors) {
+                    if (!fill_vectors(lanes, by_set, first, vectors)) fit = false;
+                  });
+  if (!fit) return {lanes.encoding};
+  return lanes;
+}
+
+const Lanes& CpuSets::lanes(Form form, bool dot, bool by_set) const {
+  by_set = by_set && aligned_ && source.size() > 1;
+  LanesByForm& forms = lanes_[2 * size_t{dot} + size_t{by_set}].get([] { return LanesByForm(); });
+  return forms[static_cast<size_t>(form)].get([&] { return make_lanes(form, dot, by_set); });
 }
 
 // With a - offset in the lanes, a.b = (a - offset).b + offset sum(b).
-const std::vector<std::int32_t>& CpuSets::row_terms(bool dot) const {
-  return row_terms_[dot].get([&] {
+const std::int32_t* CpuSets::row_terms(bool dot) const {
+  const auto make = [&] {
     std::vector<std::int32_t> terms(source.row_count());
-    parallel_blocks(
-        source.row_count(), block_values / source.dimension, [&](Index first, Index count) {
-          integer_terms(source.rows<std::uint8_t>().row_range(first, count), dot ? 0 : 1,
-                        (dot ? -1 : -2) * sweeper_.lane_offset, &terms[first]);
-        });
+    const int linear = dot ? flip_of(source) - sweeper_.lane_offset : -2 * sweeper_.lane_offset;
+    parallel_blocks(source.row_count(), block_values / source.dimension,
+                    [&](Index first, Index count) {
+                      integer_terms({&source, first, count}, dot ? 0 : 1, linear, 0, &terms[first]);
+                    });
     return terms;
-  });
-}
-
-const std::vector<std::int32_t>& CpuSets::crossed_row_terms() const {
-  return crossed_row_terms_.get([&] {
-    std::vector<std::int32_t> terms = row_terms(false);
-    parallel_blocks(
-        source.row_count(), block_values / source.dimension, [&](Index first, Index count) {
-          add_excess(source.rows<std::uint8_t>().row_range(first, count), 128, &terms[first]);
-        });
-    return terms;
-  });
-}
-
-const Peaks& CpuSets::peaks() const {
-  return peaks_.get([&] { return Peaks(source); });
+  };
+  return row_terms_[dot].get(make).data();
 }
 
 const BoxTree& CpuSets::tree(Index set) const {

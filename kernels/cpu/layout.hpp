@@ -2,85 +2,113 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <mutex>
 #include <optional>
 
-#include "kernels/cpu/aligned.hpp"
 #include "kernels/cpu/box_tree.hpp"
-#include "kernels/cpu/sweep.hpp"
+#include "kernels/cpu/byte_window.hpp"
+#include "kernels/cpu/rounding.hpp"
 #include "kernels/nearest.hpp"
 
 namespace relspace::cpu {
 
+// Rows as a sweep takes them.
+struct EncodedRows {
+  const std::byte* words = nullptr;
+  Index row_bytes = 0;
+  RoundedRows rounded{};  // Of a rounded form. Windowed bytes have terms too.
+};
+
+struct EncodingSpace {
+  AlignedVector<std::int32_t> words;
+  AlignedVector<std::int32_t> terms;
+  AlignedVector<float> notes;
+};
+
 // How rows become words. It belongs to the sets in the lanes; passing rows follow it.
 struct Encoding {
+  Sweeper sweeper;
   Form form;
   bool dot;
   Index depth;
-  // Whether sweeps are crossed: of floats always, of bytes where two sets' peaks allow it.
-  bool crossed = false;
-  // Subtracted from floats, if present, to keep rounding small under an offset. The keys then
-  // only name a candidate, and so the centre has no part in any result.
-  std::vector<double> centre;
-  std::vector<float> float_centre;
+  Centring centring;  // Of a rounded form.
+  std::optional<ByteWindow> window;
 
   bool integers() const { return form == Form::bytes || form == Form::shorts; }
+  bool rounded() const { return form >= Form::rounded_floats; }
+  bool needs_widening() const { return form > Form::rounded_floats; }
   // Whether rows of `sets` are their own words.
   bool in_place(const FeatureSets& sets) const;
-  // Writes (count, depth) words, and for floats each row's term and, with a centre, its squared
-  // distance from that.
-  void encode(const FeatureSets& sets, Index first, Index count, std::int32_t* words, float* norms,
-              std::int32_t* terms) const;
+  // There are no words if a row does not fit the form.
+  EncodedRows encode(const Rows& rows, EncodingSpace& space) const;
 };
 
 // A row to a lane. Lanes between the sets repeat the row before them, and so never win alone.
 struct Lanes {
   Encoding encoding;
-  AlignedVector<std::int32_t> words;          // (vectors, depth, width)
-  AlignedVector<std::int32_t> terms;          // The bits of floats for a float form.
-  AlignedVector<std::int32_t> crossed_terms;  // In their place, for crossed sweeps of bytes.
-  std::vector<float> norms;                   // Of floats: squared distances from the centre.
+  AlignedVector<std::int32_t> words;  // (vectors, depth, width); none if a row does not fit.
+  AlignedVector<std::int32_t> terms;  // The bits of floats for a rounded form.
+  AlignedVector<std::int32_t> starts;
+  AlignedVector<float> scales;
+  AlignedVector<float> errors;
+  AlignedVector<float> lengths;
+
+  // A sweep of these vectors by these rows. It has yet to be told what to keep.
+  Sweep sweep(Span vectors, const EncodedRows& rows, Index row_count) const;
 };
 
-// Each layout is built when it is first needed: most sets only ever take one role.
+// Each layout is built when it is first needed. Targets need none: they are encoded as they pass.
 class CpuSets : public PackedSets {
  public:
-  CpuSets(const FeatureSets& sets, const Sweeper& sweeper);
+  CpuSets(const FeatureSets& sets, const Sweeper& sweeper, bool kept);
 
-  // Whether each set starts a vector. Small sets share vectors instead, which keeps tiles full.
+  // Whether it will be searched again.
+  bool kept() const { return kept_; }
+  // Whether each set may start a vector. Small sets share vectors instead, which keeps tiles full.
   bool aligned() const { return aligned_; }
-  Index first_lane(Index set) const { return first_lanes_[set]; }
+  Index first_lane(Index set) const { return aligned_ ? first_lanes_[set] : source.offsets[set]; }
 
-  const Lanes& lanes(bool dot) const;
-  const std::vector<std::int32_t>& row_terms(bool dot) const;  // Of uint8 rows.
-  const std::vector<std::int32_t>& crossed_row_terms() const;
-  const Peaks& peaks() const;
+  // Sets start at first_lane() if `by_set`, and else lie end to end.
+  const Lanes& lanes(Form form, bool dot, bool by_set) const;
+  const std::int32_t* row_terms(bool dot) const;  // Of 8-bit rows.
   const BoxTree& tree(Index set) const;
   // Whether two different floats could be so near that their difference squares to nothing.
   bool may_underflow() const;
 
- private:
-  template <class T>
-  struct Lazy {
-    std::once_flag once;
-    std::optional<T> value;
+  // The time that screening these queries in bytes has saved of late. It decides only how long a
+  // search takes.
+  mutable std::atomic<Index> byte_savings = 0;
 
-    const T& get(auto make) {
-      std::call_once(once, [&] { value.emplace(make()); });
-      return *value;
+ private:
+  // std::call_once would make a system call.
+  template <class T>
+  class Lazy {
+   public:
+    T& get(auto make) {
+      if (ready_.load(std::memory_order_acquire)) return *value_;
+      const std::scoped_lock lock(mutex_);
+      if (!value_) value_.reset(new T(make()));  // make_unique would have to move it.
+      ready_.store(true, std::memory_order_release);
+      return *value_;
     }
+
+   private:
+    std::atomic<bool> ready_ = false;
+    std::mutex mutex_;
+    std::unique_ptr<T> value_;
   };
 
-  Encoding make_encoding(bool dot) const;
-  void fill_vectors(Lanes& lanes, Index first, Index count) const;
+  Lanes make_lanes(Form form, bool dot, bool by_set) const;
+  bool fill_vectors(Lanes& lanes, bool by_set, Index first, Index count) const;
 
   Sweeper sweeper_;
+  bool kept_;
   bool aligned_;
   std::vector<Index> first_lanes_;
-  mutable std::array<Lazy<Lanes>, 2> lanes_;
+  using LanesByForm = std::array<Lazy<Lanes>, static_cast<size_t>(Form::rounded_bytes) + 1>;
+  mutable std::array<Lazy<LanesByForm>, 4> lanes_;  // By measure and by arrangement.
   mutable std::array<Lazy<std::vector<std::int32_t>>, 2> row_terms_;
-  mutable Lazy<std::vector<std::int32_t>> crossed_row_terms_;
-  mutable Lazy<Peaks> peaks_;
   mutable Lazy<bool> may_underflow_;
   mutable Lazy<std::unique_ptr<Lazy<BoxTree>[]>> trees_;
 };
@@ -89,7 +117,15 @@ inline const CpuSets& sets_of(const SetRange& range) {
   return static_cast<const CpuSets&>(*range.packed);
 }
 
-// Up to this dimension, differences cost less than products and the check that follows them.
-inline constexpr Index differences_up_to = 32;
+// Whether a task measures distances between short rows of floats.
+inline bool among_points(const NearestTask& task) {
+  const FeatureSets& a = task.a.packed->source;
+  return !is_integer(a.element) && task.measure != Measure::dot && a.dimension <= differences_up_to;
+}
+
+inline bool in_doubles(const NearestTask& task) {
+  return task.a.packed->source.element == Element::float64 ||
+         task.b.packed->source.element == Element::float64;
+}
 
 }  // namespace relspace::cpu

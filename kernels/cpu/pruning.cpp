@@ -3,26 +3,28 @@
 #include <cmath>
 
 #include "base/parallel.hpp"
-#include "kernels/cpu/results.hpp"
 
 namespace relspace::cpu {
 namespace {
 
-constexpr Index fewest_rows = 256;
 constexpr double stake = 1.0 / 24;  // The share of a sweep's time that may go to a vain ordering.
+constexpr double kept_searches = 256;  // So many are taken to share the ordering of a kept target.
+// Neighbouring queries walk together, unless there are more targets than this for each.
+constexpr Index most_targets_a_query = 64;
 
-// For a query among normally distributed rows, which fill all their dimensions.
+// For a query among normally distributed rows, which fill all their dimensions, when it walks with
+// its neighbours.
 double default_walk_cost(Index dimension) {
   return 160 + std::ldexp(50, static_cast<int>(dimension));
 }
 
 // Whether a query finds a few rows all about equally far, as from the centre of a sphere.
-bool looks_flat(const FeatureSets& queries, Index query_set, const FeatureSets& targets,
-                Index set) {
-  const Index query = queries.offsets[query_set] + queries.row_count(query_set) / 2;
+bool looks_flat(const FeatureSets& queries, Span query_rows, const FeatureSets& targets,
+                Span rows) {
+  const Index query = query_rows.first + query_rows.count / 2;
   std::array<double, 16> squared;
   for (Index i = 0; i < std::ssize(squared); ++i) {
-    const Index row = targets.offsets[set] + i * targets.row_count(set) / std::ssize(squared);
+    const Index row = rows.first + i * rows.count / std::ssize(squared);
     squared[i] = squared_distance(queries, query, targets, row);
   }
   return 2 * std::ranges::min(squared) > std::ranges::max(squared);
@@ -30,80 +32,157 @@ bool looks_flat(const FeatureSets& queries, Index query_set, const FeatureSets& 
 
 }  // namespace
 
-Pruner::Pruner(const NearestTask& task, const Sweeper& sweeper, bool tracking)
+Pruner::Pruner(const NearestTask& task, const Sweeper& sweeper, double pair_cost)
     : task_(task),
       a_(sets_of(task.a)),
       b_(sets_of(task.b)),
       sweeper_(sweeper),
-      tracking_(tracking) {}
+      pair_cost_(pair_cost) {
+  if (!among_points(task)) return;
+  for (Index set = task.b.first; set < task.b.first + task.b.count; ++set) {
+    largest_target_ = std::max(largest_target_, b_.source.row_count(set));
+  }
+}
 
 double Pruner::sweep_cost(Index a_rows, Index b_rows) const {
-  return static_cast<double>(a_rows * b_rows) * (tracking_ ? 1.5 : 1);
+  return static_cast<double>(round_up(a_rows, sweeper_.width) * b_rows) * pair_cost_;
 }
 
-// A pair bears its share of each set's ordering. The constants are fitted to timings.
-double Pruner::ordering_cost(Index a_rows, Index b_rows) const {
+// A meeting bears its share of a set's ordering. The constants are fitted to timings.
+double Pruner::ordering_cost(Index rows, Index other_rows, const SetRange& others) const {
   const double for_a_level = static_cast<double>(sweeper_.width) *
                              (0.25 + 8.5 / static_cast<double>(a_.source.dimension + 1));
-  const auto borne = [&](Index rows, Index other_rows, const SetRange& others) {
-    const Index all_others = task_.paired ? other_rows : others.row_count();
-    const double for_a_row = for_a_level * std::log2(rows);
-    return for_a_row * static_cast<double>(rows * other_rows) / static_cast<double>(all_others);
-  };
-  return borne(a_rows, b_rows, task_.b) + borne(b_rows, a_rows, task_.a);
+  const Index all_others = task_.paired ? other_rows : others.row_count();
+  return for_a_level * std::log2(rows) * static_cast<double>(rows * other_rows) /
+         static_cast<double>(all_others);
 }
 
-bool Pruner::may_pay(Index a_rows, Index b_rows) const {
-  if (std::min(a_rows, b_rows) < fewest_rows || !a_.aligned()) return false;
-  if (a_.lanes(task_.measure == Measure::dot).encoding.form != Form::differences) return false;
+double Pruner::ordering_cost(Index a_rows, Index b_rows) const {
+  return ordering_cost(a_rows, b_rows, task_.b) + ordering_cost(b_rows, a_rows, task_.a);
+}
+
+bool Pruner::two_trees_may_pay(Index a_rows, Index b_rows) const {
+  if (std::min(a_rows, b_rows) < fewest_rows || task_.neighbors > 1) return false;
   const auto queries = static_cast<double>(a_rows + (task_.backward.wanted() ? b_rows : 0));
   const double ordering = ordering_cost(a_rows, b_rows);
   // In more dimensions, the hope is that the rows lie on a surface.
   const double cost = std::min(ordering + queries * default_walk_cost(a_.source.dimension),
                                ordering / stake + queries * default_walk_cost(4));
-  return cost * (a_.source.element == Element::float64 ? 1.5 : 1) < sweep_cost(a_rows, b_rows);
+  return cost * (in_doubles(task_) ? 2 : 1) < sweep_cost(a_rows, b_rows);
 }
 
-double Pruner::sampled_walk_cost(const TreeSearch& search) const {
-  const Index queries = search.queries.levels[0].count;
-  const Index vectors = divide_up(queries, sweeper_.width);
+bool Pruner::wants_alone(Index set) const {
+  return two_trees_may_pay(a_.source.row_count(task_.a.first + set), largest_target_);
+}
+
+double Pruner::sampled_walk_cost(const TreeSearch& search, const BoxTree& queries) const {
+  const Index count = queries.levels[0].count;
+  const Index vectors = divide_up(count, sweeper_.width);
   const Index samples = std::clamp<Index>(vectors / 128, 2, 32);
   Index steps = 0;
   for (Index i = 0; i < samples; ++i) {
-    steps += walk_vector(sweeper_.isa, search, (2 * i + 1) * vectors / (2 * samples));
+    steps += walk_vector(sweeper_.isa, search, queries, (2 * i + 1) * vectors / (2 * samples));
   }
-  return static_cast<double>(steps * queries) / static_cast<double>(samples);
+  return static_cast<double>(steps * count) / static_cast<double>(samples);
 }
 
-void Pruner::walk(const TreeSearch& search) const {
-  const Index vectors = divide_up(search.queries.levels[0].count, sweeper_.width);
+void Pruner::walk(const TreeSearch& search, const BoxTree& queries) const {
+  const Index vectors = divide_up(queries.levels[0].count, sweeper_.width);
   const Index block = std::min<Index>(divide_up(vectors, thread_count()), 64);
   parallel_blocks(vectors, block, [&](Index first, Index count) {
     if (task_.checkpoint) task_.checkpoint();
-    for (Index i = first; i < first + count; ++i) walk_vector(sweeper_.isa, search, i);
+    for (Index i = first; i < first + count; ++i) walk_vector(sweeper_.isa, search, queries, i);
   });
 }
 
-bool Pruner::search(Index a_set, Index b_set, const MinimaView& of_a,
-                    const MinimaView& of_b) const {
-  const FeatureSets& a = a_.source;
-  const FeatureSets& b = b_.source;
+bool Pruner::search_trees(const Run& queries, Index target) const {
+  const Run b = Run::of(task_.b, {target, 1});
+  if (queries.rows.count == 0 || b.rows.count < fewest_rows) return false;
   const bool both_ways = task_.backward.wanted();
-  if (!may_pay(a.row_count(a_set), b.row_count(b_set))) return false;
-  const double sweep = sweep_cost(a.row_count(a_set), b.row_count(b_set));
-  if (ordering_cost(a.row_count(a_set), b.row_count(b_set)) > stake * sweep &&
-      (looks_flat(a, a_set, b, b_set) || (both_ways && looks_flat(b, b_set, a, a_set)))) {
+  if (!both_ways && b.rows.count > most_targets_a_query * queries.rows.count &&
+      search_by_rows(queries, b)) {
+    return true;
+  }
+  if (queries.sets.count == 1 && two_trees_may_pay(queries.rows.count, b.rows.count)) {
+    return search_by_vectors(queries, b);
+  }
+  return !both_ways && b.rows.count <= most_targets_a_query * queries.rows.count &&
+         search_by_rows(queries, b);
+}
+
+bool Pruner::search_by_vectors(const Run& a, const Run& b) const {
+  const bool both_ways = task_.backward.wanted();
+  const double sweep = sweep_cost(a.rows.count, b.rows.count);
+  if (ordering_cost(a.rows.count, b.rows.count) > stake * sweep &&
+      (looks_flat(a_.source, a.rows, b_.source, b.rows) ||
+       (both_ways && looks_flat(b_.source, b.rows, a_.source, a.rows)))) {
     return false;
   }
-  TreeSearch forward{a, b, a_.tree(a_set), b_.tree(b_set), tracking_};
-  TreeSearch backward{b, a, forward.target, forward.queries, tracking_};
-  if (sampled_walk_cost(forward) + (both_ways ? sampled_walk_cost(backward) : 0) > 0.9 * sweep) {
+  const BoxTree& a_tree = a_.tree(task_.a.first + a.sets.first);
+  const BoxTree& b_tree = b_.tree(task_.b.first + b.sets.first);
+  const bool may_underflow = !in_doubles(task_) && (a_.may_underflow() || b_.may_underflow());
+  RankingSpace of_a;
+  RankingSpace of_b;
+  const TreeSearch forward{a_.source,
+                           b_.source,
+                           b_tree,
+                           a.rows.first,
+                           of_a.reset(a.rows.count, 1),
+                           task_.forward.indices.data != nullptr,
+                           may_underflow};
+  const TreeSearch backward{b_.source,
+                            a_.source,
+                            a_tree,
+                            b.rows.first,
+                            of_b.reset(both_ways ? b.rows.count : 0, 1),
+                            task_.backward.indices.data != nullptr,
+                            may_underflow};
+  if (sampled_walk_cost(forward, a_tree) + (both_ways ? sampled_walk_cost(backward, b_tree) : 0) >
+      0.9 * sweep) {
     return false;
   }
-  forward.minima = of_a;
-  backward.minima = of_b;
-  walk(forward);
-  if (both_ways) walk(backward);
+  walk(forward, a_tree);
+  write_rankings(task_, false, a, b.sets, forward.ranking);
+  if (!both_ways) return true;
+  walk(backward, b_tree);
+  write_rankings(task_, true, b, a.sets, backward.ranking);
+  return true;
+}
+
+bool Pruner::search_by_rows(const Run& a, const Run& b) const {
+  const Index count = a.rows.count;
+  const auto queries = static_cast<double>(count);
+  // A sweep ranks more rows for each place than a walk does.
+  const auto ranking = static_cast<double>(400 * sweeper_.width * (task_.neighbors - 1));
+  const double sweep = sweep_cost(count, b.rows.count) + queries * ranking;
+  const double ordering =
+      ordering_cost(b.rows.count, count, task_.a) / (b_.kept() ? kept_searches : 1);
+  const auto alone = [&](Index dimension) {
+    return queries * static_cast<double>(sweeper_.width) / 2 * default_walk_cost(dimension);
+  };
+  const Index dimension = a_.source.dimension;
+  if (ordering + alone(dimension) > sweep &&
+      (ordering / stake + alone(4) > sweep || looks_flat(a_.source, a.rows, b_.source, b.rows))) {
+    return false;
+  }
+  RankingSpace space;
+  const TreeSearch search{a_.source, b_.source, b_.tree(task_.b.first + b.sets.first), a.rows.first,
+                          space.reset(count, task_.neighbors)};
+  // One query in every `step` is a sample.
+  const Index step = std::max<Index>(count / 8, 32);
+  Index steps = 0;
+  for (Index i = 0; i < count; i += step) steps += walk_row(sweeper_.isa, search, i);
+  const auto samples = static_cast<double>(divide_up(count, step));
+  if (static_cast<double>(steps * sweeper_.width) / samples * (queries - samples) > sweep) {
+    return false;
+  }
+  parallel_blocks(count, 256, [&](Index first, Index some) {
+    if (task_.checkpoint && first > 0) task_.checkpoint();
+    for (Index i = first; i < first + some; ++i) {
+      if (search.ranking.last_row(i) < 0) walk_row(sweeper_.isa, search, i);
+    }
+  });
+  write_rankings(task_, false, a, b.sets, search.ranking);
   return true;
 }
 

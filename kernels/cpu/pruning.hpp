@@ -1,34 +1,47 @@
-// Chooses between a sweep and a walk through box trees, for each pair of sets. Both give the same
-// bits, so the choice may depend on anything.
+// Chooses between a sweep and a walk through box trees, for each meeting of point clouds. Both give
+// the same bits, so the choice may depend on anything.
 #pragma once
 
 #include "kernels/cpu/layout.hpp"
+#include "kernels/cpu/results.hpp"
 #include "kernels/cpu/walk.hpp"
 
 namespace relspace::cpu {
 
+// Sets are numbered within the task's ranges. Costs are in the time that a sweep which keeps only
+// minima takes for one pair of rows.
 class Pruner {
  public:
-  Pruner(const NearestTask& task, const Sweeper& sweeper, bool tracking);
+  Pruner(const NearestTask& task, const Sweeper& sweeper, double pair_cost);
 
-  // Whether sets of these sizes are worth ordering.
-  bool may_pay(Index a_rows, Index b_rows) const;
+  // Whether a query set may be worth a tree of its own, which it can use only without company.
+  bool wants_alone(Index set) const;
 
-  // Sets are numbered as packed. Returns false, with the minima as they were, if a sweep is faster.
-  bool search(Index a_set, Index b_set, const MinimaView& of_a, const MinimaView& of_b) const;
+  // Writes the results, or returns false if a sweep is faster.
+  bool search(const Run& queries, Index target) const {
+    return largest_target_ >= fewest_rows && search_trees(queries, target);
+  }
 
  private:
-  // Costs are in the time that a sweep without tracking takes for one pair of rows.
+  static constexpr Index fewest_rows = 256;  // In a tree.
+
   double sweep_cost(Index a_rows, Index b_rows) const;
+  double ordering_cost(Index rows, Index other_rows, const SetRange& others) const;
   double ordering_cost(Index a_rows, Index b_rows) const;
-  double sampled_walk_cost(const TreeSearch& search) const;
-  void walk(const TreeSearch& search) const;
+  bool two_trees_may_pay(Index a_rows, Index b_rows) const;
+  double sampled_walk_cost(const TreeSearch& search, const BoxTree& queries) const;
+  void walk(const TreeSearch& search, const BoxTree& queries) const;
+
+  bool search_trees(const Run& queries, Index target) const;
+  bool search_by_vectors(const Run& a, const Run& b) const;
+  bool search_by_rows(const Run& a, const Run& b) const;
 
   const NearestTask& task_;
   const CpuSets& a_;
   const CpuSets& b_;
   const Sweeper& sweeper_;
-  bool tracking_;
+  double pair_cost_;
+  Index largest_target_ = 0;  // 0 unless the sets are point clouds.
 };
 
 }  // namespace relspace::cpu

@@ -1,30 +1,26 @@
-// From a sweep's keys to the values, indices and folds that a caller sees.
+// From keys and scores to the values, indices and folds that a caller sees.
 #pragma once
 
-#include "kernels/cpu/layout.hpp"
+#include "kernels/cpu/ranking.hpp"
+#include "kernels/nearest.hpp"
 
 namespace relspace::cpu {
 
-// The rows of one set.
-struct SetRows {
-  const FeatureSets& sets;
-  Index first;
-  Index count;
-  const float* norms = nullptr;  // Squared distances from the encoding's centre, if it has one.
+// Consecutive sets, numbered within a task's range, and their rows, numbered as they are packed.
+// Where nothing is folded, it may have only some of those rows.
+struct Run {
+  Span sets;
+  Span rows;
+
+  static Run of(const SetRange& range, Span sets) {
+    const SetRange some{range.packed, range.first + sets.first, sets.count};
+    return {sets, {some.first_row(), some.row_count()}};
+  }
 };
 
-// What the keys say, taken at their word. Keys of lanes come with the terms that integers lack.
-void decode_keys(const Encoding& encoding, Measure measure, const std::int32_t* keys,
+// Of rows like those of `sets`. Keys of lanes come with the terms that integers lack.
+void decode_keys(const FeatureSets& sets, Measure measure, const std::int32_t* keys,
                  const std::int32_t* terms, Index count, float* values);
-
-// As refine() takes it, between two rows of at most `differences_up_to` floats.
-double squared_distance(const FeatureSets& a, Index a_row, const FeatureSets& b, Index b_row);
-
-// Replaces each query's value and index where its key cannot be trusted. Needs tracked minima.
-// Calls `checkpoint`, if there is one, between blocks of queries.
-void refine(const Encoding& encoding, Measure measure, const SetRows& queries,
-            const SetRows& target, const MinimaView& minima, float* values,
-            const std::function<void()>& checkpoint);
 
 // Where one set's results against one target go.
 struct Place {
@@ -38,5 +34,9 @@ void write_results(const Place& place, std::span<const float> values, const std:
                    Element element);
 // For `count` queries against an empty target, or for none against any.
 void write_nothing_found(const Place& place, Index count, Measure measure);
+
+// `rankings` has the query rows for each target set in turn.
+void write_rankings(const NearestTask& task, bool backward, const Run& queries, Span targets,
+                    const Ranking& rankings);
 
 }  // namespace relspace::cpu

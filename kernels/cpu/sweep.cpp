@@ -1,11 +1,6 @@
 // Highway compiles this file once for each target.
 #include "kernels/cpu/sweep.hpp"
 
-#include <cstring>
-#if defined(__x86_64__)
-#include <immintrin.h>
-#endif
-
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/cpu/sweep.cpp"
 #include <hwy/foreach_target.h>
@@ -17,60 +12,44 @@ HWY_BEFORE_NAMESPACE();
 namespace relspace::cpu::HWY_NAMESPACE {
 namespace {
 
-HWY_INLINE std::int32_t least_lane(Ints lanes) {
-#if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2
-  namespace hn = hwy::HWY_NAMESPACE;
-  const hn::ScalableTag<std::int32_t> d;
-  return hn::GetLane(hn::MinOfLanes(d, hn::Load(d, reinterpret_cast<std::int32_t*>(&lanes))));
-#else
-  return std::min(std::min(lanes[0], lanes[1]), std::min(lanes[2], lanes[3]));
-#endif
-}
-
-// Each form has a `step` for one word, the `key` that lanes keep, and the `row_key` that rows keep.
-// A `crossed_step` takes two words: see crossing.hpp.
+// Each form has a `step` for one word, the `key` that lanes keep, and the `whole_key` that rows and
+// tables keep.
 
 struct Plain {
-  static constexpr bool crossed = false;
+  static constexpr bool scaled = false;  // Whether it has scales.
+  static constexpr bool starts = false;  // Whether its sums start from `lane_starts`.
+  static constexpr Index span = 0;       // If not 0, its sums must be widened after so many words.
+
+  static HWY_INLINE Ints whole_key(Ints key, Ints /*lane_term*/) { return key; }
 };
 
 struct Integers : Plain {
   using Sum = Words;
-  static HWY_INLINE Ints key(Sum sum, Ints /*lane_term*/, Ints row_term, int shift) {
+  static HWY_INLINE Ints key(Sum sum, Ints row_term, int shift) {
     if constexpr (width > 4) return Ints(Words(row_term) - (sum << Words(all(shift))));
     return Ints(Words(row_term) - (sum << shift));
   }
-  static HWY_INLINE Ints row_key(Ints key, Ints lane_term) { return key + lane_term; }
+  static HWY_INLINE Ints whole_key(Ints key, Ints lane_term) { return key + lane_term; }
 };
 
 // These instructions are in none of Highway's targets; assembly needs no compiler flag.
 struct Bytes : Integers {
-  static HWY_INLINE Sum step(Sum sum, Ints lanes, Ints row) {
+  static HWY_INLINE Sum step(Sum sum, [[maybe_unused]] Ints lanes, [[maybe_unused]] Ints row) {
 #if HWY_TARGET == HWY_AVX3
     asm("vpdpbusd %1, %2, %0" : "+v"(sum) : "v"(lanes), "v"(row));
 #elif HWY_TARGET == HWY_AVX2
     asm("%{vex%} vpdpbusd %1, %2, %0" : "+x"(sum) : "x"(lanes), "x"(row));
 #elif HWY_ARCH_ARM_A64
     asm(".arch armv8.2-a+dotprod\nudot %0.4s, %1.16b, %2.16b" : "+w"(sum) : "w"(lanes), "w"(row));
-#else
-    for (int bit = 0; bit < 32; bit += 8) sum += Words((lanes >> bit & 255) * (row >> bit & 255));
 #endif
     return sum;
   }
-  // The lanes are signed, and one factor must not be.
-  static HWY_INLINE Sum crossed_step(Sum sum, Ints a1, Ints a2, Ints b1, Ints b2) {
-    using Octets = std::uint8_t __attribute__((vector_size(4 * width)));
-    return step(sum, Ints(Octets(a2) + Octets(b1)), Ints((Octets(a1) ^ 128) + Octets(b2)));
-  }
 };
 
-// Not vpmaddubsw on the bytes: it saturates.
 struct Shorts : Integers {
   static HWY_INLINE Sum step(Sum sum, Ints lanes, Ints row) {
-#if HWY_TARGET == HWY_AVX2
-    return sum + Words(_mm256_madd_epi16(__m256i(lanes), __m256i(row)));
-#elif HWY_ARCH_X86_64 && HWY_TARGET != HWY_AVX3
-    return sum + Words(_mm_madd_epi16(__m128i(lanes), __m128i(row)));
+#if HWY_ARCH_X86_64
+    return sum + Words(RELSPACE_X86(madd_epi16)(Longs(lanes), Longs(row)));
 #else
     using Halves = std::uint16_t __attribute__((vector_size(4 * width)));
     const auto products = Words(Halves(lanes) * Halves(row));
@@ -79,19 +58,48 @@ struct Shorts : Integers {
   }
 };
 
-struct Products : Plain {
-  using Sum = Floats;
+#if HWY_TARGET == HWY_AVX2
+struct WindowedBytes : Integers {
+  static constexpr bool starts = true;
   static HWY_INLINE Sum step(Sum sum, Ints lanes, Ints row) {
-    return sum + Floats(lanes) * Floats(row);
+    return Words(_mm256_add_epi16(Longs(sum), _mm256_maddubs_epi16(Longs(row), Longs(lanes))));
   }
-  static HWY_INLINE Sum crossed_step(Sum sum, Ints a1, Ints a2, Ints b1, Ints b2) {
-    return sum + (Floats(a1) + Floats(b2)) * (Floats(a2) + Floats(b1));
+  static HWY_INLINE Ints key(Sum sum, Ints row_term, int /*shift*/) {
+    return row_term + Ints(_mm256_madd_epi16(Longs(sum), _mm256_set1_epi16(-2)));
   }
-  static HWY_INLINE Ints key(Sum sum, Ints lane_term, Ints row_term, int shift) {
-    const auto bits = Ints(Floats(lane_term) + Floats(row_term) - sum * float(1 << shift));
-    return bits ^ ((bits >> 31) & 0x7fffffff);  // As ordered().
+};
+#endif
+
+// Each byte of a sum counts for one nibble of the words.
+struct Nibbles : Plain {
+  using Sum = Words;
+  static constexpr Index span = 255 / 4;
+
+  static HWY_INLINE Sum step(Sum sum, Ints lanes, Ints row) {
+    const auto differing = Words(lanes ^ row);
+#if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2
+    Longs counts;
+    UNROLLED for (int i = 0; i < width / 2; ++i) {
+      counts[i] = i % 2 == 0 ? 0x0302020102010100 : 0x0403030203020201;
+    }
+    return sum + Words(RELSPACE_X86(shuffle_epi8)(counts, Longs(differing)));
+#elif HWY_ARCH_ARM_A64
+    return sum + Words(vcntq_u8(uint8x16_t(differing)));
+#else
+    const Words pairs = differing - (differing >> 1 & 0x05050505);
+    return sum + (pairs & 0x03030303) + (pairs >> 2 & 0x03030303);
+#endif
   }
-  static HWY_INLINE Ints row_key(Ints key, Ints /*lane_term*/) { return key; }
+  static HWY_INLINE Sum widen(Sum sum) {
+#if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2
+    const Longs halves = RELSPACE_X86(maddubs_epi16)(Longs(sum), Longs(all(0x01010101)));
+    return Words(RELSPACE_X86(madd_epi16)(halves, Longs(all(0x00010001))));
+#else
+    const Words halves = (sum & 0x00ff00ff) + (sum >> 8 & 0x00ff00ff);
+    return (halves & 0xffff) + (halves >> 16);
+#endif
+  }
+  static HWY_INLINE Ints key(Sum sum, Ints, int) { return Ints(sum); }
 };
 
 struct Differences : Plain {
@@ -99,60 +107,84 @@ struct Differences : Plain {
   static HWY_INLINE Sum step(Sum sum, Ints lanes, Ints row) {
     return add_square(sum, Floats(lanes) - Floats(row));
   }
-  static HWY_INLINE Ints key(Sum sum, Ints, Ints, int) { return Ints(sum); }
-  static HWY_INLINE Ints row_key(Ints key, Ints /*lane_term*/) { return key; }
+  static HWY_INLINE Ints key(Sum sum, Ints, int) { return Ints(sum); }
 };
 
-template <class Op>
-struct Crossed : Op {
-  static constexpr bool crossed = true;
+struct Rounded : Plain {
+  using Sum = Words;
+  static constexpr bool scaled = true;
+  static HWY_INLINE Floats value(Sum sum) { return __builtin_convertvector(Ints(sum), Floats); }
+};
+
+struct RoundedBytes : Rounded {
+  static constexpr bool starts = true;
+  static HWY_INLINE Sum step(Sum sum, Ints lanes, Ints row) {
+#if HWY_ARCH_ARM_A64
+    asm(".arch armv8.2-a+dotprod\nsdot %0.4s, %1.16b, %2.16b" : "+w"(sum) : "w"(lanes), "w"(row));
+    return sum;
+#else
+    return Bytes::step(sum, lanes, row);
+#endif
+  }
+};
+
+template <bool vnni>
+struct RoundedShorts : Rounded {
+#if HWY_ARCH_X86_64
+  static HWY_INLINE Sum step(Sum sum, Ints lanes, Ints row) {
+    if constexpr (!vnni) return Shorts::step(sum, lanes, row);
+#if HWY_TARGET == HWY_AVX3
+    asm("vpdpwssd %1, %2, %0" : "+v"(sum) : "v"(lanes), "v"(row));
+#elif HWY_TARGET == HWY_AVX2
+    asm("%{vex%} vpdpwssd %1, %2, %0" : "+x"(sum) : "x"(lanes), "x"(row));
+#endif
+    return sum;
+  }
+#else
+  using Sum = Floats;
+  static HWY_INLINE Sum step(Sum sum, Ints lanes, Ints row) {
+    return multiply_add(Floats(lanes), Floats(row), sum);
+  }
+  static HWY_INLINE Floats value(Sum sum) { return sum; }
+#endif
 };
 
 template <bool tracking>
 struct Minima {
   Ints best;
-  Ints second;
   Ints index;
 
   HWY_INLINE void load(const MinimaView& from, Index vector) {
     best = reinterpret_cast<const Ints*>(from.best)[vector];
-    if constexpr (!tracking) return;
-    second = reinterpret_cast<const Ints*>(from.second)[vector];
-    index = reinterpret_cast<const Ints*>(from.index)[vector];
+    if constexpr (tracking) index = reinterpret_cast<const Ints*>(from.index)[vector];
   }
   HWY_INLINE void store(const MinimaView& to, Index vector) const {
     reinterpret_cast<Ints*>(to.best)[vector] = best;
-    if constexpr (!tracking) return;
-    reinterpret_cast<Ints*>(to.second)[vector] = second;
-    reinterpret_cast<Ints*>(to.index)[vector] = index;
+    if constexpr (tracking) reinterpret_cast<Ints*>(to.index)[vector] = index;
   }
   // Positions must rise, so that the first wins a tie.
   HWY_INLINE void offer(Ints key, std::int32_t position) {
-    if constexpr (tracking) {
-      second = least(second, greatest(best, key));
-      index = key < best ? all(position) : index;
-    }
+    if constexpr (tracking) index = key < best ? all(position) : index;
     best = least(best, key);
   }
   // Across the lanes, each of which has seen the positions `index` + its own number.
   HWY_INLINE void reduce(const MinimaView& to, Index row) const {
     to.best[row] = least_lane(best);
     if constexpr (!tracking) return;
-    const Ints lane = lane_numbers();
-    to.index[row] = least_lane(best == to.best[row] ? index + lane : all(worst));
-    to.second[row] = least_lane(index + lane == to.index[row] ? second : best);
+    to.index[row] = least_lane(best == to.best[row] ? index + lane_numbers() : all(worst));
   }
 };
 
 // A few rows on their way over the lanes. Past the end, the last row repeats.
-template <bool tracking, int height>
+template <Keep keep, int height>
 struct PassingRows {
   const std::byte* words[height];
   std::int32_t terms[height];
+  float scales[height];  // Times the factor of a.b in a key.
   Index first;
   Index count;
   Index upcoming_step;  // Bytes to fetch for each word used.
-  Minima<tracking> minima[height];
+  Minima<keep == Keep::least_and_index> minima[height];
 
   HWY_INLINE Ints word(int row, Index k) const {
     std::int32_t value;
@@ -161,14 +193,19 @@ struct PassingRows {
   }
 };
 
-template <class Op, bool tracking, int height, int vectors>
-HWY_INLINE void add_up(const Sweep& sweep, const PassingRows<tracking, height>& rows, Index first,
-                       typename Op::Sum (&sums)[vectors][height]) {
+// Words [k, end) of the vectors from `first` on.
+template <class Op, Keep keep, int height, int vectors>
+HWY_INLINE void add_up(const Sweep& sweep, const PassingRows<keep, height>& rows, Index first,
+                       Index k, Index end, typename Op::Sum (&sums)[vectors][height]) {
+  UNROLLED for (int v = 0; v < vectors; ++v) {
+    typename Op::Sum start{};
+    if constexpr (Op::starts)
+      start = Words(reinterpret_cast<const Ints*>(sweep.lane_starts)[first + v]);
+    UNROLLED for (int r = 0; r < height; ++r) sums[v][r] = start;
+  }
   const Index depth = sweep.depth;
   const Ints* lanes = reinterpret_cast<const Ints*>(sweep.lanes) + first * depth;
   const std::byte* upcoming = sweep.upcoming + rows.first * sweep.upcoming_row_bytes;
-  const auto [third, start] = Thirds(depth);
-  Index k = 0;
   do {
     __builtin_prefetch(upcoming + k * rows.upcoming_step, 0, 2);
     Ints words[vectors];
@@ -177,53 +214,77 @@ HWY_INLINE void add_up(const Sweep& sweep, const PassingRows<tracking, height>& 
       const Ints word = rows.word(r, k);
       UNROLLED for (int v = 0; v < vectors; ++v) sums[v][r] = Op::step(sums[v][r], words[v], word);
     }
-  } while (++k < (Op::crossed ? start : depth));
-  if constexpr (Op::crossed) {
-    do {
-      __builtin_prefetch(upcoming + (3 * k - 2 * start) * rows.upcoming_step, 0, 2);
+  } while (++k < end);
+}
+
+template <class Op, int height, int vectors>
+HWY_INLINE void keep_keys(const Sweep& sweep, const PassingRows<Keep::table, height>& rows,
+                          Index first, const typename Op::Sum (&sums)[vectors][height]) {
+  UNROLLED for (int v = 0; v < vectors; ++v) {
+    const Ints lane_term = reinterpret_cast<const Ints*>(sweep.lane_terms)[first + v];
+    auto* keys = reinterpret_cast<Ints*>(sweep.table.at<width>((first + v) * width, rows.first));
+    if constexpr (Op::scaled) {
+      const Floats lane_scale = load<float, width>(sweep.lane_scales + (first + v) * width);
       UNROLLED for (int r = 0; r < height; ++r) {
-        const Ints b[] = {rows.word(r, k), rows.word(r, k + third), rows.word(r, k + 2 * third)};
-        UNROLLED for (int v = 0; v < vectors; ++v) {
-          const Ints* a = lanes + v * depth + k;
-          sums[v][r] = Op::step(sums[v][r], a[2 * third], b[2]);
-          sums[v][r] = Op::crossed_step(sums[v][r], a[0], a[third], b[0], b[1]);
-        }
+        const Floats terms = Floats(lane_term) + std::bit_cast<float>(rows.terms[r]);
+        const Floats key = multiply_add(Op::value(sums[v][r]), lane_scale * rows.scales[r], terms);
+        keys[r] = ordered_lanes(Ints(key));
       }
-    } while (++k < start + third);
+    } else {
+      UNROLLED for (int r = 0; r < height; ++r) {
+        keys[r] = Op::whole_key(Op::key(sums[v][r], all(rows.terms[r]), sweep.shift), lane_term);
+      }
+    }
   }
 }
 
-template <class Op, int vectors, bool tracking, int height>
-HWY_INLINE void tile(const Sweep& sweep, PassingRows<tracking, height>& rows, Index first) {
-  typename Op::Sum sums[vectors][height];
-  UNROLLED for (int v = 0; v < vectors; ++v) {
-    UNROLLED for (int r = 0; r < height; ++r) sums[v][r] = typename Op::Sum{};
-  }
-  add_up<Op>(sweep, rows, first, sums);
-
-  const Ints* lane_terms = reinterpret_cast<const Ints*>(sweep.lane_terms) + first;
+template <class Op, Keep keep, int height, int vectors>
+  requires(keep != Keep::table)
+HWY_INLINE void keep_keys(const Sweep& sweep, PassingRows<keep, height>& rows, Index first,
+                          const typename Op::Sum (&sums)[vectors][height]) {
+  constexpr bool tracking = keep == Keep::least_and_index;
   Ints keys[vectors][height];
   UNROLLED for (int v = 0; v < vectors; ++v) {
     Minima<tracking> minima;
     minima.load(sweep.of_lanes, first + v);
     UNROLLED for (int r = 0; r < height; ++r) {
-      keys[v][r] = Op::key(sums[v][r], lane_terms[v], all(rows.terms[r]), sweep.shift);
-      if (!tracking || r < rows.count) minima.offer(keys[v][r], sweep.first_row + rows.first + r);
+      keys[v][r] = Op::key(sums[v][r], all(rows.terms[r]), sweep.shift);
+      minima.offer(keys[v][r], sweep.first_row + rows.first + r);
     }
     minima.store(sweep.of_lanes, first + v);
   }
   if (sweep.of_rows.best == nullptr) return;
+  const Ints* lane_terms = reinterpret_cast<const Ints*>(sweep.lane_terms) + first;
   UNROLLED for (int r = 0; r < height; ++r) {
     UNROLLED for (int v = 0; v < vectors; ++v) {
-      rows.minima[r].offer(Op::row_key(keys[v][r], lane_terms[v]),
+      rows.minima[r].offer(Op::whole_key(keys[v][r], lane_terms[v]),
                            sweep.first_lane + (first + v) * width);
     }
   }
 }
 
+template <class Op, int vectors, Keep keep, int height>
+HWY_INLINE void tile(const Sweep& sweep, PassingRows<keep, height>& rows, Index first) {
+  typename Op::Sum sums[vectors][height];
+  if constexpr (Op::span == 0) {
+    add_up<Op>(sweep, rows, first, 0, sweep.depth, sums);
+  } else {
+    UNROLLED for (auto& column : sums) UNROLLED for (Words& sum : column) sum = Words{};
+    Index k = 0;
+    do {
+      typename Op::Sum narrow[vectors][height];
+      add_up<Op>(sweep, rows, first, k, std::min(k + Op::span, sweep.depth), narrow);
+      UNROLLED for (int v = 0; v < vectors; ++v) {
+        UNROLLED for (int r = 0; r < height; ++r) sums[v][r] += Op::widen(narrow[v][r]);
+      }
+    } while ((k += Op::span) < sweep.depth);
+  }
+  keep_keys<Op>(sweep, rows, first, sums);
+}
+
 // Covers the vectors from `first` on with the widest tiles that leave no lone vector over: its
-// six sums would be too few to hide the latency. Crossing takes the registers of one vector.
-template <class Op, int vectors = Op::crossed ? tile_vectors - 1 : tile_vectors>
+// six sums would be too few to hide the latency.
+template <class Op, int vectors = tile_vectors>
 HWY_INLINE void tiles(const Sweep& sweep, auto& rows, Index first = 0) {
   for (; first + vectors <= sweep.vectors; first += vectors) {
     if (vectors > 2 && sweep.vectors - first == vectors + 1) break;
@@ -233,52 +294,66 @@ HWY_INLINE void tiles(const Sweep& sweep, auto& rows, Index first = 0) {
 }
 
 // The rows from `first` to `end`, `height` at a time.
-template <class Op, bool tracking, int height>
+template <class Op, Keep keep, int height>
 HWY_NOINLINE void pass(const Sweep& given, Index first, Index end) {
   const Sweep sweep = given;  // A copy, which no store can alias.
-  PassingRows<tracking, height> rows;
+  PassingRows<keep, height> rows;
   rows.upcoming_step = height * sweep.upcoming_row_bytes / sweep.depth;
   for (rows.first = first; rows.first < end; rows.first += height) {
     rows.count = std::min<Index>(height, end - rows.first);
     UNROLLED for (int r = 0; r < height; ++r) {
       const Index row = rows.first + std::min<Index>(r, rows.count - 1);
-      rows.words[r] = sweep.rows + row * sweep.depth * 4;
+      rows.words[r] = sweep.rows + row * sweep.row_bytes;
       rows.terms[r] = sweep.row_terms != nullptr ? sweep.row_terms[row] : 0;
-      rows.minima[r].best = all(worst);
-      if constexpr (tracking) rows.minima[r].second = all(worst), rows.minima[r].index = all(0);
+      if constexpr (Op::scaled) rows.scales[r] = sweep.row_scales[row] * -float(1 << sweep.shift);
+      if constexpr (keep != Keep::table) rows.minima[r].best = all(worst);
+      if constexpr (keep == Keep::least_and_index) rows.minima[r].index = all(0);
     }
     tiles<Op>(sweep, rows);
-    if (sweep.of_rows.best == nullptr) continue;
+    if (keep == Keep::table || sweep.of_rows.best == nullptr) continue;
     for (int r = 0; r < rows.count; ++r) rows.minima[r].reduce(sweep.of_rows, rows.first + r);
   }
 }
 
-template <class Op, bool tracking>
+template <class Op, Keep keep>
 void run(const Sweep& sweep) {
   // Low tiles take the last few rows. To save on code, only the leanest sweeps have them.
-  constexpr int low = tracking ? sweep_rows : sweep_rows / 2;
+  constexpr int low = keep == Keep::least ? sweep_rows / 2 : sweep_rows;
   const Index rest = sweep.row_count % sweep_rows;
-  const Index end = sweep.row_count - (rest <= low ? rest : 0);
-  if (end > 0) pass<Op, tracking, sweep_rows>(sweep, 0, end);
-  if (end < sweep.row_count) pass<Op, tracking, low>(sweep, end, sweep.row_count);
+  const Index end = sweep.row_count - (low < sweep_rows && rest <= low ? rest : 0);
+  if (end > 0) pass<Op, keep, sweep_rows>(sweep, 0, end);
+  if (end < sweep.row_count) pass<Op, keep, low>(sweep, end, sweep.row_count);
 }
 
 template <class Op>
-SweepFunction function_of(bool tracking) {
-  return tracking ? run<Op, true> : run<Op, false>;
+SweepFunction minima_of(Keep keep) {
+  return keep == Keep::least ? run<Op, Keep::least> : run<Op, Keep::least_and_index>;
 }
 
-SweepFunction function_for(Form form, bool tracking, [[maybe_unused]] bool crossed) {
-  if constexpr (HWY_TARGET == HWY_AVX3) {
-    if (crossed && form == Form::bytes) return function_of<Crossed<Bytes>>(tracking);
-    if (crossed) return run<Crossed<Products>, true>;
+template <class Op>
+SweepFunction function_of(Keep keep) {
+  return keep == Keep::table ? run<Op, Keep::table> : minima_of<Op>(keep);
+}
+
+// No target has code for a form that none of its paths takes.
+SweepFunction function_for([[maybe_unused]] Isa isa, Form form, Keep keep) {
+  constexpr bool always_vnni = HWY_TARGET == HWY_AVX3;
+  if constexpr (width > 4 || HWY_ARCH_ARM_A64) {
+    if (form == Form::bytes) return function_of<Bytes>(keep);
+    if (form == Form::rounded_bytes) return run<RoundedBytes, Keep::table>;
   }
-  if (form == Form::products) return function_of<Products>(tracking);
-  if (form == Form::differences) return function_of<Differences>(tracking);
-  if constexpr (HWY_TARGET != HWY_AVX3) {
-    if (form == Form::shorts) return function_of<Shorts>(tracking);
+  if constexpr (!always_vnni) {
+    if (form == Form::shorts) return function_of<Shorts>(keep);
   }
-  return function_of<Bytes>(tracking);
+#if HWY_TARGET == HWY_AVX2
+  if (form == Form::windowed_bytes) return minima_of<WindowedBytes>(keep);
+  if (form == Form::rounded_shorts && isa == Isa::avx_vnni) {
+    return run<RoundedShorts<true>, Keep::table>;
+  }
+#endif
+  if (form == Form::rounded_shorts) return run<RoundedShorts<always_vnni>, Keep::table>;
+  if (form == Form::nibbles) return run<Nibbles, Keep::table>;
+  return function_of<Differences>(keep);
 }
 
 }  // namespace
@@ -286,11 +361,7 @@ SweepFunction function_for(Form form, bool tracking, [[maybe_unused]] bool cross
 Sweeper sweeper(Isa isa) {
   const bool vnni = isa == Isa::avx512_vnni || isa == Isa::avx_vnni;
   const Form form = vnni || isa == Isa::arm_dot ? Form::bytes : Form::shorts;
-  bool crosses = false;
-#if HWY_TARGET == HWY_AVX3
-  crosses = __builtin_cpu_is("amd");  // Intel's cores add in the units that multiply.
-#endif
-  return {isa, width, form, vnni ? 128 : 0, crosses, function_for};
+  return {isa, width, form, vnni ? 128 : 0, function_for};
 }
 
 }  // namespace relspace::cpu::HWY_NAMESPACE

@@ -4,31 +4,58 @@
 // passing rows are broadcast a 32-bit word at a time. Each pair yields an int32 key; least is best.
 #pragma once
 
-#include "kernels/cpu/crossing.hpp"
+#include <relspace/arrays.hpp>
+
 #include "kernels/cpu/isa.hpp"
 
 namespace relspace::cpu {
 
 // What a word holds, and how a pair's key comes about.
 enum class Form {
-  bytes,        // Four uint8.  lane term + row term - (a.b << shift)
-  shorts,       // Two int16.   The same.
-  products,     // A float.     ordered(lane term + row term - (a.b << shift))
-  differences,  // A float.     The bits of the sum of (a - b)^2.
+  bytes,           // Four uint8.   lane term + row term - (a.b << shift)
+  shorts,          // Two int16.    The same.
+  windowed_bytes,  // Four bytes. The same, for distances on AVX2: see byte_window.hpp.
+  nibbles,         // 4 x 4 bits.   How many bits differ.
+  differences,     // A float.      The bits of the sum of (a - b)^2.
+  // The forms of a screen: see rounding.hpp.
+  rounded_floats,  // As differences.
+  rounded_shorts,  // ordered(lane term + row term - lane scale * row scale * (a.b << shift))
+  rounded_bytes,   // The same.
 };
+
+// Arm multiplies 16-bit integers no faster than floats, so there a rounded short is held as a
+// float.
+#if defined(__x86_64__)
+inline constexpr bool multiplies_shorts = true;
+#else
+inline constexpr bool multiplies_shorts = false;
+#endif
 
 // Between a float's bits and an integer that sorts as the float does. It is its own inverse.
 constexpr std::int32_t ordered(std::int32_t bits) { return bits ^ ((bits >> 31) & 0x7fffffff); }
 
-// The least keys so far. The last two are kept by a tracking sweep alone.
+// Which keys a sweep keeps. Nibbles and rounded forms need a table, and windowed bytes have none.
+enum class Keep { least, least_and_index, table };
+
+// The least keys so far, and where they are.
 struct MinimaView {
   std::int32_t* best = nullptr;
-  std::int32_t* second = nullptr;
   std::int32_t* index = nullptr;
 
   MinimaView from(Index first) const {
     if (best == nullptr) return {};
-    return {best + first, second + first, index + first};
+    return {best + first, index + first};
+  }
+};
+
+// The keys of all pairs in a small block.
+struct KeyTable {
+  std::int32_t* keys = nullptr;  // (vectors, stride, width), aligned
+  Index stride = 0;              // At least the number of rows.
+
+  template <int width>
+  std::int32_t* at(size_t lane, Index row) const {
+    return keys + (lane / width * stride + row) * width + lane % width;
   }
 };
 
@@ -38,11 +65,15 @@ struct Sweep {
 
   const std::int32_t* lanes;  // (vectors, depth, width), aligned
   const std::int32_t* lane_terms;
+  const std::int32_t* lane_starts;  // Of rounded or windowed bytes: what each sum starts from.
+  const float* lane_scales;
   Index vectors;
   Index first_lane;  // The index that lane 0 goes by.
 
-  const std::byte* rows;  // (row_count, depth)
+  const std::byte* rows;
+  Index row_bytes;
   const std::int32_t* row_terms;
+  const float* row_scales;
   Index row_count;
   Index first_row;
   // The source of rows that pass later: fetched meanwhile, and never read.
@@ -51,6 +82,7 @@ struct Sweep {
 
   MinimaView of_lanes;  // Lowered. Integer keys still lack their lane's term, which is constant.
   MinimaView of_rows;   // Overwritten, if present.
+  KeyTable table;       // It has room for `sweep_rows` more rows.
 };
 
 using SweepFunction = void (*)(const Sweep&);
@@ -59,9 +91,8 @@ struct Sweeper {
   Isa isa;
   Index width;      // Lanes in a vector.
   Form uint8_form;  // bytes or shorts
-  int lane_offset;  // Subtracted from each uint8 in the lanes: x86 multiplies signed by unsigned.
-  bool crosses;     // Whether crossed sweeps of bytes and products exist, and are the faster.
-  SweepFunction (*function)(Form form, bool tracking, bool crossed);
+  int lane_offset;  // Subtracted from each byte in the lanes: x86 multiplies signed by unsigned.
+  SweepFunction (*function)(Isa isa, Form form, Keep keep);
 };
 
 Sweeper sweeper_for(Isa isa);

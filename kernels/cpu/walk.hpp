@@ -3,24 +3,29 @@
 #pragma once
 
 #include "kernels/cpu/box_tree.hpp"
+#include "kernels/cpu/ranking.hpp"
 #include "kernels/cpu/sweep.hpp"
 
 namespace relspace::cpu {
 
-// One direction of one pair of sets.
+// Some queries against one set, which has a row for each place.
 struct TreeSearch {
   const FeatureSets& query_sets;
   const FeatureSets& target_sets;
-  const BoxTree& queries;
   const BoxTree& target;
-  bool tracking;
-  // Overwritten, if present, in the set's own order; but `second` is left alone, so that refine()
-  // doubts nothing. Of float64 only `index` is written: the row that refine() would settle on.
-  MinimaView minima;
+  Index first_query;  // The row of `query_sets` that the ranking starts with.
+  Ranking ranking;
+  // These two let walk_vector() do less.
+  bool tracking = true;  // Whether the ranking's rows are wanted.
+  bool may_underflow = true;
 };
 
-// Searches for one vector of queries, in their tree's order. Returns the work done, as the number
-// of rows that a sweep would pass over that vector in the same time.
-Index walk_vector(Isa isa, const TreeSearch& search, Index vector);
+// Each returns the work done, as the number of rows that a sweep would pass over one vector in the
+// same time.
+
+// Finds the nearest row for one vector of queries, in their tree's order.
+Index walk_vector(Isa isa, const TreeSearch& search, const BoxTree& queries, Index vector);
+// Fills the ranking of one query.
+Index walk_row(Isa isa, const TreeSearch& search, Index query);
 
 }  // namespace relspace::cpu

@@ -5,7 +5,6 @@
 #include <thread>
 
 #include "host/distances/distance_table.hpp"
-#include "kernels/cpu/results.hpp"
 #include "kernels/reference/backend.hpp"
 #include "tests/kernels/nearest_oracle.hpp"
 
@@ -95,20 +94,6 @@ TEST(Distances, CanBeCancelledWithinOnePairOfHugeSets) {
   EXPECT_THROW(distances(huge, huge, {}, {.device = "cpu", .progress = stop_at_second_call}),
                Cancelled);
   EXPECT_THAT(done, ElementsAre(0, 0));
-}
-
-TEST(Distances, CanBeCancelledWhileFloatsAreRefined) {
-  constexpr Index rows = 10'000;
-  const FeatureSets sets = line(std::vector<float>(rows), {0, rows});
-  const cpu::SetRows all{sets, 0, rows};
-  std::vector<std::int32_t> zeros(rows);
-  std::vector<float> values(rows);
-  const auto refine = [&] {
-    cpu::refine({.form = cpu::Form::products, .dot = true, .depth = 1}, Measure::dot, all, all,
-                {zeros.data(), zeros.data(), zeros.data()}, values.data(),
-                [] { throw Cancelled(); });
-  };
-  EXPECT_THROW(refine(), Cancelled);
 }
 
 TEST(Gallery, AnswersAsDistancesDoesForAnyTypeFromManyThreads) {

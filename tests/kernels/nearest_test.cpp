@@ -125,44 +125,6 @@ TEST_P(Nearest, ExtremeBytesAtTheLargestDimension) {
   check_with_and_without_indices(*backend, sets.slice(1, 1), sets.slice(0, 1));
 }
 
-// The tests of crossed sweeps need over a thousand rows, and only this path has such sweeps.
-bool may_cross(const Backend& backend) { return backend.name == "cpu:avx512-vnni"; }
-
-TEST_P(Nearest, BytesWhoseSumsJustFit) {
-  if (!may_cross(*backend)) GTEST_SKIP();
-  Random random(15);
-  for (const Index dimension : {132, 136, 140}) {
-    // Outside the two thirds that are added up, any byte will do.
-    const Index third = (dimension / 4 - 1) / 3 * 4;
-    const auto value = [&](Index row, Index k) {
-      const bool added = k >= dimension - 3 * third && k < dimension - third;
-      return double(random.below(1 + (!added ? 255 : row < 67 ? 55 : 200)));
-    };
-    const auto a = make_sets(Element::uint8, {64, 3, 0, 81, 880}, dimension, value);
-    const auto b = make_sets(Element::uint8, {65, 2, 66 + dimension % 3}, dimension, value);
-    check_with_and_without_indices(*backend, a, b);
-  }
-}
-
-TEST_P(Nearest, OneByteWhoseSumDoesNotFit) {
-  if (!may_cross(*backend)) GTEST_SKIP();
-  Random random(16);
-  // The ends of the thirds, and their neighbours.
-  const Sizes places{11, 12, 51, 52, 91, 92};
-  const auto value = [&](Index size, Index limit, Index first_spoilt_set) {
-    return [&, size, limit, first_spoilt_set](Index row, Index k) {
-      const Index set = row / size - first_spoilt_set;
-      const bool spoilt = row % size == size - 1 && set >= 0 && set < 6 && k == places[set];
-      return double(spoilt ? limit + 1 : limit - random.below(2));
-    };
-  };
-  const Question forward{.backward = 0};
-  check(*backend, make_sets(Element::uint8, Sizes(16, 64), 132, value(64, 127, 5)),
-        make_sets(Element::uint8, {64}, 132, value(64, 128, 1)), forward);
-  check(*backend, make_sets(Element::uint8, Sizes(16, 64), 132, value(64, 127, 16)),
-        make_sets(Element::uint8, Sizes(16, 64), 132, value(64, 128, 5)), {.paired = true});
-}
-
 TEST_P(Nearest, LongFloatRowsKeepTheirPrecision) {
   // Equal terms make the rounding errors of one long sum add up.
   const auto sets = make_sets(Element::float32, {1, 2}, max_dimension,

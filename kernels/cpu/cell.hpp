@@ -1,0 +1,54 @@
+// Searches rows against rows on one thread, through tables of keys that stay in the cache.
+#pragma once
+
+#include "kernels/cpu/layout.hpp"
+#include "kernels/cpu/results.hpp"
+#include "kernels/cpu/selection.hpp"
+
+namespace relspace::cpu {
+
+// A ranking for each of some query rows in each of some target sets.
+struct Rankings {
+  Ranking all;  // (targets, queries)
+  Span queries;
+  Span targets;
+
+  bool wanted() const { return all.scores != nullptr; }
+  Ranking of(Index target, Index query) const {
+    return all.from((target - targets.first) * queries.count + query - queries.first);
+  }
+};
+
+struct Cell {
+  Run a;
+  Run b;
+  Rankings forward;
+  Rankings backward;
+};
+
+class CellSearch {
+ public:
+  CellSearch(const NearestTask& task, const Sweeper& sweeper);
+
+  void search(const Cell& cell) const;
+
+ private:
+  struct Scratch;
+  struct Block;
+
+  // None if every pair is best compared.
+  std::optional<Form> choose_form(const Cell& cell, Index targets) const;
+  Rows query_rows(Span rows, Scratch& scratch) const;
+  void search_chunk(const Cell& cell, const Rows& queries, Span chunk, Scratch& scratch) const;
+  Index select_both_ways(const Cell& cell, const Block& block, Scratch& scratch) const;
+
+  const NearestTask& task_;
+  const CpuSets& a_;
+  const CpuSets& b_;
+  const Sweeper& sweeper_;
+  bool dot_;
+  bool compared_;  // Whether scores are those of compare.hpp.
+  std::uint64_t serial_;
+};
+
+}  // namespace relspace::cpu

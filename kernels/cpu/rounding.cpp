@@ -1,0 +1,272 @@
+#include "kernels/cpu/rounding.hpp"
+
+#include <array>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/cpu/rounding.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+#include "kernels/cpu/vectors-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace relspace::cpu::HWY_NAMESPACE {
+namespace {
+
+constexpr int batch = RoundedRows::batch;
+constexpr int height = 4;                   // Rows in step, which hide the latency of their sums.
+constexpr float longest_square = 0x1p120F;  // Keys of such rows are still finite.
+// A row is this many 16-bit steps long. So no value passes 16 bits, and no product of rows 31.
+constexpr float steps_in_length = 32000;
+// Adding this rounds a float to an integer, which its low bits then hold.
+constexpr float rounder = 0x1.8p23F;
+
+HWY_INLINE float length_of(float square, float error) {
+  return std::sqrt(square * (1 + error) + least_length * least_length);
+}
+
+// Stores the low bits of each lane.
+template <class Part>
+HWY_INLINE void store_low(Ints lanes, Part* to) {
+#if HWY_TARGET == HWY_AVX2
+  // The compiler takes twice as many instructions.
+  const __m256i order =
+      sizeof(Part) == 2 ? _mm256_set1_epi64x(0x0d0c090805040100) : _mm256_set1_epi32(0x0c080400);
+  const __m256i picked = _mm256_shuffle_epi8(__m256i(lanes), order);
+  const __m256i joined = sizeof(Part) == 2
+                             ? _mm256_permute4x64_epi64(picked, 8)
+                             : _mm256_permutevar8x32_epi32(picked, _mm256_set1_epi64x(4LL << 32));
+  std::memcpy(to, &joined, width * sizeof(Part));
+#else
+  store(__builtin_convertvector(lanes, Vector<Part, width>), to);
+#endif
+}
+
+// Rounds a batch of rows of T, each with a step of its own, to the type Part.
+template <class T, class Part, bool dot>
+class Batch {
+ public:
+  Batch(const Centring& centring, const Rows& rows, Index first)
+      : gain_(centring.gain), columns_(rows.columns) {
+    if constexpr (std::is_same_v<T, double>) {
+      centre_ = centring.centre.data();
+    } else {
+      centre_ = centring.float_centre.data();
+    }
+    for (int i = 0; i < batch; ++i) rows_[i] = rows.row<T>(std::min(first + i, rows.count - 1));
+    count_ = std::min<Index>(batch, rows.count - first);
+  }
+
+  HWY_INLINE bool round(Index dimension, int offset, Index first, const RoundedRows& out) {
+    const float error = sum_error(dimension, width);
+    for (int i = 0; i < count_; i += height) measure(i);
+    int too_long = 0;
+    float lengths[batch];
+    float scales[batch];
+    for (int i = 0; i < batch; ++i) {
+      too_long |= int{!(squares_[i] < longest_square)};
+      lengths[i] = length_of(squares_[i], error);
+      scales[i] = bytes ? std::max(peaks_[i], least_length) / 127 : lengths[i] / steps_in_length;
+      inverses_[i] = 1 / scales[i];
+    }
+    if (too_long != 0) return false;
+
+    Part* parts = reinterpret_cast<Part*>(out.words) + first * columns_;
+    for (int i = 0; i < count_; i += height) write(i, offset, parts + i * columns_);
+    // Centring and scaling move a value by under a hundredth of a step. Where words are floats,
+    // their products are rounded too.
+    const float root = std::sqrt(static_cast<float>(dimension));
+    const float short_of = 1 - 2 * (floats ? sum_error(dimension, 1) : error);
+    float errors[batch];
+    float terms[batch];
+    for (int i = 0; i < batch; ++i) {
+      errors[i] = scales[i] * (bytes ? 1.01F * std::sqrt(moves_[i]) + 0.001F * root : 0.52F * root);
+      terms[i] = dot ? 0 : squares_[i] * short_of * scales[i] * scales[i];
+    }
+    std::memcpy(out.terms + first, terms, sizeof terms);
+    std::memcpy(out.scales + first, scales, sizeof scales);
+    std::memcpy(out.errors + first, errors, sizeof errors);
+    std::memcpy(out.lengths + first, lengths, sizeof lengths);
+    return true;
+  }
+
+ private:
+  static constexpr bool bytes = sizeof(Part) == 1;
+  static constexpr bool floats = std::is_same_v<Part, float>;
+
+  HWY_INLINE Floats centred(const T* row, Index k) const {
+    Vector<T, width> values;
+    Vector<T, width> centre{};
+    std::memcpy(&values, row + k, sizeof values);
+    if constexpr (!dot) std::memcpy(&centre, centre_ + k, sizeof centre);
+    values = values * gain_ - centre;
+    return __builtin_convertvector(values, Floats);
+  }
+
+  static HWY_INLINE void combine(Floats (&lanes)[height], auto how, float* to) {
+    combine_lanes(lanes, how);
+    std::memcpy(to, &lanes[0], height * sizeof(float));
+  }
+
+  HWY_INLINE void measure(int first) {
+    Floats squares[height] = {};
+    Floats peaks[height] = {};
+    for (Index k = 0; k < columns_; k += width) {
+      UNROLLED for (int i = 0; i < height; ++i) {
+        const Floats values = centred(rows_[first + i], k);
+        squares[i] = add_square(squares[i], values);
+        if constexpr (bytes) peaks[i] = Greater()(peaks[i], magnitude(values));
+      }
+    }
+    combine(squares, Add(), squares_ + first);
+    if constexpr (bytes) combine(peaks, Greater(), peaks_ + first);
+  }
+
+  HWY_INLINE void write(int first, int offset, Part* to) {
+    const float shift = rounder + static_cast<float>(bytes ? offset : 0);
+    const T* rows[height];
+    float inverses[height];
+    std::copy_n(rows_ + first, height, rows);
+    std::copy_n(inverses_ + first, height, inverses);
+    Floats squares[height] = {};
+    Floats moves[height] = {};
+    const Index columns = columns_;
+    for (Index k = 0; k < columns; k += width) {
+      Floats values[height];
+      UNROLLED for (int i = 0; i < height; ++i) values[i] = centred(rows[i], k);
+      UNROLLED for (int i = 0; i < height; ++i) {
+        const Floats shifted = multiply_add(values[i], inverses[i] - Floats{}, shift - Floats{});
+        const Floats steps = shifted - shift;
+        if constexpr (floats) {
+          store(steps, to + i * columns + k);
+        } else {
+          store_low(Ints(shifted), to + i * columns + k);
+        }
+        if constexpr (!dot) squares[i] = add_square(squares[i], steps);
+        if constexpr (bytes) moves[i] = add_square(moves[i], values[i] * inverses[i] - steps);
+      }
+    }
+    if constexpr (!dot) combine(squares, Add(), squares_ + first);
+    if constexpr (bytes) combine(moves, Add(), moves_ + first);
+  }
+
+  T gain_;
+  const T* centre_;
+  Index columns_;
+  Index count_;
+  const T* rows_[batch];
+  float squares_[batch] = {};  // Of the centred rows, and then of the rounded ones, in steps.
+  float peaks_[batch] = {};
+  float moves_[batch] = {};  // Squared, in steps.
+  float inverses_[batch];
+};
+
+template <class T, class Part, bool dot>
+HWY_NOINLINE bool round_batches(int offset, const Centring& centring, const Rows& rows,
+                                const RoundedRows& out) {
+  for (Index first = 0; first < rows.count; first += batch) {
+    Batch<T, Part, dot> some(centring, rows, first);
+    if (!some.round(rows.sets->dimension, offset, first, out)) return false;
+  }
+  return true;
+}
+
+template <class Part>
+bool round_to(bool dot, int offset, const Centring& centring, const Rows& rows,
+              const RoundedRows& out) {
+  const auto run =
+      rows.doubles()
+          ? (dot ? round_batches<double, Part, true> : round_batches<double, Part, false>)
+          : (dot ? round_batches<float, Part, true> : round_batches<float, Part, false>);
+  return run(offset, centring, rows, out);
+}
+
+// Short rows stay floats, and have no gain.
+void round_to_floats(const Centring& centring, const Rows& rows, const RoundedRows& out) {
+  const FeatureSets& sets = *rows.sets;
+  const Index dimension = sets.dimension;
+  const double* centre = centring.centre.data();
+  std::array<double, differences_up_to> space;
+  for (Index i = 0; i < rows.count; ++i) {
+    const double* row = space.data();
+    if (rows.doubles()) {
+      row = &sets.rows<double>()(rows.first + i, 0);
+    } else {
+      copy_row(sets, rows.first + i, space.data());
+    }
+    float square = 0;
+    for (Index k = 0; k < dimension; ++k) {
+      const auto value = static_cast<float>(row[k] - centre[k]);
+      out.words[i * dimension + k] = std::bit_cast<std::int32_t>(value);
+      square += value * value;
+    }
+    out.lengths[i] = square;
+  }
+  for (Index i = 0; i < rows.count; ++i) {
+    out.lengths[i] = length_of(out.lengths[i], sum_error(dimension, 1));
+    out.errors[i] = 0x1p-23F * out.lengths[i];
+  }
+}
+
+}  // namespace
+
+bool round_any(Form form, bool dot, int offset, const Centring& centring, const Rows& rows,
+               const RoundedRows& out) {
+  if (form == Form::rounded_floats) return round_to_floats(centring, rows, out), true;
+  if constexpr (width > 4 || HWY_ARCH_ARM_A64) {
+    if (form == Form::rounded_bytes)
+      return round_to<std::uint8_t>(dot, offset, centring, rows, out);
+  }
+  using Part = std::conditional_t<multiplies_shorts, std::uint16_t, float>;
+  return round_to<Part>(dot, offset, centring, rows, out);
+}
+
+}  // namespace relspace::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+#include "kernels/cpu/dispatch.hpp"
+
+namespace relspace::cpu {
+
+// The centre is the mean of a few medians of three rows, which an outlier hardly moves.
+Centring::Centring(const FeatureSets& sets, bool dot)
+    : centre(round_up(sets.dimension, 16)), float_centre(centre.size()) {
+  const Index dimension = sets.dimension;
+  const Index triples = std::clamp<Index>(sets.row_count() / 24, 1, 32);
+  std::vector<double> three(3 * dimension);
+  double largest = 0;
+  for (Index triple = 0; triple < triples; ++triple) {
+    for (Index i = 0; i < 3; ++i) {
+      const Index row = (i * triples + triple) * sets.row_count() / (3 * triples);
+      copy_row(sets, row, &three[i * dimension]);
+    }
+#pragma omp simd reduction(max : largest)
+    for (Index k = 0; k < dimension; ++k) {
+      const double a = three[k], b = three[dimension + k], c = three[2 * dimension + k];
+      const double median = std::max(std::min(a, b), std::min(std::max(a, b), c));
+      centre[k] += median;
+      largest = std::max(largest, std::abs(median));
+    }
+  }
+  const bool screened = dot || dimension > differences_up_to;
+  if (screened && largest > 0 && largest < 0x1p-16) {
+    gain = std::ldexp(1.0F, std::min(-std::ilogb(largest), 100));
+  }
+  double square = 0;
+  for (Index k = 0; k < dimension; ++k) {
+    centre[k] *= dot ? 0 : gain / static_cast<double>(triples);
+    float_centre[k] = static_cast<float>(centre[k]);
+    if (sets.element != Element::float64) centre[k] = float_centre[k];
+    square += (centre[k] - float_centre[k]) * (centre[k] - float_centre[k]);
+  }
+  if (screened) mismatch = static_cast<float>(1.01 * std::sqrt(square));
+}
+
+bool round_rows(Isa isa, Form form, bool dot, int offset, const Centring& centring,
+                const Rows& rows, const RoundedRows& rounded) {
+  return RELSPACE_FOR_ISA(isa, round_any)(form, dot, offset, centring, rows, rounded);
+}
+
+}  // namespace relspace::cpu
+#endif

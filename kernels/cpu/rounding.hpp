@@ -1,0 +1,47 @@
+// Rounds floats to the words of a screen. The screen's keys are those of the rounded rows, and each
+// row notes how far rounding moved it. So they prove that most rows cannot win, and have no part in
+// any result.
+#pragma once
+
+#include "kernels/cpu/float_rows.hpp"
+#include "kernels/cpu/sweep.hpp"
+
+namespace relspace::cpu {
+
+// Before it is rounded, a row x becomes gain * x - centre. The centre keeps an offset from using up
+// the bits. The gain, a power of two, keeps the squares of tiny values from underflowing.
+struct Centring {
+  float gain = 1;
+  std::vector<double> centre;  // In whole vectors. Zero for dot products, which it would change.
+  std::vector<float> float_centre;  // For all types but float64.
+  float mismatch = 0;               // At least the distance between the two.
+
+  Centring() = default;
+  Centring(const FeatureSets& sets, bool dot);
+};
+
+// The relative error, at worst, of a sum along a row in `width` lanes and the few steps after it.
+constexpr float sum_error(Index dimension, Index width) {
+  return static_cast<float>(dimension / width + 48) * 0x1p-24F;
+}
+
+// No length is less. It stands for all that may underflow.
+inline constexpr float least_length = 0x1p-40F;
+
+// Each has room for whole batches of rows.
+struct RoundedRows {
+  static constexpr Index batch = 16;
+
+  std::int32_t* words;
+  std::int32_t* terms;  // The bits of floats: a little less than a rounded row's squared length.
+  float* scales;        // What 1 in a word stands for.
+  float* errors;        // At least how far the row moved.
+  float* lengths;       // At least the centred row's length.
+};
+
+// Of rows that are widened, but for `rounded_floats`. `offset` is added to bytes. Returns false if
+// the gain makes a row too long to square.
+bool round_rows(Isa isa, Form form, bool dot, int offset, const Centring& centring,
+                const Rows& rows, const RoundedRows& rounded);
+
+}  // namespace relspace::cpu
