@@ -9,16 +9,14 @@ summary: how often 8 images out of a mix of three kinds show all three.
 import argparse
 import csv
 import io
-import json
 import os
-import resource
-import subprocess
 import sys
 import tempfile
 from collections import Counter
 from pathlib import Path
 
 import numpy as np
+from harness import ONE_THREAD, run
 
 TOP = Path(__file__).resolve().parent.parent
 PRINTED = {
@@ -35,23 +33,16 @@ MIX = {"watch": 40, "Leopards": 12, "ketch": 8}
 DRAWS = 20
 
 
-def run(*words: object, env: dict[str, str] | None = None) -> tuple[str, float]:
-    """Standard output and CPU seconds."""
-    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-    output = subprocess.check_output(list(map(str, words)), text=True, env=env)
-    return output, sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
-
-
 def table(args: argparse.Namespace, _: Path) -> None:
     columns = {"printed": [*PRINTED.values(), np.mean(list(PRINTED.values()))]}
     seconds = {}
     for preset in ("paper", "default"):
-        output, seconds[preset] = run(
+        done = run(
             *(args.command, "evaluate", args.data, "--method", "boosted", "--json"),
             *("--train-per-class", 60, "--test-per-class", 40, "--runs", 10),
             *("--classes", ",".join(PRINTED), "--preset", preset, "--seed", args.seed),
         )
-        result = json.loads(output)
+        result, seconds[preset] = done.json(), done.seconds
         recalls = [result["per_class"][name]["recall"] for name in PRINTED]
         columns[preset] = [100 * share for share in [*recalls, result["accuracy"]]]
     print(f"{'':18}" + "".join(f"{title:>9}" for title in columns))
@@ -60,10 +51,12 @@ def table(args: argparse.Namespace, _: Path) -> None:
     print(f"{'CPU seconds':27}" + "".join(f"{value:9.1f}" for value in seconds.values()))
 
     if args.reference:
-        # One thread, so that no time is spent spinning; and OpenBLAS picks its own kernel.
-        env = {key: value for key, value in os.environ.items() if not key.startswith("OPENBLAS_")}
-        env |= {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
-        output, theirs = run(sys.executable, args.reference, args.data, env=env)
+        # Without these, OpenBLAS picks its best kernel.
+        for name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
+            os.environ.pop(name, None)
+        output, theirs, _wall, _peak = run(
+            sys.executable, args.reference, args.data, env=ONE_THREAD
+        )
         print(f"{'times as fast':27}" + "".join(f"{theirs / s:9.1f}" for s in seconds.values()))
         print(f"\n{args.reference.name}, in {theirs:.0f} CPU seconds:\n{output}", end="")
 
@@ -77,14 +70,14 @@ def model(args: argparse.Namespace, scratch: Path) -> None:
             folder.mkdir(parents=True, exist_ok=True)
             (folder / files[i].name).symlink_to(files[i])
     saved, test = scratch / "model", scratch / "test"
-    output, training = run(
+    output, training, *_ = run(
         args.command, "train", scratch / "train", "--method", "boosted", "-o", saved
     )
     print(output, end="")
-    output, predicting = run(args.command, "predict", saved, test)
+    output, predicting, *_ = run(args.command, "predict", saved, test)
     rows = list(csv.DictReader(io.StringIO(output)))
     counts = Counter((Path(row["name"]).parent.name, row["label"]) for row in rows)
-    result = json.loads(run(args.command, "evaluate", test, "--model", saved, "--json")[0])
+    result = run(args.command, "evaluate", test, "--model", saved, "--json").json()
     confusion = [
         [counts[truth, label] for label in result["classes"]] for truth in result["classes"]
     ]
@@ -110,7 +103,7 @@ def summary(args: argparse.Namespace, scratch: Path) -> None:
         drawn = random.permutation(np.concatenate(parts))
         offsets = np.cumsum([0, *(len(sets[i]) for i in drawn)])
         np.savez(mixed, descriptors=np.concatenate([sets[i] for i in drawn]), offsets=offsets)
-        chosen = [int(name) for name in run(args.command, "summarize", mixed)[0].split()]
+        chosen = [int(name) for name in run(args.command, "summarize", mixed).output.split()]
         covered += set(labels[drawn[chosen]]) == set(MIX)
     print(f"The summary showed all three kinds in {covered} of {DRAWS} draws.")
 

@@ -2,10 +2,10 @@
 """The peak resident memory of the contextual method on one image of 20,000 points."""
 
 import argparse
-import os
-import subprocess
 import tempfile
 from pathlib import Path
+
+from harness import run
 
 TOP = Path(__file__).resolve().parent.parent
 # On the usual grid, an image of this area has a little over 20,000 points.
@@ -19,13 +19,10 @@ def main() -> None:
     arguments = parser.parse_args()
 
     def measure(name: str, *words: str | Path) -> None:
-        with subprocess.Popen([arguments.command, *words, "--device", "cpu"]) as process:
-            _, status, usage = os.wait4(process.pid, 0)
-        if status != 0:
-            parser.exit(1)
-        seconds = usage.ru_utime + usage.ru_stime
-        megabytes = usage.ru_maxrss * 1024 / 1e6
-        print(f"  {name}: {megabytes:.0f} MB, {seconds:.2f} CPU seconds", flush=True)
+        done = run(arguments.command, *words, "--device", "cpu")
+        print(
+            f"  {name}: {done.peak_mebibytes:.0f} MiB, {done.seconds:.2f} CPU seconds", flush=True
+        )
 
     with tempfile.TemporaryDirectory() as scratch:
         features, kernel = Path(scratch, "features.npz"), Path(scratch, "kernel.npy")

@@ -11,14 +11,12 @@ import csv
 import importlib
 import os
 import re
-import resource
-import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Sequence
 from pathlib import Path
 
+import harness
 import numpy as np
 from kernel_svm import svm_scores
 from numpy.typing import NDArray
@@ -118,10 +116,7 @@ class Experiment:
 
     def run(self, *words: str | Path) -> float:
         """Returns the command's CPU seconds."""
-        before = resource.getrusage(resource.RUSAGE_CHILDREN)
-        subprocess.run([self.command, *words, *self.options], check=True, stdout=subprocess.DEVNULL)
-        after = resource.getrusage(resource.RUSAGE_CHILDREN)
-        return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+        return harness.run(self.command, *words, *self.options).seconds
 
     def extract(self, kind: str) -> Path:
         """Keeps the features in a file, from which later kernels start."""
@@ -204,11 +199,11 @@ def compare_speed(experiment: Experiment, folder: Path) -> None:
             rows = np.split(arrays["descriptors"], cuts)
         sets = list(zip(np.split(positions, cuts), rows, strict=True))
         with threadpool_limits(1):
-            start = time.process_time()
+            start = harness.cpu_seconds()
             reference.kernel(
                 sets, np.arange(len(experiment.vocabulary)), reference.METHODS[name], 0
             )
-            theirs = time.process_time() - start
+            theirs = harness.cpu_seconds() - start
         ours = experiment.write_kernel(kind, settings)
         print_row(name, [theirs, ours, theirs / ours])
 

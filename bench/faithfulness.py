@@ -10,13 +10,12 @@ Pillow.
 
 import argparse
 import csv
-import json
-import subprocess
 import tempfile
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from harness import run
 from numpy.typing import NDArray
 from PIL import Image
 
@@ -54,11 +53,11 @@ def measure(options: argparse.Namespace, scratch: Path) -> None:
 
     model = scratch / "model"
     training_call = ["train", scratch / "training.csv", "-o", model, "--method", options.method]
-    subprocess.check_output([options.command, *map(str, training_call)])
+    run(options.command, *training_call)
 
     def explain(files: list[Path]) -> list[dict[str, Any]]:
         call = ["explain", model, *files, "-o", scratch / "page.html", "--json"]
-        return list(json.loads(subprocess.check_output([options.command, *map(str, call)])))
+        return list(run(options.command, *call).json())
 
     originals = explain(images)
     covered = []

@@ -9,40 +9,22 @@ Options that this script does not know go to relspace. Times are CPU time, summe
 
 import argparse
 import csv
-import json
-import os
-import subprocess
 import tempfile
 from pathlib import Path
-from typing import Any, NamedTuple
 
-
-class Result(NamedTuple):
-    output: Any
-    seconds: float
-    peak_megabytes: float
-
-
-def run(*words: object) -> Result:
-    with subprocess.Popen([*map(str, words), "--json"], stdout=subprocess.PIPE) as process:
-        assert process.stdout
-        output = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-    if status != 0:
-        raise SystemExit("relspace failed")
-    return Result(json.loads(output), usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1000)
+from harness import run
 
 
 def measure_accuracy(options: argparse.Namespace, flags: list[str]) -> None:
     protocol = ["--train-per-class", options.train_per_class, "--runs", options.runs]
     if options.test_per_class:
         protocol += ["--test-per-class", options.test_per_class]
-    result = run(options.command, "evaluate", options.data, *protocol, *flags)
-    figures = result.output
+    result = run(options.command, "evaluate", options.data, *protocol, *flags, "--json")
+    figures = result.json()
     runs = ", ".join(f"{100 * accuracy:.1f}" for accuracy in figures["runs"])
     print(f"Mean per-class recall: {100 * figures['accuracy']:.1f} ({runs})")
     print(f"Expected calibration error: {figures.get('calibration_error')}")
-    print(f"{result.seconds:.0f} CPU-seconds, {result.peak_megabytes:.0f} MB at most")
+    print(f"{result.seconds:.0f} CPU-seconds, {result.peak_mebibytes:.0f} MiB at most")
 
 
 def measure_costs(options: argparse.Namespace, flags: list[str], scratch: Path) -> None:
@@ -52,10 +34,10 @@ def measure_costs(options: argparse.Namespace, flags: list[str], scratch: Path) 
     table, model = scratch / "training.csv", scratch / "model"
     with table.open("w", newline="") as rows:
         csv.writer(rows).writerows([("path", "label"), *((f, f.parent.name) for f in training)])
-    trained = run(options.command, "train", table, "-o", model, *flags)
+    trained = run(options.command, "train", table, "-o", model, *flags, "--json")
     print(f"Training on {len(training)} images: {trained.seconds:.0f} CPU-seconds,", end=" ")
-    print(f"{trained.peak_megabytes:.0f} MB at most")
-    print(f"Held-out accuracy: {trained.output['held_out_accuracy']}")
+    print(f"{trained.peak_mebibytes:.0f} MiB at most")
+    print(f"Held-out accuracy: {trained.json()['held_out_accuracy']}")
     print(f"Model: {model.stat().st_size / 1e6:.1f} MB")
     many = run(options.command, "predict", model, *others)
     print(f"A label among {len(others)}: {many.seconds / len(others):.3f} CPU-seconds")

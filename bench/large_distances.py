@@ -4,13 +4,12 @@ python bench/large_distances.py [--command build/release/bin/relspace] [--photos
 """
 
 import argparse
-import json
-import subprocess
 import tempfile
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from harness import run
 from numpy.typing import NDArray
 
 RANDOM = np.random.default_rng(0)
@@ -25,14 +24,12 @@ class Bench:
         return name
 
     def run(self, title: str, *words: str) -> dict[str, float]:
-        # GNU time: a child of this process would count this process's memory as its own.
-        timed = ["time", "--format", "%U %S %M", str(self.command)]
-        call = [*timed, "distances", *words, "-o", "out.npy", "--json"]
-        done = subprocess.run(call, cwd=self.folder, check=True, capture_output=True, text=True)
-        user, system, kilobytes = map(float, done.stderr.splitlines()[-1].split())
+        done = run(self.command, "distances", *words, "-o", "out.npy", "--json", cwd=self.folder)
         size = (self.folder / "out.npy").stat().st_size
-        print(f"{title}: {user + system:.2f} CPU s, {kilobytes / 1024:.0f} MiB, {size:,} bytes out")
-        return dict(json.loads(done.stdout))
+        print(
+            f"{title}: {done.seconds:.2f} CPU s, {done.peak_mebibytes:.0f} MiB, {size:,} bytes out"
+        )
+        return dict(done.json())
 
 
 def floats(rows: int, dimension: int) -> NDArray[np.float32]:
@@ -82,7 +79,7 @@ def main() -> None:
         if arguments.photos:
             file = bench.folder / "sift.npz"
             words = ["extract", str(arguments.photos), "--features", "sift", "-o", str(file)]
-            subprocess.run([bench.command, *words], check=True, capture_output=True)
+            run(bench.command, *words)
             sift = np.load(file)["descriptors"][:16_000].astype(np.float32)
             quantising(bench, "Unit-length SIFT", sift / np.linalg.norm(sift, axis=1)[:, None])
 

@@ -2,29 +2,23 @@
 
 import argparse
 import os
-import subprocess
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
+from harness import run
 from PIL import Image
 
 
 def measure(title: str, *words: str | Path) -> float:
     """Runs a command, prints its costs and returns its CPU seconds."""
-    start = time.monotonic()
-    process = subprocess.Popen(words, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status != 0:
-        raise SystemExit(f"{title} failed")
-    seconds = usage.ru_utime + usage.ru_stime
+    done = run(*words)
     print(
-        f"{title}: peak {usage.ru_maxrss / 1024:.0f} MiB, {seconds:.1f} s of CPU,"
-        f" {time.monotonic() - start:.1f} s in all",
+        f"{title}: peak {done.peak_mebibytes:.0f} MiB, {done.seconds:.1f} s of CPU,"
+        f" {done.wall_seconds:.1f} s in all",
         flush=True,
     )
-    return seconds
+    return done.seconds
 
 
 def cut(photos: list[Path], count: int, folder: Path) -> None:

@@ -13,7 +13,6 @@ It fails if the two devices' labels disagree, but not if a target is missed.
 
 import argparse
 import sys
-import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,6 +20,7 @@ from typing import Any
 
 import numpy as np
 import relspace
+from harness import best_seconds
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFilter
 from relspace import _core  # Unlike Classifier, it needs no scikit-learn.
@@ -100,13 +100,15 @@ class Race:
         labels_of: Callable[[Any], Any] = np.asarray,
     ) -> tuple[float, Any]:
         """Prints a row. Returns the GPU's best time and the CPU's result."""
-        seconds, results = [np.inf, np.inf], [None, None]
-        for _ in range(self.rounds):  # The first round also opens the GPU.
-            for side, device in enumerate(self.devices):
-                with execution(device) as run:
-                    start = time.perf_counter()
-                    results[side] = work(run)
-                    seconds[side] = min(seconds[side], time.perf_counter() - start)
+        results = [None, None]
+
+        def on(side: int) -> None:
+            with execution(self.devices[side]) as run:
+                results[side] = work(run)
+
+        # The first round also opens the GPU.
+        best = best_seconds({"GPU": lambda: on(0), "CPU": lambda: on(1)}, self.rounds, wall=True)
+        seconds = list(best.values())
         agreement = np.mean(np.equal(*map(labels_of, results)))
         ratio, agrees = seconds[1] / seconds[0], agreement >= LEAST_AGREEMENT[name]
         self.failed |= not agrees

@@ -4,13 +4,14 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
+import relspace
 import torch
+from harness import best_seconds
+from relspace import kernels
 from torch import Tensor
 
 from .gpu_peers import PEERS, Run, Sets, Task
-from .native import Packed
-from .timing import Workload, best_seconds
-from .workloads import Setting
+from .workload import Setting, Workload
 
 
 def use(device: str) -> None:
@@ -67,55 +68,55 @@ def nearest(
         return Sets(rows.to(getattr(torch, dtype)), sizes)
 
     task = Task(draw(a), draw(b), kind == "both", kind == "dot")
-    packed = [Packed(setting.native, sets.rows, sets.sizes) for sets in (task.a, task.b)]
-    tables = [normal(len(a), len(b)), normal(len(b), len(a))][: 1 + task.both]
+    x, y = (relspace.Ragged(s.rows, np.cumsum([0, *s.sizes])) for s in (task.a, task.b))
+    lengths = torch.tensor(a, device="cuda")[:, None]
 
     def ours() -> list[Tensor]:
-        backward = tables[1] if task.both else None
-        addresses = (sets.address for sets in packed)
-        setting.native("mean_nearest", *addresses, task.dot, tables[0], backward)
-        return tables
+        return [
+            relspace.distances(x, y, "maxsim" if task.dot else "chamfer" if task.both else "mean")
+        ]
+
+    def reduced(peer: Run) -> Run:
+        """A peer gives the mean in each direction, or nothing."""
+
+        def run() -> list[Tensor]:
+            means = peer()
+            if means and task.both:
+                return [means[0] + means[1].T]
+            return [mean * lengths if task.dot else mean for mean in means]
+
+        return finished(run)
 
     peers = {name: peer(task) for name, peer in PEERS.items() if setting.wants(name)}
-    runs = {"relspace": ours, **{name: finished(run) for name, run in peers.items() if run}}
+    runs = {"relspace": ours, **{name: reduced(run) for name, run in peers.items() if run}}
     ceiling = "float32 in parts" if dtype == "float32" and dimension > 16 else dtype
     return Workload(sum(a) * sum(b) * dimension, ceiling, runs, task.b.rows.nbytes)
 
 
-def beside_pytorch(work: float, ours: Callable[[], object], out: Tensor, theirs: Run) -> Workload:
-    def run() -> list[Tensor]:
-        ours()
-        return [out]
-
-    return Workload(work, "float32", {"relspace": run, "PyTorch": finished(theirs)})
-
-
-def products(setting: Setting) -> Workload:
-    a, b, c = normal(4000, 4096), normal(4096, 4000), normal(4000, 4000)
-    ours = partial(setting.native, "multiply", a, b, c)
-    return beside_pytorch(c.numel() * 4096, ours, c, lambda: [a @ b])
+def beside_pytorch(work: float, ours: Callable[[], Tensor], theirs: Run) -> Workload:
+    return Workload(work, "float32", {"relspace": lambda: [ours()], "PyTorch": finished(theirs)})
 
 
 def gibbs(setting: Setting) -> Workload:
-    points, prototypes, out = normal(500_000, 128), normal(200, 128), normal(500_000, 200)
-    ours = partial(setting.native, "gibbs", points, prototypes, out)
+    points, prototypes = normal(500_000, 128), normal(200, 128)
+    ours = partial(kernels.gibbs_distributions, points, prototypes, 1)
     return beside_pytorch(
-        out.numel() * 128, ours, out, lambda: [(-torch.cdist(points, prototypes)).softmax(1)]
+        points.numel() * 200, ours, lambda: [(-torch.cdist(points, prototypes)).softmax(1)]
     )
 
 
 def context(setting: Setting) -> Workload:
     sets, size, width = 200, 1000, 200
     values, positions = normal(sets * size, width).abs(), normal(sets * size, 2)
-    offsets, centres, out = np.arange(sets + 1) * size, np.arange(sets * size), values.clone()
+    offsets = np.arange(sets + 1) * size
 
     def theirs() -> list[Tensor]:
         x, y = positions.view(sets, size, 1, 2).unbind(3)
         weights = torch.hypot(x - x.mT, y - y.mT).neg_().exp_()
         return [(weights @ values.view(sets, size, width)).flatten(0, 1)]
 
-    ours = partial(setting.native, "context_sums", values, positions, offsets, centres, out)
-    return beside_pytorch(sets * size * size * width, ours, out, theirs)
+    ours = partial(kernels.context_sums, values, positions, offsets, alpha=1)
+    return beside_pytorch(sets * size * size * width, ours, theirs)
 
 
 def pyramid_bins(setting: Setting) -> Workload:
@@ -123,7 +124,7 @@ def pyramid_bins(setting: Setting) -> Workload:
     sets, size, nodes = 200, 1000, 1111
     points, centres = (8 * normal(sets * size, 200)).round(), (8 * normal(nodes, 200)).round()
     children = np.minimum(1 + 10 * np.arange(nodes + 1), nodes).astype("i4")
-    offsets, out = np.arange(sets + 1) * size, normal(sets, nodes).int()
+    offsets = np.arange(sets + 1) * size
     first_bin = torch.arange(len(points), device="cuda") // size * nodes
     branches = torch.arange(1, 11, device="cuda")
 
@@ -134,23 +135,23 @@ def pyramid_bins(setting: Setting) -> Workload:
             below = 10 * path[-1][:, None] + branches
             path.append(below[:, 0] + scores.gather(1, below).argmin(1))
         bins = (torch.stack(path) + first_bin).flatten()
-        return [bins.bincount(minlength=out.numel()).view_as(out)]
+        return [bins.bincount(minlength=sets * nodes).view(sets, nodes)]
 
-    ours = partial(setting.native, "bin", points, offsets, centres, children, out)
-    return beside_pytorch(points.numel() * 30, ours, out, theirs)
+    ours = partial(kernels.pyramid_histograms, points, offsets, centres, children)
+    return beside_pytorch(points.numel() * 30, ours, theirs)
 
 
 def pyramid_match(setting: Setting) -> Workload:
     counts, gains = torch.poisson(torch.ones(3000, 1111, device="cuda")).int(), np.arange(1111)
-    weighted, out = counts * torch.from_numpy(gains).cuda().float(), normal(3000, 3000)
+    weighted = counts * torch.from_numpy(gains).cuda().float()
 
     def theirs() -> list[Tensor]:  # min(x, y) = (x + y - |x - y|) / 2
         own = weighted.sum(1)
         matched = (own[:, None] + own - torch.cdist(weighted, weighted, p=1)) / 2
         return [matched / torch.outer(own, own).sqrt()]
 
-    ours = partial(setting.native, "intersect", counts, counts.clone(), gains.astype("i4"), out)
-    return beside_pytorch(out.numel() * 1111, ours, out, theirs)
+    ours = partial(kernels.histogram_intersection, counts, counts.clone(), gains)
+    return beside_pytorch(counts.numel() * len(counts), ours, theirs)
 
 
 SIFT = np.random.default_rng(0).integers(100, 3001, (2, 100)).tolist()
@@ -172,7 +173,6 @@ WORKLOADS: dict[str, Callable[[Setting], Workload]] = {
         for name, (a, b, dimension, kind) in SHAPES.items()
         if dtype == "float32" or (dimension > 3 and (dtype == "float16" or kind != "dot"))
     },
-    "products": products,
     "gibbs": gibbs,
     "context": context,
     "pyramid-bins": pyramid_bins,

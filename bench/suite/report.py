@@ -1,65 +1,53 @@
-"""Results as a table and a plot."""
+"""Results as tables."""
 
 from dataclasses import dataclass
-from pathlib import Path
+
+OWN = ("relspace", "C++", "Command")
 
 
 @dataclass
 class Result:
     workload: str
+    device: str
     threads: int
     operations: float
     seconds: dict[str, float]  # By contender.
     errors: dict[str, float]  # The largest difference from relspace, over the largest value.
     share: float | None  # Of the ceiling.
 
-    def ratio(self, peer: str) -> float:
-        return self.seconds[peer] / self.seconds["relspace"]
+    def ratio(self, contender: str) -> float:
+        return self.seconds[contender] / self.seconds["relspace"]
+
+    def best_peer(self) -> str | None:
+        peers = [name for name in self.seconds if name not in OWN]
+        return min(peers, key=self.ratio, default=None)
 
 
-def peers_of(results: list[Result]) -> list[str]:
-    return list(dict.fromkeys(peer for result in results for peer in result.seconds))[1:]
-
-
-def table(results: list[Result]) -> str:
-    """Markdown. A peer's cell is its time over relspace's."""
-    peers = peers_of(results)
-    alone = {r.workload: r.seconds["relspace"] for r in results if r.threads == 1}
-    rows = [["Workload", "Threads", "ms", "TOP/s", "Of ceiling", "Of one thread", *peers]]
-    rows.append(["---"] * len(rows[0]))
-    for r in results:
-        seconds = r.seconds["relspace"]
-        scales = r.threads > 1 and r.workload in alone
-        rows.append(
-            [
-                r.workload,
-                str(r.threads),
-                f"{1000 * seconds:.2f}",
-                f"{r.operations / seconds / 1e12:.4g}",
-            ]
-            + [f"{r.share:.0%}" if r.share else ""]
-            + [f"{alone[r.workload] / seconds:.2f} ×" if scales else ""]
-            + [f"{r.ratio(peer):.2f} ×" if peer in r.seconds else "" for peer in peers]
-        )
+def markdown(head: list[str], body: list[list[str]]) -> str:
+    rows = [head, ["---"] * len(head), *body]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return "\n".join("| " + " | ".join(map(str.ljust, row, widths)) + " |" for row in rows)
 
 
-def plot(results: list[Result], title: str, path: Path) -> None:
-    from matplotlib.figure import Figure
-    from matplotlib.ticker import FormatStrFormatter
+def details(results: list[Result]) -> str:
+    """A contender's cell is its time over that of relspace in Python."""
+    others = list(dict.fromkeys(name for result in results for name in result.seconds))[1:]
+    body = [
+        [r.workload, r.device, str(r.threads), f"{1000 * r.seconds['relspace']:.4g}"]
+        + [f"{r.operations / r.seconds['relspace'] / 1e12:.3g}" if r.operations else ""]
+        + [f"{r.share:.0%}" if r.share else ""]
+        + [f"{r.ratio(name):.2f}" if name in r.seconds else "" for name in others]
+        for r in results
+    ]
+    return markdown(["Workload", "Device", "Threads", "ms", "TOP/s", "Of ceiling", *others], body)
 
-    figure = Figure(figsize=(8, 1.5 + 0.3 * len(results)), layout="constrained")
-    axes = figure.subplots()
-    for peer, marker in zip(peers_of(results), "os^DvP", strict=False):
-        places = [i for i, result in enumerate(results) if peer in result.seconds]
-        axes.plot([results[i].ratio(peer) for i in places], places, marker, label=peer)
-    axes.axvline(1, color="black")
-    axes.set_xscale("log", base=2)
-    axes.xaxis.set_major_formatter(FormatStrFormatter("%g"))
-    axes.set_yticks(range(len(results)), [result.workload for result in results])
-    axes.invert_yaxis()
-    axes.grid(alpha=0.3)
-    axes.set(xlabel="The peer's time over relspace's", title=title)
-    figure.legend(loc="outside lower center", ncols=3)
-    figure.savefig(path)
+
+def summary(results: list[Result]) -> str:
+    """For each device and number of threads, the best peer's time over relspace's."""
+    cells: dict[str, dict[str, str]] = {}
+    for r in results:
+        cell = f"{r.ratio(peer):.2f} ({peer})" if (peer := r.best_peer()) else ""
+        cells.setdefault(r.workload, {})[f"{r.device}, {r.threads} thread(s)"] = cell
+    columns = list(dict.fromkeys(column for row in cells.values() for column in row))
+    body = [[name, *(row.get(column, "") for column in columns)] for name, row in cells.items()]
+    return markdown(["Workload", *columns], body)
