@@ -22,9 +22,9 @@ FeatureSets sample_sets(Element element, Index dimension, std::vector<Index> off
                         Random& random) {
   std::vector<std::byte> bytes(offsets.back() * dimension * size_of(element));
   for (Index at = 0; at < std::ssize(bytes); at += size_of(element)) {
-    const auto value = static_cast<float>(1 + random.below(element == Element::uint8 ? 255 : 30));
+    const auto value = static_cast<float>(1 + random.below(is_integer(element) ? 255 : 30));
     auto bits = std::bit_cast<std::uint32_t>(value);
-    if (element == Element::uint8) bits = static_cast<std::uint32_t>(value);
+    if (is_integer(element)) bits = static_cast<std::uint32_t>(value);
     if (element == Element::float16) bits = (bits >> 13) - ((127 - 15) << 10);
     if (element == Element::bfloat16) bits >>= 16;
     std::memcpy(&bytes[at], &bits, std::min<size_t>(size_of(element), sizeof bits));
@@ -32,20 +32,85 @@ FeatureSets sample_sets(Element element, Index dimension, std::vector<Index> off
   return {element, dimension, std::move(bytes), std::move(offsets)};
 }
 
-auto solve(const Backend& backend, const FeatureSets& a, const FeatureSets& b, bool with_indices) {
+// Sets of 5 and `rows - 5` rows, against sets of `other_rows - 3` and 3, or against one large set.
+struct NearestProblem {
+  Element element;
+  Index dimension = long_rows;
+  Index rows = 70;
+  Index other_rows = rows + 8;
+  Measure measure = Measure::squared_distance;
+  bool with_indices = true;
+  Index neighbors = 1;
+};
+
+constexpr Index cloud_rows = 2100;  // Enough for a tree.
+
+// Each type, measure, length and count of rows that has a kernel of its own.
+constexpr NearestProblem nearest_problems[]{
+    {Element::uint8},
+    {.element = Element::uint8, .with_indices = false},
+    {Element::uint8, 8 * long_rows, 10},
+    {.element = Element::uint8, .dimension = 40, .rows = 10, .measure = Measure::hamming},
+    {.element = Element::uint8,
+     .dimension = 32,
+     .rows = 8,
+     .other_rows = 70,
+     .measure = Measure::hamming,
+     .neighbors = 2},
+    {.element = Element::int8,
+     .rows = 8,
+     .other_rows = 70,
+     .measure = Measure::dot,
+     .neighbors = 3},
+    {Element::float16},
+    {Element::bfloat16},
+    {.element = Element::float16, .rows = 20, .measure = Measure::dot, .with_indices = false},
+    {.element = Element::bfloat16, .rows = 8, .other_rows = 70, .neighbors = 3},
+    {Element::float32},
+    {Element::float32, 20, 130},
+    {Element::float32, short_rows},
+    {.element = Element::float32,
+     .dimension = short_rows,
+     .rows = 8,
+     .other_rows = cloud_rows,
+     .neighbors = 4}};
+
+// The values, the indices, and the sums of the other direction.
+auto solve(const Backend& backend, const FeatureSets& a, const FeatureSets& b,
+           const NearestProblem& problem) {
   const auto packed_a = backend.nearest->pack(a);
   const auto packed_b = backend.nearest->pack(b);
-  Matrix<float> forward(a.row_count(), b.size());
-  Matrix<float> backward(b.size(), a.size());
-  Matrix<std::int32_t> indices(a.row_count(), b.size());
+  Matrix<float> values(a.row_count(), b.size() * problem.neighbors);
+  Matrix<std::int32_t> indices(values.rows, values.columns);
+  Matrix<float> sums(b.size(), a.size());
   NearestTask task{.a = {packed_a.get()},
                    .b = {packed_b.get()},
-                   .measure = Measure::squared_distance,
-                   .forward = {.values = forward},
-                   .backward = {.folded = backward, .fold = Fold::sum}};
-  if (with_indices) task.forward.indices = indices;
+                   .measure = problem.measure,
+                   .forward = {.values = values},
+                   .neighbors = problem.neighbors};
+  if (problem.with_indices) task.forward.indices = indices;
+  if (problem.neighbors == 1) task.backward = {.folded = sums, .fold = Fold::sum};
   backend.nearest->nearest(task);
-  return std::tuple(forward, backward, indices);
+  return std::tuple(values, indices, sums.values);
+}
+
+bool close(float found, float right) { return std::abs(found - right) <= 1e-4F * right; }
+
+bool solves(const Backend& backend, const Backend& reference, const NearestProblem& problem) {
+  Random random(1);
+  const Index others = problem.other_rows;
+  const FeatureSets a =
+      sample_sets(problem.element, problem.dimension, {0, 5, problem.rows}, random);
+  const FeatureSets b =
+      sample_sets(problem.element, problem.dimension,
+                  others == cloud_rows ? std::vector<Index>{0, others}
+                                       : std::vector<Index>{0, others - 3, others},
+                  random);
+  const auto [values, indices, sums] = solve(backend, a, b, problem);
+  const auto [right_values, right_indices, right_sums] = solve(reference, a, b, problem);
+  return values == right_values && indices == right_indices &&
+         (is_integer(problem.element) ? sums == right_sums
+                                      : std::ranges::equal(sums, right_sums, close));
 }
 
 // The results of the context and pyramid kernels, end to end. Whole numbers leave no choice to
@@ -81,28 +146,12 @@ std::vector<float> solve_others(const Backend& backend, bool with_pyramid) {
 
 void test_set_kernels(const Backend& backend) {
   const auto reference = reference::make_backend();
-  Random random(1);
-  const auto finds_nearest = [&](Element element, Index dimension, Index rows = 70,
-                                 bool with_indices = true) {
-    const FeatureSets a = sample_sets(element, dimension, {0, 5, rows}, random);
-    const FeatureSets b = sample_sets(element, dimension, {0, rows + 5, rows + 8}, random);
-    return solve(backend, a, b, with_indices) == solve(*reference, a, b, with_indices);
-  };
-  const auto close = [](float found, float right) {
-    return std::abs(found - right) <= 1e-4F * right;
-  };
+  for (const NearestProblem& problem : nearest_problems) {
+    require(solves(backend, *reference, problem), wrong_answer);
+  }
   const bool with_pyramid = backend.pyramid != nullptr;
-  // Each type, and each length and count of rows that has a kernel of its own.
-  require(finds_nearest(Element::uint8, long_rows) &&
-              finds_nearest(Element::uint8, long_rows, 70, false) &&
-              finds_nearest(Element::uint8, 8 * long_rows, 10) &&
-              finds_nearest(Element::float16, long_rows) &&
-              finds_nearest(Element::bfloat16, long_rows) &&
-              finds_nearest(Element::float32, long_rows) &&
-              finds_nearest(Element::float32, 20, 130) &&
-              finds_nearest(Element::float32, short_rows) &&
-              std::ranges::equal(solve_others(backend, with_pyramid),
-                                 solve_others(*reference, with_pyramid), close),
+  require(std::ranges::equal(solve_others(backend, with_pyramid),
+                             solve_others(*reference, with_pyramid), close),
           wrong_answer);
 }
 

@@ -15,6 +15,11 @@ __device__ __forceinline__ int multiply_add(int x, int y, int z) {
 }
 __device__ __forceinline__ float multiply_add(float x, float y, float z) { return x * y + z; }
 
+// A float score takes the target's term first and the query's last, so that it has the same bits
+// whichever side is `a`. Integers need no such order, and save an instruction in the backward scan.
+template <class Score>
+inline constexpr bool ordered_terms = std::is_same_v<Score, float>;
+
 // The end of a commit that needs an answer from memory. Other work can hide the wait for that.
 struct LastStep {
   Rank* runner_up = nullptr;
@@ -35,16 +40,19 @@ struct NoStep {
 
 // Three things to keep of the scores of a row. Each has
 //   offer(score, row)   for rows in ascending order,
-//   shift(term, rows)   to add to all its scores and row numbers,
+//   add_to_scores(term) and add_to_row(rows),
 //   merge(other)        for rows in any order, and
 //   commit(table, i)    which merges it into a table, once the step that it returns is taken.
 
+template <class T>
 struct Least {
-  using Score = int;
-  int score = std::numeric_limits<int>::max();
+  using Score = T;
+  T score =
+      std::is_same_v<T, int> ? std::numeric_limits<T>::max() : std::numeric_limits<T>::infinity();
 
-  __device__ void offer(int other, int /*row*/) { score = min(score, other); }
-  __device__ void shift(int term, int /*rows*/) { score += term; }
+  __device__ void offer(T other, int /*row*/) { score = min(score, other); }
+  __device__ void add_to_scores(T term) { score += term; }
+  __device__ void add_to_row(int /*rows*/) {}
   __device__ void merge(Least other) { score = min(score, other.score); }
   __device__ NoStep commit(const Table& table, Index i) const {
     atomicMin(table.ranks + i, rank_of(score));
@@ -61,16 +69,14 @@ struct LeastAndRow {
     row = other < score ? other_row : row;
     score = min(score, other);
   }
-  __device__ void shift(int term, int rows) {
-    score += term;
-    row += rows;
-  }
+  __device__ void add_to_scores(int term) { score += term; }
+  __device__ void add_to_row(int rows) { row += rows; }
   __device__ void merge(LeastAndRow other) {
     row = other.score < score || (other.score == score && other.row < row) ? other.row : row;
     score = min(score, other.score);
   }
   __device__ NoStep commit(const Table& table, Index i) const {
-    atomicMin(table.keys + i, key_of(score, row));
+    atomicMin(table.keys + i, key_of(rank_of(score), row));
     return {};
   }
 };
@@ -88,21 +94,37 @@ struct LeastTwo {
     move_if(better, runner_up, score);
     move_if(better, score, other);
   }
-  __device__ void shift(float term, int rows) {
+  __device__ void add_to_scores(float term) {
     score += term;
     runner_up += term;
-    row += rows;
   }
+  __device__ void add_to_row(int rows) { row += rows; }
   __device__ void merge(LeastTwo other) {
     row = other.score < score || (other.score == score && other.row < row) ? other.row : row;
     runner_up = fminf(fminf(runner_up, other.runner_up), fmaxf(score, other.score));
     score = fminf(score, other.score);
   }
   __device__ LastStep commit(const Table& table, Index i) const {
-    const Key key = key_of(score, row);
+    const Key key = key_of(rank_of(score), row);
     return {table.runners_up + i, atomicMin(table.keys + i, key), key, rank_of(runner_up)};
   }
 };
+
+// Calls use.operator()<Operand, Best>() for a search on tensor cores.
+template <class Use>
+void for_operand_and_best(const Search& search, const Use& use) {
+  const bool with_rows = search.forward.keys != nullptr;
+  const auto use_with = [&]<class Operand> {
+    using Score = SumOf<Operand>;
+    using WithRow = std::conditional_t<std::is_same_v<Score, int>, LeastAndRow, LeastTwo>;
+    with_rows ? use.template operator()<Operand, WithRow>()
+              : use.template operator()<Operand, Least<Score>>();
+  };
+  if (search.a.element == Element::float16) return use_with.template operator()<Float16>();
+  if (search.a.element == Element::bfloat16) return use_with.template operator()<BFloat16>();
+  if (search.measure == Measure::hamming) return use_with.template operator()<Bits>();
+  use_with.template operator()<std::uint8_t>();
+}
 
 template <class T>
 __device__ __forceinline__ T pick(bool condition, T if_true, T if_false) {

@@ -13,18 +13,6 @@ struct alignas(4 * sizeof(T)) Four {
   T at[4];
 };
 
-// The mean of a few rows, or 0 for dot products. Any point near the data would do.
-Buffer<double> centre_of(Stream& stream, const Side& side, Measure measure) {
-  Buffer<double> centre = stream.allocate<double>(side.dimension);
-  double* out = centre.get();
-  for_each_team(stream, side.dimension, warp_size, [=] __device__(Index k, bool active) {
-    const Index row = Index{lane_number()} * side.row_count / warp_size;
-    const double sum = sum_lanes(active ? value_at(side, row, static_cast<int>(k)) : 0);
-    if (active && lane_number() == 0) out[k] = measure == Measure::dot ? 0 : sum / warp_size;
-  });
-  return centre;
-}
-
 struct Float32Rows {
   static constexpr Element element = Element::float32;
   static constexpr Rounding rounding = Rounding::float32;
@@ -62,7 +50,7 @@ struct PartedRows {
 };
 
 template <class Rows>
-Side copy_of(Stream& stream, const Side& given, const double* centre, Rows format, Copies& copies) {
+Side copy_of(Stream& stream, const Side& given, const void* centre, Rows format, Copies& copies) {
   Side copy = given;
   copy.element = Rows::element;
   copy.pieces = Rows::pieces(given.dimension);
@@ -74,26 +62,27 @@ Side copy_of(Stream& stream, const Side& given, const double* centre, Rows forma
   Piece* rows = owned_rows.get();
   float* terms = owned_terms.get();
   const int width = Rows::width(given.dimension);
-  const double scale = term_scale(copies.search.measure, given.dimension, Rows::rounding);
+  const auto scale =
+      static_cast<float>(term_scale(copies.search.measure, given.dimension, Rows::rounding));
   for_each_team(stream, given.row_count, team, [=] __device__(Index row, bool active) {
-    double norm = 0;
+    float norm = 0;
     with_float_type(given.element, [&](auto type) {
       const auto* from = row_as<decltype(type)>(given, row);
+      const auto* origin = static_cast<const decltype(number(type))*>(centre);
       for (int k = lane_number() % team * 4; active && k < width; k += team * 4) {
         Four<float> values{};
 #pragma unroll
         for (int i = 0; i < 4; ++i) {
           if (k + i >= given.dimension) continue;
-          values.at[i] = static_cast<float>(number(from[k + i]) - centre[k + i]);
-          norm += double{values.at[i]} * values.at[i];
+          values.at[i] = static_cast<float>(number(from[k + i]) - origin[k + i]);
+          norm += values.at[i] * values.at[i];
         }
         format.store(rows + row * copy.pieces, width, k, values);
       }
     });
     norm = sum_lanes(norm, team);
     if (!active || lane_number() % team != 0) return;
-    terms[row] =
-        given.is_padding(static_cast<int>(row)) ? infinity : static_cast<float>(scale * norm);
+    terms[row] = given.term<float>(row) == infinity ? infinity : scale * norm;
   });
   copy.rows = rows;
   copy.terms = terms;
@@ -102,7 +91,7 @@ Side copy_of(Stream& stream, const Side& given, const double* centre, Rows forma
 
 template <class Rows>
 Copies copies_of(Stream& stream, const Search& search, Rows a_format, Rows b_format) {
-  const Buffer<double> centre = centre_of(stream, search.b, search.measure);
+  const Buffer<void> centre = centre_of(stream, search.b, search.measure);
   Copies copies{search};
   copies.search.a = copy_of(stream, search.a, centre.get(), a_format, copies);
   copies.search.b = copy_of(stream, search.b, centre.get(), b_format, copies);
@@ -110,6 +99,22 @@ Copies copies_of(Stream& stream, const Search& search, Rows a_format, Rows b_for
 }
 
 }  // namespace
+
+// The mean of a few rows. Any point near the data would do.
+Buffer<void> centre_of(Stream& stream, const Side& side, Measure measure) {
+  Buffer<void> centre = stream.allocate<double>(side.dimension);
+  void* out = centre.get();
+  for_each_warp(stream, side.dimension, [=] __device__(Index k) {
+    const Index row = Index{lane_number()} * side.row_count / warp_size;
+    with_float_type(side.element, [&](auto type) {
+      using Real = decltype(number(type));
+      const Real sum = sum_lanes(number(row_as<decltype(type)>(side, row)[k]));
+      if (lane_number() == 0)
+        static_cast<Real*>(out)[k] = measure == Measure::dot ? 0 : sum / warp_size;
+    });
+  });
+  return centre;
+}
 
 Copies in_float32(Stream& stream, const Search& search) {
   if (search.measure == Measure::dot && search.a.element == Element::float32) return {search};

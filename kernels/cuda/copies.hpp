@@ -11,6 +11,9 @@ struct Copies {
   std::vector<Buffer<void>> owners;
 };
 
+// Doubles for float64, else floats. It is 0 for dot products.
+Buffer<void> centre_of(Stream& stream, const Side& side, Measure measure);
+
 Copies in_float32(Stream& stream, const Search& search);
 
 // For the tensor cores. A value is the sum of a high and a low bfloat16, to 16 bits. Rows of `a`

@@ -56,7 +56,9 @@ __device__ __forceinline__ int first_lane_in(unsigned lanes) {
   return __ffs(static_cast<int>(lanes)) - 1;
 }
 
-__device__ __forceinline__ float from_lane(float value, int lane) {
+// For numbers of 4 or 8 bytes. Each lane may name another.
+template <class T>
+__device__ __forceinline__ T from_lane(T value, int lane) {
   return __shfl_sync(0xffffffff, value, lane);
 }
 

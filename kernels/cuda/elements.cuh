@@ -45,9 +45,9 @@ __device__ __forceinline__ const T* row_as(const Side& side, Index row) {
   return reinterpret_cast<const T*>(side.row(row));
 }
 
-__device__ __forceinline__ double value_at(const Side& side, Index row, int column) {
-  return with_float_type(side.element, [&](auto type) -> double {
-    return number(row_as<decltype(type)>(side, row)[column]);
+__device__ __forceinline__ float float_at(const Side& side, Index row, int column) {
+  return with_float_type(side.element, [&](auto type) {
+    return static_cast<float>(number(row_as<decltype(type)>(side, row)[column]));
   });
 }
 

@@ -140,6 +140,28 @@ void Stream::fill(void* to, int byte, Index bytes) const {
 void Stream::wait() {
   check(cudaStreamSynchronize(handle.get()), "running kernels");
   staging.used = 0;
+  queued_seconds = 0;
+}
+
+void Stream::in_short_launches(Index items, double seconds_each,
+                               const std::function<void(Index, Index)>& launch) {
+  constexpr int launches_between_checkpoints = 8;
+  const Index step = gpu->fit_in_launch(seconds_each);
+  for (Index first = 0; first < items; first += step) {
+    if (checkpoint && queued_seconds > launches_between_checkpoints * gpu->launch_seconds) {
+      wait();
+      checkpoint();
+    }
+    const Index count = std::min(step, items - first);
+    launch(first, count);
+    queued_seconds +=
+        static_cast<double>(count) * seconds_each / gpu->properties.multiProcessorCount;
+  }
+}
+
+Index Gpu::fit_in_launch(double seconds_each) const {
+  return static_cast<Index>(std::clamp(launch_seconds / seconds_each, 1.0, 1e12)) *
+         properties.multiProcessorCount;
 }
 
 Gpu::Gpu(int gpu_number) : number(gpu_number) {

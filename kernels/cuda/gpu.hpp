@@ -12,6 +12,8 @@
 #include <mutex>
 #include <thread>
 
+#include "kernels/cuda/tuning.hpp"
+
 namespace relspace::cuda {
 
 // Milliseconds of work, so that launches do not count, yet small enough for copies to overlap.
@@ -71,6 +73,9 @@ struct Stream {
     Index size = 0;
     Index used = 0;  // By the uploads since the last wait.
   } staging;
+  // If set, long work is waited for now and then, and this is called. It may throw.
+  std::function<void()> checkpoint;
+  double queued_seconds = 0;  // Of such work, since the last wait.
 
   template <class T>
   Buffer<T> allocate(Index count) const {
@@ -96,14 +101,25 @@ struct Stream {
   void copy(void* to, const void* from, Index bytes) const;
   void fill(void* to, int byte, Index bytes) const;
   void wait();
+
+  // Calls launch(first, count) for runs of `items` that each make one short launch. An item keeps
+  // one multiprocessor busy for `seconds_each`.
+  void in_short_launches(Index items, double seconds_each,
+                         const std::function<void(Index, Index)>& launch);
 };
 
 class Gpu : public std::enable_shared_from_this<Gpu> {
  public:
   explicit Gpu(int gpu_number);
 
+  // How many items of in_short_launches one launch takes.
+  Index fit_in_launch(double seconds_each) const;
+
   const int number;
   const cudaDeviceProp properties = properties_of(number);
+  Tuning tuning = tuning_for(10 * properties.major + properties.minor);
+  // Half of the 50 ms after which a display starts to stutter, since estimates are rough.
+  double launch_seconds = 0.025;
   // While one stream copies to or from the host, the other's kernels run.
   std::array<Stream, 2> streams;
   // For what outlives a call. In the batches' pool, it would use up what that keeps for reuse.

@@ -58,6 +58,25 @@ void for_each_warp(const Stream& stream, Index count, const Body& body) {
   for_each(stream, count * warp_size, [=] __device__(Index i) { body(i / warp_size); });
 }
 
+// Small blocks, with as many registers as they need.
+inline constexpr int warp_kernel_threads = 4 * warp_size;
+
+template <class Body>
+__global__ void __launch_bounds__(warp_kernel_threads, 1)
+    for_each_warp_kernel(Index first, Index count, const __grid_constant__ Body body) {
+  if (thread_number() / warp_size < count) body(first + thread_number() / warp_size);
+}
+
+// The same in short launches, where a call keeps one multiprocessor busy for `seconds_each`.
+template <class Body>
+void for_each_warp(Stream& stream, Index items, double seconds_each, const Body& body) {
+  stream.in_short_launches(items, seconds_each, [&](Index first, Index count) {
+    launch(stream, for_each_warp_kernel<Body>,
+           {divide_up(count * warp_size, warp_kernel_threads), warp_kernel_threads}, first, count,
+           body);
+  });
+}
+
 // Calls body(i, true) on `team` neighbouring lanes, a power of two, for each i in [0, count). So
 // that lanes can exchange values, the rest of the last warp calls body(0, false).
 template <class Body>

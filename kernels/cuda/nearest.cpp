@@ -2,7 +2,7 @@
 #include <map>
 
 #include "kernels/cuda/backend.hpp"
-#include "kernels/cuda/copies.hpp"
+#include "kernels/cuda/search.hpp"
 
 namespace relspace::cuda {
 namespace {
@@ -45,11 +45,12 @@ struct Placed {
 };
 
 NearestOutput part_of(const NearestOutput& output, const SetRange& queries, Range sets,
-                      Range columns) {
+                      Range columns, Index neighbors) {
   const SetRange part = part_of(queries, sets);
+  const Range places{columns.first * neighbors, columns.count * neighbors};
   const Range rows{part.first_row() - queries.first_row(), part.row_count()};
   if (rows.count == 0) return {{}, {}, block_of(output.folded, {sets, columns}), output.fold};
-  return {block_of(output.values, {rows, columns}), block_of(output.indices, {rows, columns}),
+  return {block_of(output.values, {rows, places}), block_of(output.indices, {rows, places}),
           block_of(output.folded, {sets, columns}), output.fold};
 }
 
@@ -60,42 +61,37 @@ NearestTask part_of(const NearestTask& task, const Batch& batch) {
           part_of(task.b, b_sets),
           task.measure,
           task.paired,
-          part_of(task.forward, task.a, batch.rows, batch.columns),
-          part_of(task.backward, task.b, b_sets, task.paired ? batch.columns : batch.rows)};
+          part_of(task.forward, task.a, batch.rows, batch.columns, task.neighbors),
+          part_of(task.backward, task.b, b_sets, task.paired ? batch.columns : batch.rows, 1),
+          {},
+          task.neighbors};
 }
 
-bool needs_rows(const NearestTask& task) {
-  return task.a.packed->source.element != Element::uint8 || task.forward.indices.data != nullptr ||
-         task.backward.indices.data != nullptr;
+bool wants_indices(const NearestTask& task) {
+  return task.forward.indices.data != nullptr || task.backward.indices.data != nullptr;
 }
 
 // Everything that grows with the batch: tables, staged results and copies of the rows.
 Index bytes_for(const NearestTask& task, bool copied) {
   const FeatureSets& source = task.a.packed->source;
+  const bool ranks_alone =
+      is_integer(source.element) && !wants_indices(task) && task.neighbors == 1;
+  const auto padded_rows = [](const SetRange& sets) {
+    return sets.row_count() + sets.count * granule;
+  };
   const auto bytes_of = [&](const SetRange& queries, const SetRange& targets,
                             const NearestOutput& output) {
-    const Index rows = queries.row_count() + queries.count * granule;
-    const Index entries = output.wanted() ? rows * (task.paired ? 1 : targets.count) : 0;
+    const Index rows = padded_rows(queries);
+    const Index entries =
+        output.wanted() ? rows * (task.paired ? 1 : targets.count) * task.neighbors : 0;
     const bool packed = !static_cast<const Packed*>(queries.packed)->on_gpu.empty();
-    return entries * (needs_rows(task) ? 20 : 8) + (copied ? rows * source.dimension * 6 : 0) +
+    return entries * (ranks_alone ? 8 : 20) + (copied ? rows * source.dimension * 6 : 0) +
            (packed ? 0 : packing_bytes(queries.packed->source, queries.first, queries.count));
   };
-  return bytes_of(task.a, task.b, task.forward) + bytes_of(task.b, task.a, task.backward);
-}
-
-// An empty table. Its memory joins `owners`.
-Table new_table(Stream& stream, const NearestTask& task, const Side& queries, const Side& targets,
-                std::vector<Buffer<void>>& owners) {
-  const Index entries = Index{queries.row_count} * (task.paired ? 1 : targets.set_count);
-  const auto make = [&]<class T>(T*& entry) {
-    owners.push_back(stream.allocate<T>(entries));
-    entry = static_cast<T*>(owners.back().get());
-    stream.fill(entry, 0xff, entries * sizeof(T));
-  };
-  Table table{.stride = task.paired ? 0 : queries.row_count};
-  needs_rows(task) ? make(table.keys) : make(table.ranks);
-  if (queries.element != Element::uint8) make(table.runners_up);
-  return table;
+  const Index groups = task.neighbors == 1 ? 0 : padded_rows(task.b) / granule;
+  const Index bounds = std::min(padded_rows(task.a) * groups, std::max(most_bounds, tile * groups));
+  return bytes_of(task.a, task.b, task.forward) + bytes_of(task.b, task.a, task.backward) +
+         bounds * Index{sizeof(Rank)};
 }
 
 std::vector<Region> paired_regions(const Placed& a, const Placed& b, Index count) {
@@ -110,50 +106,102 @@ std::vector<Region> paired_regions(const Placed& a, const Placed& b, Index count
   return regions;
 }
 
-void search_by_products(Stream& stream, const Search& search, const std::vector<Region>& regions) {
-  if (suits_hopper(stream, search)) return search_on_hopper(stream, search);
-  search_on_tensor_cores(stream, search, cut_into_strips(stream, regions));
-}
-
-void fill_tables(Stream& stream, const Search& search, const std::vector<Region>& regions) {
-  const int fewer_rows = std::min(search.a.row_count, search.b.row_count);
-  if (fewer_rows == 0) return;
-  if (on_tensor_cores(search.a.element, search.a.dimension)) {
-    search_by_products(stream, search, regions);
-  } else if (search.paired || search.a.dimension <= small_dimension) {
-    search_directly(stream, search, cut_into_strips(stream, regions));
-  } else if (fewer_rows >= tile && multiplies_halves()) {  // Else parts cost more than they save.
-    search_by_products(stream, in_bfloat16_parts(stream, search).search, regions);
-  } else {
-    search_with_cublas(stream, in_float32(stream, search).search);
+// Both sides of a task on a GPU, and the search between them.
+class Comparison {
+ public:
+  Comparison(Stream& stream, const NearestTask& task)
+      : stream_(stream), task_(task), a_(stream, task.a), b_(stream, task.b) {
+    const FeatureSets& source = task.a.packed->source;
+    final_products_ = task.measure == Measure::dot && task.neighbors == 1 &&
+                      products_suffice(source.element, source.dimension);
+    const Terms terms = task.measure == Measure::hamming ? Terms::bit_counts
+                        : task.measure != Measure::dot   ? Terms::distances
+                        : final_products_                ? Terms::none
+                                                         : Terms::dots;
+    search_ = {.a = a_.sets->side(a_.first, task.a.count, terms),
+               .b = b_.sets->side(b_.first, task.b.count, terms),
+               .measure = task.measure,
+               .paired = task.paired};
   }
-}
 
-void run_batch(Stream& stream, const NearestTask& task) {
+  void run() {
+    const bool both_ways = task_.backward.wanted();
+    const bool by_trees = suits_tree(b_, search_.b) && (!both_ways || suits_tree(a_, search_.a));
+    const Kept kept = by_trees || task_.neighbors > 1 ? Kept::keys : kept_by_search();
+    const OwnedTable forward_table = new_table(kept, search_.a, search_.b, task_.forward);
+    const OwnedTable backward_table = new_table(kept, search_.b, search_.a, task_.backward);
+    search_.forward = forward_table.table;
+    search_.backward = backward_table.table;
+    const auto neighbors = static_cast<int>(task_.neighbors);
+    const Direction forward{search_.a,     search_.b,    search_.forward,
+                            task_.measure, task_.paired, neighbors};
+    const Direction backward{search_.b,     search_.a,    search_.backward,
+                             task_.measure, task_.paired, neighbors};
+
+    if (by_trees) {
+      search_trees(stream_, forward, *b_.sets->tree());
+      if (both_ways) search_trees(stream_, backward, *a_.sets->tree());
+    } else if (neighbors > 1) {
+      find_neighbors(stream_, forward, regions());
+    } else {
+      fill_tables(stream_, search_, regions());
+    }
+    const auto finish = [&](const Direction& direction, const NearestOutput& output) {
+      if (kept == Kept::runners_up && !final_products_) rescore(stream_, direction, output);
+      report(stream_, direction, output);
+    };
+    finish(forward, task_.forward);
+    if (both_ways) finish(backward, task_.backward);
+  }
+
+ private:
+  bool suits_tree(const Placed& placed, const Side& targets) const {
+    return placed.sets->tree() != nullptr && task_.measure != Measure::dot &&
+           targets.row_count >= Index{targets.set_count} * stream_.gpu->tuning.tree_rows;
+  }
+
+  Kept kept_by_search() const {
+    const bool bytes = search_.a.element == Element::uint8;
+    if ((bytes || final_products_) && !wants_indices(task_)) return Kept::ranks;
+    return bytes ? Kept::keys : Kept::runners_up;
+  }
+
+  OwnedTable new_table(Kept kept, const Side& queries, const Side& targets,
+                       const NearestOutput& output) const {
+    if (!output.wanted()) return {};
+    const Index entries = Index{queries.row_count} * (task_.paired ? 1 : targets.set_count);
+    OwnedTable made(stream_, kept, entries * task_.neighbors, task_.paired ? 0 : queries.row_count);
+    // Only products of the rows as they are, not of centred copies, depend on the two sets alone.
+    made.table.estimated = kept == Kept::runners_up && task_.measure != Measure::dot &&
+                           output.folded.data != nullptr && output.fold != Fold::max &&
+                           on_tensor_cores(queries.element, queries.dimension);
+    return made;
+  }
+
+  std::vector<Region> regions() const {
+    if (task_.paired) return paired_regions(a_, b_, task_.a.count);
+    return {{0, search_.a.row_count, 0, search_.b.row_count}};
+  }
+
+  Stream& stream_;
+  const NearestTask& task_;
+  Placed a_;
+  Placed b_;
+  bool final_products_;  // Whether the search's scores need no rescoring.
+  Search search_{};
+};
+
+void run_batch(Stream& stream, const NearestTask& task, const std::function<void()>& checkpoint) {
   if (!task.forward.wanted()) {
     if (!task.backward.wanted()) return;
-    return run_batch(stream, {task.b, task.a, task.measure, task.paired, task.backward});
+    return run_batch(stream, {task.b, task.a, task.measure, task.paired, task.backward},
+                     checkpoint);
   }
-  const Placed a(stream, task.a);
-  const Placed b(stream, task.b);
-  Search search{.a = a.sets->side(a.first, task.a.count, task.measure),
-                .b = b.sets->side(b.first, task.b.count, task.measure),
-                .measure = task.measure,
-                .paired = task.paired};
-  std::vector<Buffer<void>> tables;
-  search.forward = new_table(stream, task, search.a, search.b, tables);
-  if (task.backward.wanted()) search.backward = new_table(stream, task, search.b, search.a, tables);
-  fill_tables(stream, search,
-              task.paired ? paired_regions(a, b, task.a.count)
-                          : std::vector{Region{0, search.a.row_count, 0, search.b.row_count}});
-
-  const auto finish = [&](const Direction& direction, const NearestOutput& output) {
-    if (!output.wanted()) return;
-    rescore(stream, direction);
-    report(stream, direction, output);
-  };
-  finish({search.a, search.b, search.forward, task.measure, task.paired}, task.forward);
-  finish({search.b, search.a, search.backward, task.measure, task.paired}, task.backward);
+  if (checkpoint) checkpoint();
+  stream.checkpoint = checkpoint;
+  const std::unique_ptr<Stream, decltype([](Stream* used) { used->checkpoint = {}; })> reset(
+      &stream);
+  Comparison(stream, task).run();
 }
 
 class Nearest : public NearestKernels {
@@ -188,8 +236,7 @@ class Nearest : public NearestKernels {
                .bytes = [&](const Batch& batch) { return bytes_for(part_of(task, batch), copied); },
                .run =
                    [&](Stream& stream, const Batch& batch) {
-                     if (task.checkpoint) task.checkpoint();
-                     run_batch(stream, part_of(task, batch));
+                     run_batch(stream, part_of(task, batch), task.checkpoint);
                    },
                .blocking = task.checkpoint != nullptr});
   }

@@ -13,13 +13,18 @@ struct BFloat16 {
   std::uint16_t bits;
 };
 
+// A byte whose bits are eight values.
+struct Bits {
+  std::uint8_t bits;
+};
+
 // The 16 bytes that one load moves.
 struct alignas(16) Piece {
   std::uint32_t words[4];
 };
 
 template <class Operand>
-using SumOf = std::conditional_t<std::is_same_v<Operand, std::uint8_t>, int, float>;
+using SumOf = std::conditional_t<sizeof(Operand) == 1, int, float>;
 
 // A lane's share of 64 rows of two pieces each. It has word t of these pieces:
 //   of a, in [m][i]: piece i / 2 of row 16 m + 8 (i % 2) + g;

@@ -9,13 +9,9 @@ __device__ __forceinline__ float nothing_found(const Direction& direction) {
   return direction.measure == Measure::dot ? -infinity : infinity;
 }
 
-__device__ __forceinline__ float value_in(const Direction& direction, Index entry) {
-  const Table& table = direction.table;
-  const Rank rank = table.keys != nullptr ? rank_in(table.keys[entry]) : table.ranks[entry];
+__device__ __forceinline__ float value_of(const Direction& direction, Rank rank) {
+  if (direction.queries.element != Element::uint8) return float_value(rank, direction.measure);
   const bool dot = direction.measure == Measure::dot;
-  if (direction.queries.element != Element::uint8) {
-    return dot ? 0 - float_score(rank) : float_score(rank);
-  }
   const int score = int_score(rank);
   if (direction.measure != Measure::distance) return static_cast<float>(dot ? -score : score);
   // Where float holds the integer, its root is the rounded root in double, and quicker.
@@ -26,18 +22,22 @@ __device__ __forceinline__ float value_in(const Direction& direction, Index entr
 void write_matches(Stream& stream, const Direction& direction, MatrixView<float> values,
                    MatrixView<std::int32_t> indices) {
   // The table lies in columns and the views may lie in rows. A warp takes a few of both.
-  const int width = std::min(8, direction.columns());
-  const Index band = Index{direction.queries.row_count} * width;
-  for_each(stream, divide_up(direction.columns(), width) * band, [=] __device__(Index i) {
+  const Index columns = Index{direction.columns()} * direction.neighbors;
+  const Index width = std::min<Index>(8, columns);
+  const Index band = direction.queries.row_count * width;
+  for_each(stream, divide_up(columns, width) * band, [=] __device__(Index i) {
     const int query = static_cast<int>(i % band / width);
     const int column = static_cast<int>(i / band * width + i % width);
-    if (column >= direction.columns() || direction.queries.is_padding(query)) return;
-    const int set = direction.target_set(direction.queries.set_of(query), column);
-    const bool found = direction.targets.size(set) > 0;
-    const Index entry = direction.table.entry(query, set);
+    if (column >= columns || direction.queries.is_padding(query)) return;
+    const int set =
+        direction.target_set(direction.queries.set_of(query), column / direction.neighbors);
+    const int place = column % direction.neighbors;
+    const bool found = place < direction.targets.size(set);
+    const Index entry = direction.table.entry(query, set) * direction.neighbors + place;
     const Index row = direction.queries.given_row(query);
     if (values.data != nullptr) {
-      at(values, row, column) = found ? value_in(direction, entry) : nothing_found(direction);
+      at(values, row, column) =
+          found ? value_of(direction, direction.table.rank(entry)) : nothing_found(direction);
     }
     if (indices.data != nullptr) {
       at(indices, row, column) =
@@ -46,61 +46,123 @@ void write_matches(Stream& stream, const Direction& direction, MatrixView<float>
   });
 }
 
-// Values of uint8 rows are distances, below 2^16 and multiples of 2^-23, or integers up to 2^31.
-// Cut in two at 1 or at 2^16, up to 2^30 of them add exactly in doubles, and so in any order.
+// Values of bytes are distances, below 2^16 and multiples of 2^-23, or integers up to 2^31. Cut in
+// two at 2^-4 or at 2^16, 8 of them add exactly in floats and 2^30 in doubles, and so in any order.
 struct Total {
   double high = 0;
   double low = 0;
   float largest = -infinity;
+
+  __device__ Total operator+(const Total& other) const {
+    return {high + other.high, low + other.low, fmaxf(largest, other.largest)};
+  }
 };
 
-__device__ __forceinline__ float fold_of(const Direction& direction, Fold fold, Index first_entry,
-                                         int count, int team) {
-  const float unit = direction.measure == Measure::distance ? 1 : 0x1p16F;
-  Total total;
-#pragma unroll 4
-  for (int i = lane_number() & (team - 1); i < count; i += team) {
-    const float value = value_in(direction, first_entry + i);
-    const float high = truncf(value * (1 / unit)) * unit;
-    total.high += high;
-    total.low += value - high;
-    total.largest = fmaxf(total.largest, value);
+// One query set's values against one target set.
+class Folding {
+ public:
+  __device__ Folding(const Direction& direction, MatrixView<float> folded, Index i)
+      : direction_(direction) {
+    const int query_set = static_cast<int>(i % folded.rows);
+    const int column = static_cast<int>(i / folded.rows);
+    const int set = direction.target_set(query_set, column);
+    out_ = &at(folded, query_set, column);
+    size_ = direction.queries.size(query_set);
+    count_ = direction.targets.size(set) > 0 ? size_ : 0;
+    first_entry_ = direction.table.entry(direction.queries.start(query_set), set);
   }
-  total = combine_lanes(
-      total,
-      [](Total x, Total y) {
-        return Total{x.high + y.high, x.low + y.low, fmaxf(x.largest, y.largest)};
-      },
-      team);
-  if (fold == Fold::max) return total.largest;
-  return static_cast<float>((total.high + total.low) / (fold == Fold::mean ? count : 1));
-}
+
+  __device__ int size() const { return size_; }
+
+  // Of the values number `first`, `first + step`, and so on.
+  __device__ Total share(int first, int step) const {
+    constexpr int run = 8;
+    const float unit = direction_.measure == Measure::distance ? 0x1p-4F : 0x1p16F;
+    Total total;
+    for (; first < count_; first += run * step) {
+      Rank ranks[run];
+#pragma unroll
+      for (int i = 0; i < run; ++i)
+        ranks[i] = first + i * step < count_ ? rank(first + i * step) : 0;
+      float high = 0;
+      float low = 0;
+#pragma unroll
+      for (int i = 0; i < run; ++i) {
+        if (first + i * step >= count_) continue;
+        const float value = value_of(direction_, ranks[i]);
+        const float whole = truncf(value * (1 / unit)) * unit;
+        high += whole;
+        low += value - whole;
+        total.largest = fmaxf(total.largest, value);
+      }
+      total.high += high;
+      total.low += low;
+    }
+    return total;
+  }
+
+  __device__ void write(Fold fold, const Total& total) const {
+    const double sum = total.high + total.low;
+    *out_ = count_ == 0         ? nothing_found(direction_)
+            : fold == Fold::max ? total.largest
+                                : static_cast<float>(fold == Fold::mean ? sum / count_ : sum);
+  }
+
+ private:
+  __device__ Rank rank(int row) const {
+    const Table& table = direction_.table;
+    const Rank estimate = table.estimated ? table.runners_up[first_entry_ + row] : no_rank;
+    return estimate != no_rank ? estimate : table.rank(first_entry_ + row);
+  }
+
+  const Direction& direction_;
+  float* out_;
+  int size_;
+  int count_;
+  Index first_entry_;
+};
+
+// A sum of floats depends on its team, so a set's size alone chooses that: two lanes up to
+// `small_set`, a warp up to `large_set`, and else a block.
+constexpr int small_set = 64;
+constexpr int large_set = 8192;
 
 // Of the query sets whose size is in [fewest, most].
 void fold_in_teams(Stream& stream, const Direction& direction, Fold fold, MatrixView<float> folded,
                    int team, int fewest, int most) {
   if (direction.queries.largest_set < fewest) return;
   for_each_team(stream, folded.rows * folded.columns, team, [=] __device__(Index i, bool active) {
-    const int query_set = static_cast<int>(i % folded.rows);
-    const int column = static_cast<int>(i / folded.rows);
-    const int set = direction.target_set(query_set, column);
-    const int count = direction.queries.size(query_set);
-    const bool own = active && count >= fewest && count <= most;
-    const bool found = own && count > 0 && direction.targets.size(set) > 0;
-    const Index first_entry = direction.table.entry(direction.queries.start(query_set), set);
-    const float result = fold_of(direction, fold, first_entry, found ? count : 0, team);
-    if (own && (lane_number() & (team - 1)) == 0) {
-      at(folded, query_set, column) = found ? result : nothing_found(direction);
-    }
+    const Folding folding(direction, folded, i);
+    const bool own = active && folding.size() >= fewest && folding.size() <= most;
+    const int member = lane_number() & (team - 1);
+    const Total total = sum_lanes(own ? folding.share(member, team) : Total{}, team);
+    if (own && member == 0) folding.write(fold, total);
   });
 }
 
-// A sum of floats depends on its team, so a set's size alone chooses that.
+constexpr int block_warps = default_threads / warp_size;
+
+__global__ void __launch_bounds__(default_threads)
+    fold_in_block(const __grid_constant__ Direction direction, Fold fold,
+                  MatrixView<float> folded) {
+  const Folding folding(direction, folded, blockIdx.x);
+  if (folding.size() <= large_set) return;
+  Total* of_warps = shared_memory<Total>();
+  Total total = sum_lanes(folding.share(static_cast<int>(threadIdx.x), default_threads));
+  if (lane_number() == 0) of_warps[threadIdx.x / warp_size] = total;
+  __syncthreads();
+  if (threadIdx.x != 0) return;
+  for (int warp = 1; warp < block_warps; ++warp) total = total + of_warps[warp];
+  folding.write(fold, total);
+}
+
 void write_folds(Stream& stream, const Direction& direction, Fold fold, MatrixView<float> folded) {
-  constexpr int small_set = 64;
   fold_in_teams(stream, direction, fold, folded, 2, 0, small_set);
-  fold_in_teams(stream, direction, fold, folded, warp_size, small_set + 1,
-                std::numeric_limits<int>::max());
+  fold_in_teams(stream, direction, fold, folded, warp_size, small_set + 1, large_set);
+  if (direction.queries.largest_set <= large_set) return;
+  launch(stream, fold_in_block,
+         {folded.rows * folded.columns, default_threads, block_warps * sizeof(Total)}, direction,
+         fold, folded);
 }
 
 }  // namespace

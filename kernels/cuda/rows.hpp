@@ -2,21 +2,20 @@
 //
 // Each set is padded, with copies of its last row, to whole granules of 16 rows. So a granule
 // belongs to one set, and small sets share a tile. Each row is padded with zeros to whole pieces.
+// int8 is packed as uint8 with 128 added, which changes no distance.
 #pragma once
 
-#include "kernels/cuda/gpu.hpp"
-#include "kernels/cuda/operands.hpp"
-#include "kernels/nearest.hpp"
+#include "kernels/cuda/box_tree.hpp"
 
 namespace relspace::cuda {
 
-inline constexpr int granule = 16;
-// A block's tile has this many rows of each side. As many can be read past a side's end.
-inline constexpr int tile = 128;
 // Up to here, floats are compared by differences throughout.
 inline constexpr int small_dimension = 16;
+// The relative error that the kernels' contract allows in a result of floats.
+inline constexpr double float_tolerance = 1e-4;
 
-// Consecutive sets, for kernels. Sets and rows are counted from the first of them.
+// Consecutive sets, for kernels. Sets and rows are counted from the first of them. A tile of rows
+// can be read past the end.
 struct Side {
   Element element;
   int dimension;
@@ -44,6 +43,21 @@ struct Side {
     return offsets[set_of(row)] - offsets[0] + row - start(set_of(row));
   }
   constexpr const Piece* row(Index number) const { return rows + number * pieces; }
+  constexpr int row_bytes() const { return pieces * int{sizeof(Piece)}; }
+  template <class Score>
+  constexpr Score term(Index row) const {
+    return static_cast<const Score*>(terms)[row];
+  }
+
+  // Some whole granules, for fill_tables alone: the sets' starts no longer fit their rows.
+  Side row_range(int first, int count) const {
+    Side part = *this;
+    part.row_count = count;
+    part.rows = row(first);
+    part.terms = static_cast<const std::uint32_t*>(terms) + first;
+    part.granule_sets += first / granule;
+    return part;
+  }
 };
 
 // Whether the GPU's tensor cores multiply float16 and bfloat16.
@@ -58,6 +72,12 @@ enum class Rounding { float32, tensor_cores, parts };
 // Float scores are lower bounds. The squared distance or the negated product of rows a and b is
 // at least their score, whatever the rounding, if their terms are these multiples of |a|^2, |b|^2.
 double term_scale(Measure measure, Index dimension, Rounding rounding);
+
+// Whether tensor cores give the dot products of such rows within the tolerance.
+bool products_suffice(Element element, Index dimension);
+
+// Which terms a side has. Without any, a score of 16-bit floats is just the negated product.
+enum class Terms { distances, dots, bit_counts, none };
 
 // Room for a side's rows or terms, and for the zeros that can be read past its end.
 template <class T>
@@ -76,7 +96,9 @@ class GpuSets {
   GpuSets(Stream& stream, const FeatureSets& sets, Index first, Index count);
 
   // `first` counts from the first of the packed sets.
-  Side side(Index first, Index count, Measure measure) const;
+  Side side(Index first, Index count, Terms terms) const;
+  // Null unless the sets are point clouds, of which one is large.
+  const BoxTree* tree() const { return tree_.owners.empty() ? nullptr : &tree_.tree; }
   int padded_size(Index set) const { return host_starts_[set + 1] - host_starts_[set]; }
 
  private:
@@ -85,9 +107,11 @@ class GpuSets {
   Buffer<Piece> rows_;
   Buffer<std::uint32_t> distance_terms_;
   Buffer<std::uint32_t> dot_terms_;
+  Buffer<std::uint32_t> other_terms_;  // Terms::bit_counts of bytes, Terms::none of 16-bit floats.
   Buffer<int> granule_sets_;
   Buffer<int> starts_;
   Buffer<Index> offsets_;
+  OwnedTree tree_;
 };
 
 }  // namespace relspace::cuda

@@ -57,13 +57,13 @@ struct Edge : Rows {
     }
 #pragma unroll
     for (int i = 0; i < Rows::count; ++i) {
-      terms[i] = static_cast<const Score*>(side.terms)[first + Rows::lane_row() + Rows::row(i)];
+      terms[i] = side.term<Score>(first + Rows::lane_row() + Rows::row(i));
     }
   }
 };
 
-// score(q, t) + shift(q) is the score of the lane's q-th query and t-th target row. Queries go in
-// two halves of 32, so that each lane is left with one.
+// score(q, t) + shift(its row) is the score of the lane's q-th query and t-th target row. Queries
+// go in two halves of 32, so that each lane is left with one.
 template <class Best, class Queries, class Targets, class ScoreOf, class ShiftOf>
 __device__ __forceinline__ void scan_direction(const Queries& queries, const Targets& targets,
                                                const Table& table, ScoreOf score, ShiftOf shift) {
@@ -74,6 +74,8 @@ __device__ __forceinline__ void scan_direction(const Queries& queries, const Tar
 #pragma unroll
   for (int half = 0; half < 2; ++half) {
     const int own_set = pick(own_row < granule, queries.sets[2 * half], queries.sets[2 * half + 1]);
+    const int query = queries.first + half * warp_size + own_row;
+    const auto term = shift(query);
     Best best[sharers];
 #pragma unroll
     for (int g = 0; g < Targets::granules; ++g) {
@@ -87,14 +89,11 @@ __device__ __forceinline__ void scan_direction(const Queries& queries, const Tar
       const int next_set = g + 1 < Targets::granules ? targets.sets[g + 1] : Targets::no_set;
       if (next_set == set) continue;
 #pragma unroll
-      for (int q = 0; q < sharers; ++q) {
-        best[q].shift(shift(half * sharers + q), targets.first + Targets::lane_row());
-      }
-      const Best merged = merge_sharers<Queries::spacing>(best);
-      if (own_set != Queries::no_set) {
-        const int query = queries.first + half * warp_size + own_row;
+      for (Best& own : best) own.add_to_row(targets.first + Targets::lane_row());
+      Best merged = merge_sharers<Queries::spacing>(best);
+      merged.add_to_scores(term);
+      if (own_set != Queries::no_set)
         merged.commit(table, table.entry(query, set - targets.first_set)).take();
-      }
 #pragma unroll
       for (Best& restarted : best) restarted = {};
     }
@@ -106,20 +105,28 @@ template <class Best, class Score>
 __device__ __forceinline__ void scan(const Search& search, const Edge<RowsOfA, Score>& a,
                                      const Edge<RowsOfB, Score>& b, Sums<Score>& sums,
                                      Score weight) {
+  const auto with_b_term = [&](int i, int j) {
+    return multiply_add(sum_at(sums, i, j), weight, b.terms[j]);
+  };
+  if constexpr (!ordered_terms<Score>) {
 #pragma unroll
-  for (int i = 0; i < RowsOfA::count; ++i) {
+    for (int i = 0; i < RowsOfA::count; ++i) {
 #pragma unroll
-    for (int j = 0; j < RowsOfB::count; ++j) {
-      sum_at(sums, i, j) = multiply_add(sum_at(sums, i, j), weight, b.terms[j]);
+      for (int j = 0; j < RowsOfB::count; ++j) sum_at(sums, i, j) = with_b_term(i, j);
     }
   }
   scan_direction<Best>(
-      a, b, search.forward, [&](int i, int j) { return sum_at(sums, i, j); },
-      [&](int i) { return a.terms[i]; });
+      a, b, search.forward,
+      [&](int i, int j) { return ordered_terms<Score> ? with_b_term(i, j) : sum_at(sums, i, j); },
+      [&](int row) { return search.a.term<Score>(row); });
   if (search.backward.wanted()) {
     scan_direction<Best>(
-        b, a, search.backward, [&](int j, int i) { return sum_at(sums, i, j) + a.terms[i]; },
-        [](int /*j*/) { return Score{0}; });
+        b, a, search.backward,
+        [&](int j, int i) {
+          return multiply_add(sum_at(sums, i, j), ordered_terms<Score> ? weight : Score{1},
+                              a.terms[i]);
+        },
+        [&](int row) { return ordered_terms<Score> ? search.b.term<Score>(row) : Score{0}; });
   }
 }
 

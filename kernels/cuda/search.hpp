@@ -1,13 +1,18 @@
 // One batch of the nearest-feature kernel, in three steps:
 //
 //   search   scores every pair of rows, a tile at a time, and keeps each row's least in a table;
-//   rescore   (floats) replaces that score by the value from differences, searching again in doubt;
+//   rescore  (floats) replaces that score by the value from differences, searching again in doubt;
 //   report   turns the table into values, indices and folds.
+//
+// For point clouds and for several neighbors, search_trees or find_neighbors takes the first two.
 #pragma once
 
 #include "kernels/cuda/rows.hpp"
 
 namespace relspace::cuda {
+
+// The lanes that compare a pair of long rows together.
+inline constexpr int long_row_team = 4;
 
 // Scores are kept as unsigned numbers of the same order, for atomicMin. An entry of all ones is
 // empty.
@@ -22,11 +27,27 @@ struct Table {
   Key* keys;
   Rank* runners_up;  // For floats: the least rank of the target's other rows.
   int stride;        // 0 if paired.
+  // Whether rescore replaces the runners-up by scores that are good enough for a mean or a sum.
+  bool estimated;
 
   constexpr bool wanted() const { return ranks != nullptr || keys != nullptr; }
   constexpr Index entry(int query, int target_set) const {
     return Index{target_set} * stride + query;
   }
+  constexpr Rank rank(Index entry) const {
+    return keys != nullptr ? static_cast<Rank>(keys[entry] >> 32) : ranks[entry];
+  }
+};
+
+// Ranks alone, keys, or keys and runners-up.
+enum class Kept { ranks, keys, runners_up };
+
+struct OwnedTable {
+  Table table{};
+  std::vector<Buffer<void>> owners;
+
+  OwnedTable() = default;
+  OwnedTable(Stream& stream, Kept kept, Index entries, int stride);  // All are empty.
 };
 
 // The forward table is always wanted.
@@ -45,7 +66,11 @@ struct Direction {
   Table table;
   Measure measure;
   bool paired;
+  int neighbors;  // Each entry of the table has this many keys.
 
+  constexpr Key* places(int query, int set) const {
+    return table.keys + table.entry(query, set) * neighbors;
+  }
   constexpr int columns() const { return paired ? 1 : targets.set_count; }
   constexpr int target_set(int query_set, int column) const { return paired ? query_set : column; }
 };
@@ -58,21 +83,38 @@ struct Region {
   int b_end;
 };
 
-// Regions one tile high, a block's work each.
-struct Strips {
-  Buffer<Region> regions;
-  Index count = 0;
-};
+// The least that a table must keep, if only the scores are wanted.
+Kept kept_for_scores(const Search& search);
+// Unpaired, there is one region, of all the pairs.
+void fill_tables(Stream& stream, const Search& search, const std::vector<Region>& regions);
 
-Strips cut_into_strips(Stream& stream, const std::vector<Region>& regions);
-
-void search_on_tensor_cores(Stream& stream, const Search& search, const Strips& strips);
+// These do the work of fill_tables.
+void search_on_tensor_cores(Stream& stream, const Search& search,
+                            const std::vector<Region>& regions);
 bool suits_hopper(const Stream& stream, const Search& search);
 void search_on_hopper(Stream& stream, const Search& search);
-void search_directly(Stream& stream, const Search& search, const Strips& strips);
+void search_directly(Stream& stream, const Search& search, const std::vector<Region>& regions);
 void search_with_cublas(Stream& stream, const Search& search);  // Unpaired, in float32.
 
-void rescore(Stream& stream, const Direction& direction);
+// Cuts regions into strips one tile high, a block's work each, and calls launch(strips, count) for
+// as many at a time as make a short launch.
+void launch_strips(Stream& stream, const std::vector<Region>& regions, double tile_seconds,
+                   const std::function<void(const Region*, Index)>& launch);
+
+// The time of one multiprocessor.
+double seconds_to_multiply(const Stream& stream, const Search& search, Index pairs);
+double seconds_to_read(const Stream& stream, const Side& side, Index rows);
+// A launch that skips rows takes up to this many times too long on data that lets it skip none.
+// Launches that were short even then would not fill the GPU.
+inline constexpr Index worst_case_launches = 32;
+
+void rescore(Stream& stream, const Direction& direction, const NearestOutput& output);
+
+// These write final keys.
+void search_trees(Stream& stream, const Direction& direction, const BoxTree& tree);
+void find_neighbors(Stream& stream, const Direction& direction, const std::vector<Region>& regions);
+// find_neighbors takes as many queries at a time as need this many entries, or else one tile.
+inline constexpr Index most_bounds = 16 << 20;
 
 // The views are those of the batch's sets, on the host or the device.
 void report(Stream& stream, const Direction& direction, const NearestOutput& output);

@@ -9,6 +9,8 @@
 namespace relspace::cuda {
 namespace {
 
+constexpr int scan_steps = 16;  // Instructions that scan a pair in both directions.
+
 using EdgeOfA = Edge<RowsOfA, float>;
 using EdgeOfB = Edge<RowsOfB, float>;
 
@@ -31,7 +33,8 @@ __device__ __forceinline__ void add_directly(const Search& search, int a_first, 
 #pragma unroll
       for (int i = 0; i < RowsOfA::count; ++i) {
         const auto left = static_cast<float>(products ? x[i] : x[i] - y);
-        sum_at(sums, i, j) += left * (products ? static_cast<float>(y) : left);
+        sum_at(sums, i, j) =
+            fmaf(left, products ? static_cast<float>(y) : left, sum_at(sums, i, j));
       }
     }
   }
@@ -65,10 +68,10 @@ struct alignas(8) FloatPair {
 
 // `products` holds those of `region`, in rows. A block scans one tile of them.
 __global__ void __launch_bounds__(search_threads)
-    scan_products(Search search, Region region, const float* products) {
+    scan_products(Search search, Region region, const float* products, int first_block) {
   const int width = region.b_end - region.b_first;
   const int tiles_across = (width + tile - 1) / tile;
-  const int block = static_cast<int>(blockIdx.x);
+  const int block = first_block + static_cast<int>(blockIdx.x);
   const EdgeOfA a(search.a, region.a_first + block / tiles_across * tile, region.a_end);
   const EdgeOfB b(search.b, region.b_first + block % tiles_across * tile, region.b_end);
   if (a.empty || b.empty) return;
@@ -96,14 +99,21 @@ MatrixView<const float> matrix_of(const Side& side, int first, int end) {
 
 }  // namespace
 
-void search_directly(Stream& stream, const Search& search, const Strips& strips) {
+void search_directly(Stream& stream, const Search& search, const std::vector<Region>& regions) {
   double weight = search.measure == Measure::dot ? -1 : 1;
   // Above the small dimension, a score must be a lower bound. For products, the terms see to that.
   if (search.measure != Measure::dot && search.a.dimension > small_dimension) {
     weight = term_scale(search.measure, search.a.dimension, Rounding::float32);
   }
-  launch(stream, search_strip_directly, {strips.count, search_threads}, search,
-         strips.regions.get(), static_cast<float>(weight));
+  const Tuning& tuning = stream.gpu->tuning;
+  const double rate =
+      search.a.element == Element::float64 ? tuning.double_steps : tuning.float_steps;
+  const double tile_seconds =
+      tile * tile * (2 * search.a.dimension / rate + scan_steps / tuning.float_steps);
+  launch_strips(stream, regions, tile_seconds, [&](const Region* strips, Index count) {
+    launch(stream, search_strip_directly, {count, search_threads}, search, strips,
+           static_cast<float>(weight));
+  });
 }
 
 void search_with_cublas(Stream& stream, const Search& search) {
@@ -128,7 +138,12 @@ void search_with_cublas(Stream& stream, const Search& search) {
                                matrix_of(b, j, region.b_end).transposed(),
                                {products.get(), region.a_end - i, region.b_end - j}});
       const Index blocks = tiles_of(region.a_end - i) * tiles_of(region.b_end - j);
-      launch(stream, scan_products, {blocks, search_threads}, search, region, products.get());
+      const double tile_seconds =
+          tile * tile * (a.dimension + scan_steps) / stream.gpu->tuning.float_steps;
+      stream.in_short_launches(blocks, tile_seconds, [&](Index first, Index count) {
+        launch(stream, scan_products, {count, search_threads}, search, region, products.get(),
+               static_cast<int>(first));
+      });
     }
   }
 }

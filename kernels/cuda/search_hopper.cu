@@ -40,7 +40,7 @@ struct Barriers {
 
 struct Shared {
   Piece room[room_pieces];  // For each crew, its ring and then each group's slabs.
-  Barriers of_crew[most_groups<Least>];
+  Barriers of_crew[most_groups<Least<int>>];
 };
 
 constexpr int slabs_in(int pieces) { return (pieces + slab_pieces - 1) / slab_pieces; }
@@ -60,6 +60,7 @@ struct Plan {
   int slot_slabs;
   int crews_across;  // For all of `a`. They come in turn, and so share rows of `b` in the cache.
   int run;           // In rows.
+  int first_block;   // Of this launch.
 };
 
 struct Crew {
@@ -71,7 +72,7 @@ struct Crew {
   __device__ Crew(const Plan& of_grid, int in_block)
       : plan(of_grid),
         barriers(shared_memory<Shared>()->of_crew[in_block]),
-        number(static_cast<int>(blockIdx.x) * plan.crews + in_block),
+        number((plan.first_block + static_cast<int>(blockIdx.x)) * plan.crews + in_block),
         first_piece(in_block * plan.crew_pieces) {}
 
   __device__ int first_held(int group) const {
@@ -238,21 +239,25 @@ class Held {
         return;
 #pragma unroll
       for (int j = 0; j < 2; ++j) {
-        // Without the held row's term, which does not change the order of its scores.
-        const Score score = multiply_add(sums[i / 2][i % 2 + 2 * j], weight_, passing.terms[j]);
+        // Without the query's term, which does not change the order of its scores.
+        const Score sum = sums[i / 2][i % 2 + 2 * j];
+        const Score score = multiply_add(sum, weight_, passing.terms[j]);
         best_[i / sharers][i % sharers].offer(score, passing.row + 8 * j);
-        if (both_ways) backward_[j].offer(score + terms_[i], row(i));
+        if (!both_ways) continue;
+        backward_[j].offer(
+            ordered_terms<Score> ? multiply_add(sum, weight_, terms_[i]) : score + terms_[i],
+            row(i));
       }
       const int g = row(i) / granule;
       if (both_ways && g + 1 < granules && row(i + 1) / granule != g && ends_set(g)) {
-        commit_backward(passing.row, value_of_lane(sets_, g)).take();
+        commit_backward(passing, value_of_lane(sets_, g)).take();
       }
     }
   }
 
-  __device__ Step commit_last_backward(int passing_row) {
+  __device__ Step commit_last_backward(const Passing<Score>& passing) {
     for (Best& own : backward_) own = pick(ends_set(granules - 1), own, Best{});
-    return both_ways ? commit_backward(passing_row, last_set_) : Step{};
+    return both_ways ? commit_backward(passing, last_set_) : Step{};
   }
 
   __device__ void commit_forward(int set) {
@@ -261,9 +266,9 @@ class Held {
 #pragma unroll
     for (int part = 0; part < count / sharers; ++part) {
       const int query = own_row + part * warp_size;
-      const Score term = static_cast<const Score*>(search_.a.terms)[query];
+      const Score term = search_.a.term<Score>(query);
       Best merged = merge_sharers<4>(best_[part]);
-      merged.shift(term, 0);
+      merged.add_to_scores(term);
       const int valid = min(query, search_.a.row_count - granule + (own_row & (granule - 1)));
       steps[part] = pick(query == valid, merged, Best{})
                         .commit(search_.forward, search_.forward.entry(valid, set));
@@ -277,12 +282,14 @@ class Held {
  private:
   __device__ bool ends_set(int g) const { return (set_ends_ >> g & 1) != 0; }
 
-  __device__ Step commit_backward(int passing_row, int set) {
-    for (Best& own : backward_) own.shift(0, first_);
+  __device__ Step commit_backward(const Passing<Score>& passing, int set) {
+    for (Best& own : backward_) own.add_to_row(first_);
     Best merged = merge_sharers<1>(backward_);
+    if (ordered_terms<Score>)
+      merged.add_to_scores(pick(lane_number() % 2 == 0, passing.terms[0], passing.terms[1]));
     for (Best& restarted : backward_) restarted = {};
     return merged.commit(search_.backward,
-                         search_.backward.entry(passing_row + lane_number() % 2 * 8, set));
+                         search_.backward.entry(passing.row + lane_number() % 2 * 8, set));
   }
 
   const Search& search_;
@@ -311,7 +318,7 @@ __device__ __forceinline__ void search_run(const Crew& crew, int warp) {
   GroupSums<Score> sums{};
   for (int row = first; row < first + plan.run; row += granule) {
     const int slot = start_step<Operand>(sums, crew, held_place, turn);
-    const auto last_step = held.commit_last_backward(passing.row);
+    const auto last_step = held.commit_last_backward(passing);
     if (value_of_lane(next.set - passing.set, 0) != 0)
       held.commit_forward(passing.set - b.first_set);
     passing = next;
@@ -321,7 +328,7 @@ __device__ __forceinline__ void search_run(const Crew& crew, int warp) {
     if (row < b.row_count) held.scan(sums, passing);
     last_step.take();
   }
-  held.commit_last_backward(passing.row).take();
+  held.commit_last_backward(passing).take();
   if (first < b.row_count) held.commit_forward(passing.set - b.first_set);
 }
 
@@ -367,40 +374,45 @@ void launch_groups(Stream& stream, const Search& search) {
   const Index steps = divide_up(search.b.row_count, Index{crews} * group_warps * granule);
   const Index processors = stream.gpu->properties.multiProcessorCount;
   const Index waves = std::clamp<Index>(across * steps / (128 * processors), 1, 16);
-  const Index run_steps = divide_up(steps, std::max<Index>(1, waves * processors / across));
-  const Plan plan{.a = map_rows(search.a, tile),
-                  .b = map_rows(search.b, granule),
-                  .search = search,
-                  .crews = crews,
-                  .crew_pieces = ring_slabs * passing_pieces + groups * slabs * held_pieces,
-                  .groups = groups,
-                  .slots = std::min(most_slots, ring_slabs / slot_slabs),
-                  .slot_slabs = slot_slabs,
-                  .crews_across = static_cast<int>(across),
-                  .run = static_cast<int>(run_steps * granule)};
-  launch(stream,
-         search.backward.wanted() ? search_in_groups<Operand, Best, true>
-                                  : search_in_groups<Operand, Best, false>,
-         {across * divide_up(steps, run_steps), (most_groups<Best> + 1) * group_threads,
-          sizeof(Shared)},
-         plan);
+  const double step_seconds =
+      seconds_to_multiply(stream, search, Index{crews} * groups * tile * group_warps * granule);
+  constexpr Index waves_in_launch = 4;
+  const Index run_steps =
+      std::min(divide_up(steps, std::max<Index>(1, waves * processors / across)),
+               divide_up(stream.gpu->fit_in_launch(step_seconds), waves_in_launch * processors));
+  Plan plan{.a = map_rows(search.a, tile),
+            .b = map_rows(search.b, granule),
+            .search = search,
+            .crews = crews,
+            .crew_pieces = ring_slabs * passing_pieces + groups * slabs * held_pieces,
+            .groups = groups,
+            .slots = std::min(most_slots, ring_slabs / slot_slabs),
+            .slot_slabs = slot_slabs,
+            .crews_across = static_cast<int>(across),
+            .run = static_cast<int>(run_steps * granule)};
+  const auto kernel = search.backward.wanted() ? search_in_groups<Operand, Best, true>
+                                               : search_in_groups<Operand, Best, false>;
+  stream.in_short_launches(
+      across * divide_up(steps, run_steps), static_cast<double>(run_steps) * step_seconds,
+      [&](Index first, Index count) {
+        plan.first_block = static_cast<int>(first);
+        launch(stream, kernel, {count, (most_groups<Best> + 1) * group_threads, sizeof(Shared)},
+               plan);
+      });
 }
 
 }  // namespace
 
 bool suits_hopper(const Stream& stream, const Search& search) {
   const cudaDeviceProp& gpu = stream.gpu->properties;
-  return gpu.major == 9 && gpu.minor == 0 && !search.paired &&
+  return gpu.major == 9 && gpu.minor == 0 && !search.paired && search.measure != Measure::hamming &&
          groups_with_room(search.a.pieces) > 0;
 }
 
 void search_on_hopper(Stream& stream, const Search& search) {
-  if (search.a.element == Element::float16) return launch_groups<Float16, LeastTwo>(stream, search);
-  if (search.a.element == Element::bfloat16)
-    return launch_groups<BFloat16, LeastTwo>(stream, search);
-  if (search.forward.keys != nullptr)
-    return launch_groups<std::uint8_t, LeastAndRow>(stream, search);
-  launch_groups<std::uint8_t, Least>(stream, search);
+  for_operand_and_best(search, [&]<class Operand, class Best> {
+    if constexpr (!std::is_same_v<Operand, Bits>) launch_groups<Operand, Best>(stream, search);
+  });
 }
 
 }  // namespace relspace::cuda

@@ -1,4 +1,4 @@
-// The search on tensor cores, for uint8, float16 and bfloat16.
+// The search on tensor cores, for bytes, bits, float16 and bfloat16.
 //
 // A block walks along its strip, tile by tile, and through each tile in chunks of 64 bytes a row.
 // Chunks reach shared memory two steps ahead of their use, also across tiles, so that copies run
@@ -8,12 +8,8 @@
 namespace relspace::cuda {
 namespace {
 
-constexpr int chunk_pieces = 4;
 constexpr int slot_pieces = tile * chunk_pieces;
 constexpr int slot_bytes = slot_pieces * sizeof(Piece);
-constexpr int ring_slots = 3;
-// Two blocks share a multiprocessor, so that one multiplies while the other scans.
-constexpr int resident_blocks = 2;
 
 constexpr int chunks_in_row(const Side& side) {
   return (side.pieces + chunk_pieces - 1) / chunk_pieces;
@@ -69,6 +65,11 @@ __device__ __forceinline__ void multiply_on_turing(Sums<int>& sums, const Fragme
   }
 }
 
+__device__ __forceinline__ void keep_bit(Fragments& words, int bit) {
+#pragma unroll
+  for (int i = 0; i < 16; ++i) words[i / 4][i % 4] = words[i / 4][i % 4] >> bit & 0x01010101;
+}
+
 // Adds the products of pieces `piece` and `piece + 1` of the warp's rows.
 template <class Operand>
 __device__ __forceinline__ void multiply_pieces(Sums<SumOf<Operand>>& sums, const Piece* a_slot,
@@ -77,21 +78,32 @@ __device__ __forceinline__ void multiply_pieces(Sums<SumOf<Operand>>& sums, cons
   const int a_place = place_of(RowsOfA::warp_row() + lane % 16, piece + lane / 16);
   const int b_place =
       place_of(RowsOfB::warp_row() + lane / 16 * 8 + lane % 8, piece + lane / 8 % 2);
-  Fragments a;
-  Fragments b;
+  // Bits take eight products of bytes that are 0 or 1. Loading them again saves registers.
+  constexpr bool bits = std::is_same_v<Operand, Bits>;
+#pragma unroll 1
+  for (int bit = 0; bit < (bits ? 8 : 1); ++bit) {
+    Fragments a;
+    Fragments b;
 #pragma unroll
-  for (int m = 0; m < 4; ++m) {
-    load_matrices(a[m], a_slot + a_place + m * 16 * chunk_pieces);
-    load_matrices(b[m], b_slot + b_place + m * 16 * chunk_pieces);
+    for (int m = 0; m < 4; ++m) {
+      load_matrices(a[m], a_slot + a_place + m * 16 * chunk_pieces);
+      load_matrices(b[m], b_slot + b_place + m * 16 * chunk_pieces);
+    }
+    if constexpr (bits) {
+      keep_bit(a, bit);
+      keep_bit(b, bit);
+    }
+    if constexpr (sizeof(Operand) == 1) {
+      architecture() < 80 ? multiply_on_turing(sums, a, b)
+                          : multiply_64x64<std::uint8_t>(sums, a, b);
+    } else {
+      multiply_64x64<Operand>(sums, a, b);
+    }
   }
-  if constexpr (std::is_same_v<Operand, std::uint8_t>) {
-    if (architecture() < 80) return multiply_on_turing(sums, a, b);
-  }
-  multiply_64x64<Operand>(sums, a, b);
 }
 
 template <class Operand, class Best>
-__global__ void __launch_bounds__(search_threads, resident_blocks)
+__global__ void __launch_bounds__(search_threads, search_blocks)
     search_strip(Search search, const Region* strips, bool a_stays) {
   using Score = SumOf<Operand>;
   const Region strip = strips[blockIdx.x];
@@ -131,24 +143,23 @@ __global__ void __launch_bounds__(search_threads, resident_blocks)
   }
 }
 
-auto kernel_for(const Search& search) {
-  if (search.a.element == Element::float16) return &search_strip<Float16, LeastTwo>;
-  if (search.a.element == Element::bfloat16) return &search_strip<BFloat16, LeastTwo>;
-  const bool with_rows = search.forward.keys != nullptr;
-  return with_rows ? &search_strip<std::uint8_t, LeastAndRow> : &search_strip<std::uint8_t, Least>;
-}
-
 }  // namespace
 
-void search_on_tensor_cores(Stream& stream, const Search& search, const Strips& strips) {
+void search_on_tensor_cores(Stream& stream, const Search& search,
+                            const std::vector<Region>& regions) {
   const cudaDeviceProp& gpu = stream.gpu->properties;
-  const auto room = static_cast<int>(gpu.sharedMemPerMultiprocessor / resident_blocks -
+  const auto room = static_cast<int>(gpu.sharedMemPerMultiprocessor / search_blocks -
                                      gpu.reservedSharedMemPerBlock);
   const int chunks = chunks_in_row(search.a);
   const bool a_stays = chunks <= std::max(ring_slots, room / slot_bytes - ring_slots);
   const int slots = ring_slots + (a_stays ? chunks : ring_slots);
-  launch(stream, kernel_for(search), {strips.count, search_threads, slots * slot_bytes}, search,
-         strips.regions.get(), a_stays);
+  const double tile_seconds = seconds_to_multiply(stream, search, tile * tile);
+  launch_strips(stream, regions, tile_seconds, [&](const Region* strips, Index count) {
+    for_operand_and_best(search, [&]<class Operand, class Best> {
+      launch(stream, search_strip<Operand, Best>, {count, search_threads, slots * slot_bytes},
+             search, strips, a_stays);
+    });
+  });
 }
 
 }  // namespace relspace::cuda

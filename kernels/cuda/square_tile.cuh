@@ -6,9 +6,6 @@
 
 namespace relspace::cuda {
 
-inline constexpr int square_tile = 64;
-inline constexpr int slice_depth = 32;
-
 // Four neighbouring lanes lie two by two. Lanes that are 1 or 2 apart share a wide load.
 __device__ __forceinline__ int owned_row(int i) {
   return static_cast<int>(threadIdx.x / warp_size * 2 + threadIdx.x / 2 % 2) * 4 + i;

@@ -19,23 +19,34 @@ Index strip_count(const Region& region, Index length) {
          divide_up(region.b_end - region.b_first, length);
 }
 
+Buffer<Region> strips_of(Stream& stream, const Region& whole, Index length, Index first,
+                         Index count) {
+  Buffer<Region> owned = stream.allocate<Region>(count);
+  Region* strips = owned.get();
+  for_each(stream, count,
+           [=] __device__(Index i) { strips[i] = strip_of(whole, length, first + i); });
+  return owned;
+}
+
 }  // namespace
 
-// Strips are as long as still gives each multiprocessor many of them.
-Strips cut_into_strips(Stream& stream, const std::vector<Region>& regions) {
-  constexpr Index strips_per_multiprocessor = 16;
+// Strips are as long as still gives each multiprocessor many of them in a launch.
+void launch_strips(Stream& stream, const std::vector<Region>& regions, double tile_seconds,
+                   const std::function<void(const Region*, Index)>& launch) {
+  const Gpu& gpu = *stream.gpu;
   Index tiles = 0;
   for (const Region& region : regions) tiles += strip_count(region, tile);
-  const Index length =
-      tile * (1 + tiles / (strips_per_multiprocessor * stream.gpu->properties.multiProcessorCount));
+  const Index strip_tiles =
+      1 + std::min(tiles, gpu.fit_in_launch(tile_seconds)) /
+              (gpu.tuning.strips_per_multiprocessor * gpu.properties.multiProcessorCount);
+  const Index length = strip_tiles * tile;
+  const double seconds = static_cast<double>(strip_tiles) * tile_seconds;
 
   if (regions.size() == 1) {  // Nothing needs to be uploaded.
-    const Region whole = regions[0];
-    const Index count = strip_count(whole, length);
-    const Buffer<Region> owned = stream.allocate<Region>(count);
-    Region* strips = owned.get();
-    for_each(stream, count, [=] __device__(Index i) { strips[i] = strip_of(whole, length, i); });
-    return {owned, count};
+    return stream.in_short_launches(
+        strip_count(regions[0], length), seconds, [&](Index first, Index count) {
+          launch(strips_of(stream, regions[0], length, first, count).get(), count);
+        });
   }
   std::vector<Region> strips;
   for (const Region& region : regions) {
@@ -43,7 +54,10 @@ Strips cut_into_strips(Stream& stream, const std::vector<Region>& regions) {
       strips.push_back(strip_of(region, length, i));
     }
   }
-  return {stream.upload(strips), std::ssize(strips)};
+  const Buffer<Region> uploaded = stream.upload(strips);
+  stream.in_short_launches(std::ssize(strips), seconds, [&](Index first, Index count) {
+    launch(uploaded.get() + first, count);
+  });
 }
 
 }  // namespace relspace::cuda

@@ -106,6 +106,45 @@ TEST_P(NearestLong, HalvesThatTensorCoresCannotTellApart) {
   }
 }
 
+// Means and sums of 16-bit rows may come from products alone, where those are provably close
+// enough.
+TEST_P(NearestLong, FoldsOfHalvesDependOnTheirTwoSetsAlone) {
+  Random random(10);
+  for (const Element element : {Element::float16, Element::bfloat16}) {
+    // Every third row lies so near to one of the other set that only differences will do.
+    const auto value = [&](Index row, Index k) {
+      return row % 3 == 0 ? std::sin(double(row * 50 + k)) + 0.01 * random.normal()
+                          : random.normal();
+    };
+    const auto a = make_sets(element, {40, 9}, 50, value);
+    const auto b = make_sets(element, {45, 70}, 50, value);
+    for (const Measure measure : {Measure::distance, Measure::squared_distance, Measure::dot}) {
+      const Question folds{measure, Fold::sum, Question::folded, Question::folded};
+      check(*backend, a, b, folds);
+      const auto [forward, backward] = ask(*backend, a, b, folds);
+      const auto [swapped_forward, swapped_backward] = ask(*backend, b, a, {measure, Fold::sum});
+      EXPECT_EQ(forward.folded.storage, swapped_backward.folded.storage);
+      EXPECT_EQ(backward.folded.storage, swapped_forward.folded.storage);
+      const Answer paired =
+          ask(*backend, a, b, {measure, Fold::sum, Question::folded, 0, true}).first;
+      EXPECT_EQ(paired.folded.view(1, 0), forward.folded.view(1, 1));
+    }
+  }
+}
+
+TEST_P(NearestLong, TwoCloudsLargeEnoughForTrees) {
+  Random random(11);
+  check(*backend, random_sets(Element::float32, {2050}, 3, random),
+        random_sets(Element::float32, {2100}, 3, random), {});
+}
+
+// Over 32^3 points, which fill a fourth level of a GPU's boxes.
+TEST_P(NearestLong, AFewPointsMeetALargeCloud) {
+  Random random(12);
+  check(*backend, random_sets(Element::float32, {12}, 3, random),
+        random_sets(Element::float32, {34'000}, 3, random), {.backward = 0});
+}
+
 TEST_P(NearestLong, TakesTheBackEndsOwnMemory) {
   Random random(4);
   for (const Element element : {Element::uint8, Element::float32}) {

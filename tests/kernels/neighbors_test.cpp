@@ -195,14 +195,14 @@ TEST_P(Neighbors, PaddingNeverWins) {
   check_every_form(*backend, zeros, ones, Measure::hamming);
 }
 
-TEST_P(Neighbors, ExtremeBytesAtTheLargestDimension) {
+TEST_P(Neighbors, ExtremeBytesInLongRows) {
   constexpr std::array<double, 4> levels{-128, 127, -1, 0};
   const auto value = [&](Index row, Index) { return levels[row]; };
   const auto signed_rows = make_sets(Element::int8, {1, 3}, max_dimension, value);
   check(*backend, signed_rows, signed_rows, {.measure = Measure::dot});
   check(*backend, signed_rows, signed_rows, best(3, Measure::squared_distance));
-  const auto bits = make_sets(Element::uint8, {1, 2}, max_dimension,
-                              [](Index row, Index) { return row % 2 * 255; });
+  const auto bits =
+      make_sets(Element::uint8, {1, 2}, 2100, [](Index row, Index) { return row % 2 * 255; });
   check(*backend, bits, bits, best(2, Measure::hamming));
 }
 

@@ -42,7 +42,7 @@ endif()
 set_source_files_properties(cublas.cpp hopper.cpp threads.cpp warp.cpp PROPERTIES
                             COMPILE_OPTIONS "-O3;-fno-sanitize=all")
 
-add_executable(shim_tests batches_test.cpp gpus_test.cpp images_test.cpp)
+add_executable(shim_tests batches_test.cpp gpus_test.cpp images_test.cpp tuning_test.cpp)
 target_link_libraries(shim_tests PRIVATE cuda_shim relspace_features test_support)
 target_compile_options(shim_tests PRIVATE -O0)
 relspace_register_tests(shim_tests kernels)

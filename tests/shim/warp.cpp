@@ -40,14 +40,17 @@ struct Exchange {
 };
 
 struct Broadcast {
-  float* result;
-  const float* value;
+  void* result;
+  const void* value;
+  size_t bytes;
   int source;
 
   static void run(const Lanes& lanes) {
     for (int lane = 0; lane < 32; ++lane) {
       const auto& own = of<Broadcast>(lanes, lane);
-      *own.result = *of<Broadcast>(lanes, own.source).value;
+      const auto& other = of<Broadcast>(lanes, own.source);
+      if (other.bytes != own.bytes) fault("lanes differ in a broadcast");
+      std::memcpy(own.result, other.value, own.bytes);
     }
   }
 };
@@ -162,8 +165,8 @@ void exchange(void* result, const void* value, size_t bytes, int mask) {
   meet(Exchange{result, value, bytes, mask});
 }
 
-void broadcast(float* result, const float* value, int lane) {
-  meet(Broadcast{result, value, lane});
+void broadcast(void* result, const void* value, size_t bytes, int lane) {
+  meet(Broadcast{result, value, bytes, lane});
 }
 
 unsigned ballot(bool value) {

@@ -8,7 +8,7 @@
 namespace relspace::shim {
 
 void exchange(void* result, const void* value, size_t bytes, int mask);
-void broadcast(float* result, const float* value, int lane);
+void broadcast(void* result, const void* value, size_t bytes, int lane);
 unsigned ballot(bool value);
 bool any_lane(bool value);
 void load_matrices(std::uint32_t (&words)[4], const cuda::Piece* piece);

@@ -38,6 +38,8 @@ inline float __uint_as_float(unsigned x) { return std::bit_cast<float>(x); }
 inline long long __double_as_longlong(double x) { return std::bit_cast<long long>(x); }
 inline double __longlong_as_double(long long x) { return std::bit_cast<double>(x); }
 inline float __fsqrt_rn(float x) { return std::sqrt(x); }
+inline int __popc(unsigned x) { return std::popcount(x); }
+inline int __clz(int x) { return std::countl_zero(static_cast<unsigned>(x)); }
 inline unsigned __dp4a(unsigned a, unsigned b, unsigned sum) {
   for (int shift = 0; shift < 32; shift += 8) sum += (a >> shift & 255) * (b >> shift & 255);
   return sum;
@@ -90,9 +92,10 @@ T exchange(T value, int mask) {
 
 inline unsigned lanes_with(bool value) { return shim::ballot(value); }
 inline int first_lane_in(unsigned lanes) { return std::countr_zero(lanes); }
-inline float from_lane(float value, int lane) {
-  float result = 0;
-  shim::broadcast(&result, &value, lane);
+template <class T>
+T from_lane(T value, int lane) {
+  T result{};
+  shim::broadcast(&result, &value, sizeof(T), lane);
   return result;
 }
 

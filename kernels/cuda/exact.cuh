@@ -1,0 +1,135 @@
+// The score of one pair of rows, as results have it: for bytes the integer, and for floats a sum of
+// differences or products of the values as given. It depends on the two rows alone.
+#pragma once
+
+#include "kernels/cuda/best.cuh"
+#include "kernels/cuda/elements.cuh"
+
+namespace relspace::cuda {
+
+// The lanes that compare a pair of rows together. A few floats are one lane's work, and are added
+// in the order of search_directly, which therefore finds final scores.
+constexpr int team_for(const Side& side) {
+  return side.element != Element::uint8 && side.dimension <= small_dimension ? 1 : long_row_team;
+}
+
+enum class Term { product, difference, magnified_difference };
+
+template <class T, Term term>
+__device__ __forceinline__ float add_terms(float sum, const Piece& a, const Piece& b) {
+#pragma unroll
+  for (int k = 0; k < values_in_piece<T>; ++k) {
+    const auto x = number_in<T>(a, k);
+    const auto y = number_in<T>(b, k);
+    if constexpr (term == Term::product) {
+      sum = fmaf(static_cast<float>(x), static_cast<float>(y), sum);
+    } else {
+      const auto gap = static_cast<float>(term == Term::difference ? x - y : (x - y) * magnifier);
+      sum = fmaf(gap, gap, sum);
+    }
+  }
+  return sum;
+}
+
+template <class T, Term term>
+__device__ __forceinline__ float sum_of_terms(const Piece* a, const Piece* b, int pieces,
+                                              int team) {
+  float total = 0;
+  if (team == 1) {
+#pragma unroll 1
+    for (int i = 0; i < pieces; ++i) total = add_terms<T, term>(total, Piece(a[i]), Piece(b[i]));
+    return total;
+  }
+  // A run's loads start together, and sums of short runs round less.
+  constexpr int run = term == Term::magnified_difference ? 2 : 4;
+#pragma unroll 1
+  for (int first = lane_number() % long_row_team; first < pieces; first += run * long_row_team) {
+    Piece of_a[run];
+    Piece of_b[run];
+#pragma unroll
+    for (int i = 0; i < run; ++i) {
+      const int piece = first + i * long_row_team;
+      of_a[i] = piece < pieces ? a[piece] : Piece{};
+      of_b[i] = piece < pieces ? b[piece] : Piece{};
+    }
+    float sum = 0;
+#pragma unroll
+    for (int i = 0; i < run; ++i) sum = add_terms<T, term>(sum, of_a[i], of_b[i]);
+    total += sum;
+  }
+  return sum_lanes(total, long_row_team);
+}
+
+// Every lane of the warp must call these. A team with nothing to compare passes 0 pieces.
+
+template <class T, bool dot>
+__device__ __forceinline__ Rank rank_of_floats(const Piece* a, const Piece* b, int pieces,
+                                               int team) {
+  if constexpr (dot) {
+    return rank_of(0 - sum_of_terms<T, Term::product>(a, b, pieces, team));
+  } else {
+    const float sum = sum_of_terms<T, Term::difference>(a, b, pieces, team);
+    const bool again = pieces > 0 && sum <= tiny;
+    if (!any_lane(again)) return rank_of(sum);
+    const float magnified =
+        sum_of_terms<T, Term::magnified_difference>(a, b, again ? pieces : 0, team);
+    return again ? rank_of_magnified(magnified) : rank_of(sum);
+  }
+}
+
+__device__ __forceinline__ Rank rank_of_bytes(const Direction& direction, int query, int target,
+                                              int pieces) {
+  const Piece* a = direction.queries.row(query);
+  const Piece* b = direction.targets.row(target);
+  unsigned sum = 0;
+#pragma unroll 2
+  for (int i = lane_number() % long_row_team; i < pieces; i += long_row_team) {
+    const Piece x = a[i];
+    const Piece y = b[i];
+#pragma unroll
+    for (int k = 0; k < 4; ++k) {
+      sum = direction.measure == Measure::hamming ? sum + __popc(x.words[k] & y.words[k])
+                                                  : __dp4a(x.words[k], y.words[k], sum);
+    }
+  }
+  const auto product = static_cast<int>(sum_lanes(sum, long_row_team));
+  return rank_of(multiply_add(product, product_weight(direction.measure),
+                              direction.targets.term<int>(target)) +
+                 direction.queries.term<int>(query));
+}
+
+// The key of row `first + lane_number()` of the targets, or no_key from `end` on.
+template <class T, bool dot>
+__device__ __forceinline__ Key key_of_lanes_row(const Direction& direction, int query, int first,
+                                                int end) {
+  const int team = team_for(direction.queries);
+  const int teams = warp_size / team;
+  Rank own = 0;
+#pragma unroll 1
+  for (int done = 0; done < warp_size && first + done < end; done += teams) {
+    const int wanted = first + done + (team == 1 ? lane_number() : lane_number() / long_row_team);
+    const int row = min(wanted, end - 1);
+    const int pieces = wanted < end ? direction.queries.pieces : 0;
+    Rank rank = 0;
+    if constexpr (std::is_same_v<T, std::uint8_t>) {
+      rank = rank_of_bytes(direction, query, row, pieces);
+    } else {
+      rank = rank_of_floats<T, dot>(direction.queries.row(query), direction.targets.row(row),
+                                    pieces, team);
+    }
+    rank = from_lane(rank, lane_number() * team % warp_size);
+    if (lane_number() >= done) own = rank;
+  }
+  return first + lane_number() < end ? key_of(own, first + lane_number()) : no_key;
+}
+
+// Calls use.operator()<T>() for the type of `element`, which is a float.
+template <class Use>
+void for_float_type(Element element, const Use& use) {
+  if (element == Element::float16) use.template operator()<Float16>();
+  if (element == Element::bfloat16) use.template operator()<BFloat16>();
+  if (element == Element::float32) use.template operator()<float>();
+  if (element == Element::float64) use.template operator()<double>();
+}
+
+}  // namespace relspace::cuda

@@ -1,0 +1,66 @@
+// Which kernel searches which rows.
+#include "kernels/cuda/search.hpp"
+
+#include "kernels/cuda/copies.hpp"
+
+namespace relspace::cuda {
+namespace {
+
+enum class Method { tensor_cores, differences, parts, cublas };
+
+Method method_for(const Search& search) {
+  if (on_tensor_cores(search.a.element, search.a.dimension)) return Method::tensor_cores;
+  if (search.paired || search.a.dimension <= small_dimension) return Method::differences;
+  // With a short side, parts cost more than they save.
+  const bool short_side = std::min(search.a.row_count, search.b.row_count) < tile;
+  return !short_side && multiplies_halves() ? Method::parts : Method::cublas;
+}
+
+void search_by_products(Stream& stream, const Search& search, const std::vector<Region>& regions) {
+  if (suits_hopper(stream, search)) return search_on_hopper(stream, search);
+  search_on_tensor_cores(stream, search, regions);
+}
+
+}  // namespace
+
+OwnedTable::OwnedTable(Stream& stream, Kept kept, Index entries, int stride)
+    : table{.stride = stride} {
+  const auto make = [&]<class T>(T*& entry) {
+    owners.push_back(stream.allocate<T>(entries));
+    entry = static_cast<T*>(owners.back().get());
+    stream.fill(entry, 0xff, entries * sizeof(T));
+  };
+  kept == Kept::ranks ? make(table.ranks) : make(table.keys);
+  if (kept == Kept::runners_up) make(table.runners_up);
+}
+
+Kept kept_for_scores(const Search& search) {
+  const Method method = method_for(search);
+  return method == Method::tensor_cores || method == Method::parts ? Kept::ranks : Kept::runners_up;
+}
+
+void fill_tables(Stream& stream, const Search& search, const std::vector<Region>& regions) {
+  if (search.a.row_count == 0 || search.b.row_count == 0) return;
+  switch (method_for(search)) {
+    case Method::tensor_cores:
+      return search_by_products(stream, search, regions);
+    case Method::differences:
+      return search_directly(stream, search, regions);
+    case Method::parts:
+      return search_by_products(stream, in_bfloat16_parts(stream, search).search, regions);
+    case Method::cublas:
+      return search_with_cublas(stream, in_float32(stream, search).search);
+  }
+}
+
+double seconds_to_multiply(const Stream& stream, const Search& search, Index pairs) {
+  constexpr int scan_bytes = 256;  // Scanning a pair takes as long as multiplying this much more.
+  const int bytes = search.a.row_bytes() * (search.measure == Measure::hamming ? 8 : 1);
+  return static_cast<double>(pairs) * (bytes + scan_bytes) / stream.gpu->tuning.tensor_bytes;
+}
+
+double seconds_to_read(const Stream& stream, const Side& side, Index rows) {
+  return static_cast<double>(rows) * side.row_bytes() / stream.gpu->tuning.cache_bytes;
+}
+
+}  // namespace relspace::cuda

@@ -1,0 +1,111 @@
+// Tuning changes how work is done, and never a bit of its results. Extreme values also bring small
+// problems to the paths that only large ones take.
+#include <gmock/gmock.h>
+
+#include <numbers>
+
+#include "kernels/cuda/backend.hpp"
+#include "tests/kernels/nearest_oracle.hpp"
+#include "tests/kernels/sample_matrices.hpp"
+#include "tests/shim/machine.hpp"
+
+namespace relspace {
+namespace {
+
+using shim::machine;
+
+constexpr int matches = Question::values | Question::indices;
+
+Backend tuned(int architecture, const std::function<void(cuda::Gpu&)>& tune = {}) {
+  machine = {.architecture = architecture, .order = shim::Order::shuffled, .fill = 0xff};
+  const cuda::GpuGroup gpus{{std::make_shared<cuda::Gpu>(0)}};
+  if (tune) tune(*gpus.all[0]);
+  return {.nearest = cuda::make_nearest(gpus), .context = cuda::make_context(gpus)};
+}
+
+void shortest_launches(cuda::Gpu& gpu) { gpu.launch_seconds = 1e-12; }
+void trees_for_all(cuda::Gpu& gpu) { gpu.tuning.tree_rows = 1; }
+void no_trees(cuda::Gpu& gpu) { gpu.tuning.tree_rows = 1 << 30; }
+
+auto results_of(const Backend& backend, const FeatureSets& a, const FeatureSets& b,
+                const Question& question) {
+  const auto [forward, backward] = ask(backend, a, b, question);
+  return std::tuple(forward.values.storage, forward.indices.storage, forward.folded.storage,
+                    backward.values.storage, backward.indices.storage, backward.folded.storage);
+}
+
+TEST(Tuning, ShorterLaunchesGiveTheSameBits) {
+  Random random(1);
+  for (const auto& [architecture, element, dimension] : {std::tuple(90, Element::uint8, 40),
+                                                         {90, Element::float32, 20},
+                                                         {86, Element::float16, 20},
+                                                         {75, Element::float32, 20},
+                                                         {86, Element::float32, 3}}) {
+    // Rows repeat, so that floats are searched again.
+    const auto bit = [&](Index, Index k) { return k < 6 ? double(random.below(2)) : 1; };
+    const auto a = make_sets(element, {130, 3}, dimension, bit);
+    const auto b = make_sets(element, {20, 130}, dimension, bit);
+    for (const Question& question : {Question{}, Question{.paired = true},
+                                     Question{.forward = matches, .backward = 0, .neighbors = 3}}) {
+      const auto expected = results_of(tuned(architecture), a, b, question);
+      const Index launches = machine.launches[0];
+      EXPECT_TRUE(results_of(tuned(architecture, shortest_launches), a, b, question) == expected);
+      EXPECT_GT(machine.launches[0], launches);
+    }
+  }
+}
+
+TEST(Tuning, ACheckpointEndsTheSearchOfOnePairOfSets) {
+  Random random(2);
+  const Backend backend = tuned(86, shortest_launches);
+  const auto packed = backend.nearest->pack(random_sets(Element::uint8, {300}, 8, random));
+  Matrix<float> folded(1, 1, -1);
+  NearestTask task{.a = {packed.get()}, .b = {packed.get()}, .forward = {.folded = folded}};
+  int calls = 0;
+  task.checkpoint = [&] {
+    if (++calls == 3) throw Cancelled();
+  };
+  EXPECT_THROW(backend.nearest->nearest(task), Cancelled);
+  EXPECT_EQ(folded(0, 0), -1);
+  task.checkpoint = {};
+  backend.nearest->nearest(task);
+  EXPECT_EQ(folded(0, 0), 0);
+  EXPECT_EQ(calls, 3);
+}
+
+TEST(Tuning, TreesGiveTheBitsOfAFullSearch) {
+  Random random(3);
+  using Value = std::function<double(Index, Index)>;
+  const Value normal = [&](Index, Index) { return random.normal(); };
+  const Value tenths = [&](Index, Index) { return 0.1 * double(random.below(9) - 4); };
+  const Value equal = [](Index, Index) { return 1; };
+  const Value underflowing = [&](Index row, Index) {
+    return (row % 3 > 0 ? 1e-22 : 1) * random.normal();
+  };
+  const Value offset = [&](Index, Index) { return 1e7 + random.normal(); };
+  const Value circle = [](Index row, Index k) {
+    return row % 9 == 0 ? 0 : std::sin(double(row) + double(k) * std::numbers::pi / 2);
+  };
+  for (const auto& [element, dimension, value] : {std::tuple(Element::float32, 3, normal),
+                                                  {Element::float16, 6, normal},
+                                                  {Element::bfloat16, 1, normal},
+                                                  {Element::float32, 2, tenths},
+                                                  {Element::float64, 3, tenths},
+                                                  {Element::float32, 3, equal},
+                                                  {Element::float32, 3, underflowing},
+                                                  {Element::float64, 2, offset},
+                                                  {Element::float32, 2, circle}}) {
+    SCOPED_TRACE(text("element ", int(element), ", dimension ", dimension));
+    const auto a = make_sets(element, {2, 20, 0, 3, 1}, dimension, value);
+    const auto b = make_sets(element, {7, 1100, 4, 0, 33}, dimension, value);
+    for (const Question& question :
+         {Question{.backward = 0, .skip = 1},
+          Question{.forward = matches, .backward = 0, .paired = true, .neighbors = 5}}) {
+      const auto expected = results_of(tuned(86, no_trees), a, b, question);
+      EXPECT_TRUE(results_of(tuned(86, trees_for_all), a, b, question) == expected);
+    }
+  }
+}
+
+}  // namespace
+}  // namespace relspace
