@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <limits>
 
 #include "host/capi/handles.hpp"
 
@@ -35,12 +36,23 @@ const char* relspace_model_class(const relspace_model* model, int32_t label) {
 relspace_status relspace_predict(const relspace_model* model, const relspace_data* input,
                                  const relspace_options* options, int32_t* labels,
                                  float* probabilities) {
+  return relspace_predict_with_novelty(model, input, options, labels, probabilities, nullptr);
+}
+
+relspace_status relspace_predict_with_novelty(const relspace_model* model,
+                                              const relspace_data* input,
+                                              const relspace_options* options, int32_t* labels,
+                                              float* probabilities, float* novelty) {
   return guarded([&] {
     const Dataset& items = not_null(input, "input")->data;
     const Predictions result =
         not_null(model, "model")->model.predict(items, or_defaults(options).execution);
     if (labels != nullptr) std::ranges::copy(result.labels, labels);
     if (probabilities != nullptr) std::ranges::copy(result.probabilities.values, probabilities);
+    if (novelty != nullptr) {
+      std::fill_n(novelty, items.size(), std::numeric_limits<float>::quiet_NaN());
+      std::ranges::copy(result.novelty, novelty);
+    }
     std::vector<std::string> failures;
     for (Index item = 0; item < items.size(); ++item) {
       if (result.labels[item] < 0)

@@ -184,6 +184,8 @@ void add_classifier_commands(CLI::App& program, Arguments& a) {
   predict.option("--top", a.top, "K", "Give the K likeliest labels")->check(at_least_one);
   predict.option("--reject-below", a.reject_below, "P", "No label if its probability is lower")
       ->check(CLI::Range(0.0, 1.0).description(""));
+  predict.flag("--novelty", a.novelty,
+               "Add a column: above 1, an image is unlike all training images");
   predict.option("-o,--output", a.output, "FILE", "Write to this file, whole or not at all");
   predict.shard();
   predict.reading();

@@ -36,6 +36,7 @@ struct Arguments {
   int count = 8;
   int fit_first = 0;  // 0: not given.
   double reject_below = 0;
+  bool novelty = false;
   std::string reduce = "mean";
   std::string metric = "euclidean";
   std::string reverse_indices;

@@ -15,13 +15,14 @@ namespace relspace::cli {
 namespace {
 
 Evaluation evaluation_of(const Arguments& a) {
+  const Maps maps = a.report.empty() ? Maps::none : Maps::of_worst_mistakes;
   if (!a.model.empty()) {
     const Model model = load_model(a.model, a.settings);
-    return evaluate(model, load_data(a.inputs[0], a), a.execution);
+    return evaluate(model, load_data(a.inputs[0], a), a.execution, maps);
   }
   const Dataset data = load_data(a.inputs[0], a);
-  return a.test.empty() ? evaluate(data, a.protocol, a.settings, a.execution)
-                        : evaluate(data, load_data(a.test, a), a.settings, a.execution);
+  return a.test.empty() ? evaluate(data, a.protocol, a.settings, a.execution, maps)
+                        : evaluate(data, load_data(a.test, a), a.settings, a.execution, maps);
 }
 
 // The report also shows the warnings of reading the data.
@@ -61,6 +62,7 @@ Json json_of(const Evaluation& evaluation) {
           {"confusion", confusion},
           {"runs", evaluation.runs},
           {"calibration_error", or_null(evaluation.calibration_error)},
+          {"novel_share", evaluation.novel_share},
           {"coverage", cli::json_of(evaluation.coverage)},
           {"positive_class",
            evaluation.errors.empty() ? Json() : Json(evaluation.classes[evaluation.positive])},

@@ -8,7 +8,11 @@ namespace {
 
 Json json_of(const Explanation& e) {
   if (!e.error.empty()) {
-    return {{"name", e.name}, {"label", nullptr}, {"score", nullptr}, {"error", e.error}};
+    return {{"name", e.name},
+            {"label", nullptr},
+            {"score", nullptr},
+            {"error", e.error},
+            {"novelty", nullptr}};
   }
   Json influences = Json::array();
   for (const auto& [name, label, weight] : e.influences) {
@@ -22,6 +26,7 @@ Json json_of(const Explanation& e) {
           {"label", e.label},
           {"score", e.probability},
           {"error", nullptr},
+          {"novelty", or_null(e.novelty)},
           {"runner_up", {{"label", e.runner_up}, {"score", e.runner_up_probability}}},
           {"raw_scores", e.raw_scores},
           {"mapped", e.mapped},

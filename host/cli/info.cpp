@@ -36,6 +36,7 @@ void show_model(const Arguments& arguments) {
     return print_json({{"method", model.settings().at("method")},
                        {"classes", model.classes()},
                        {"calibrated", model.calibrated()},
+                       {"novelty", model.has_novelty()},
                        {"settings", json_of(model.all_settings())}});
   }
   std::string words =

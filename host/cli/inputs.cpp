@@ -108,7 +108,7 @@ Shard shard_of(const Arguments& a) {
   shard.depends_on(Settings{{"top", text(a.top)},
                             {"reject-below", text(std::hexfloat, a.reject_below)},
                             {"reduce", a.reduce},
-                            {"flags", text(a.squared, a.paired, a.quantize)}});
+                            {"flags", text(a.squared, a.paired, a.quantize, a.novelty)}});
   return shard;
 }
 

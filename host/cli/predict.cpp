@@ -21,6 +21,7 @@ struct Answer {
   std::string error;
   std::vector<Guess> guesses;  // The likeliest first; none with an error.
   bool rejected = false;
+  std::optional<float> novelty;
 };
 
 std::vector<Guess> likeliest(const Model& model, const Predictions& all, Index item, size_t count) {
@@ -35,15 +36,16 @@ std::vector<Guess> likeliest(const Model& model, const Predictions& all, Index i
   return guesses;
 }
 
-std::string csv_header(size_t guess_count) {
+std::string csv_header(size_t guess_count, bool with_novelty) {
   Row header{"name", "label", "score", "error"};
   for (size_t rank = 2; rank <= guess_count; ++rank) {
     header.insert(header.end(), {text("label_", rank), text("score_", rank)});
   }
+  if (with_novelty) header.emplace_back("novelty");
   return csv_line(header);
 }
 
-std::string csv_of(const Answer& answer, size_t guess_count) {
+std::string csv_of(const Answer& answer, size_t guess_count, bool with_novelty) {
   Row row{inert(answer.name)};
   for (const Guess& guess : answer.guesses) {
     row.insert(row.end(), {inert(guess.label), fixed(guess.probability, 6)});
@@ -51,11 +53,16 @@ std::string csv_of(const Answer& answer, size_t guess_count) {
   row.resize(1 + 2 * guess_count);
   row.insert(row.begin() + 3, inert(answer.error));
   if (answer.rejected) row[1].clear();
+  if (with_novelty) row.push_back(answer.novelty ? fixed(*answer.novelty, 6) : "");
   return csv_line(row);
 }
 
 Json json_of(const Answer& answer, bool with_runners_up) {
-  Json row{{"name", answer.name}, {"label", nullptr}, {"score", nullptr}, {"error", nullptr}};
+  Json row{{"name", answer.name},
+           {"label", nullptr},
+           {"score", nullptr},
+           {"error", nullptr},
+           {"novelty", or_null(answer.novelty)}};
   if (answer.guesses.empty()) {
     row["error"] = answer.error;
     return row;
@@ -74,7 +81,8 @@ class Table {
  public:
   Table(const Arguments& arguments, size_t guess_count, const Shard& shard)
       : arguments_(arguments), guess_count_(guess_count) {
-    text_ = arguments.json ? text(shard ? Shard::json_start : "", "[") : csv_header(guess_count);
+    text_ = arguments.json ? text(shard ? Shard::json_start : "", "[")
+                           : csv_header(guess_count, arguments.novelty);
   }
 
   void add(const Answer& answer) {
@@ -83,7 +91,7 @@ class Table {
       if (any_) text_ += ',';
       text_.append(list, 1, list.size() - 1 - json_end.size());
     } else {
-      text_ += csv_of(answer, guess_count_);
+      text_ += csv_of(answer, guess_count_, arguments_.novelty);
     }
     any_ = true;
   }
@@ -130,6 +138,11 @@ int run_predict(const Arguments& arguments) {
   if (!model.calibrated()) {
     tell("warning: the model had too few examples to hold any out, so scores are uncalibrated");
   }
+  if (arguments.novelty && !model.has_novelty()) {
+    tell(
+        "warning: this model has no novelty: it is of format 1, or its examples were all one "
+        "group");
+  }
   Table answers(arguments, guess_count, shard);
   int status = 0;
   std::vector<Dataset> inputs = without_copies(load_inputs(arguments, /*keep_going=*/true));
@@ -140,6 +153,7 @@ int run_predict(const Arguments& arguments) {
       Answer answer{part.names[item], predictions.errors[item]};
       if (answer.error.empty()) {
         answer.guesses = likeliest(model, predictions, item, guess_count);
+        if (model.has_novelty()) answer.novelty = predictions.novelty[item];
         answer.rejected = answer.guesses[0].probability < arguments.reject_below;
       } else {
         tell(answer.name + ": " + answer.error);

@@ -115,11 +115,13 @@ double chance_of_skill(const Calibration& calibration, const Matrix<float>& scor
 
 }  // namespace
 
-std::vector<float> Calibration::probabilities(std::span<const float> scores) const {
+std::vector<float> Calibration::probabilities(std::span<const float> scores,
+                                              double familiarity) const {
+  const Calibration doubting{sharpness, fitted, trust * familiarity};
   const Softmax softmax(scores, sharpness);
   std::vector<float> shares(scores.size());
   std::ranges::transform(scores, shares.begin(), [&](float score) {
-    return share_of(score, softmax, *this, scores.size());
+    return share_of(score, softmax, doubting, scores.size());
   });
   return shares;
 }
@@ -139,7 +141,9 @@ Calibration fit_sharpness(const Matrix<float>& scores, std::span<const int> labe
 Calibration fit_calibration(const Matrix<float>& scores, std::span<const int> labels,
                             std::span<const int> groups) {
   const double trials = effective_trials(labels, groups);
-  Calibration calibration = likeliest(scores, labels, trials);
+  // The trust below allows for the next trial's failure too. So the sharpness gets only Jeffreys'
+  // doubt, 1 / (2 n + 2).
+  Calibration calibration = likeliest(scores, labels, 2 * trials);
   // The final classifier has seen more than those that gave the scores, so its margins can be far
   // wider than theirs. The rule of succession bounds what they may claim. A class's first trial is
   // not counted: when two examples find each other, that is one fact.

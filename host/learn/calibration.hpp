@@ -13,7 +13,8 @@ struct Calibration {
   bool fitted = false;
   double trust = 1;
 
-  std::vector<float> probabilities(std::span<const float> scores) const;
+  // The trust is multiplied by `familiarity`.
+  std::vector<float> probabilities(std::span<const float> scores, double familiarity = 1) const;
   double probability(std::span<const float> scores, int label) const;
 };
 

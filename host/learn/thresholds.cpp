@@ -58,12 +58,21 @@ std::vector<ErrorRates> error_curve(std::span<const float> positives,
 }
 
 std::vector<ErrorRates> operating_points(std::span<const ErrorRates> curve) {
-  if (curve.empty()) return {};
+  constexpr size_t most_rows = 12;
+  std::vector<ErrorRates> unbeaten;
+  for (size_t i = 0; i < curve.size(); ++i) {
+    if ((i == 0 || curve[i].false_alarm_rate < curve[i - 1].false_alarm_rate) &&
+        (i + 1 == curve.size() || curve[i].miss_rate < curve[i + 1].miss_rate)) {
+      unbeaten.push_back(curve[i]);
+    }
+  }
+  if (unbeaten.size() <= most_rows) return unbeaten;
+
   std::set<const ErrorRates*> chosen;
-  // The least of one rate where the other is within a limit; on a tie, the least of the other.
+  // The least of one rate where the other is within a limit.
   const auto choose = [&](auto limited, double limit, auto other) {
-    chosen.insert(&*std::ranges::min_element(curve, {}, [&](const ErrorRates& at) {
-      return std::tuple(at.*limited > limit, at.*other, at.*limited);
+    chosen.insert(&*std::ranges::min_element(unbeaten, {}, [&](const ErrorRates& at) {
+      return std::pair(at.*limited > limit, at.*other);
     }));
   };
   for (const double limit : {0.0, 0.01, 0.02, 0.05, 0.1, 0.2}) {
@@ -71,7 +80,7 @@ std::vector<ErrorRates> operating_points(std::span<const ErrorRates> curve) {
     choose(&ErrorRates::false_alarm_rate, limit, &ErrorRates::miss_rate);
   }
   chosen.insert(&*std::ranges::min_element(
-      curve, {}, [](const ErrorRates& at) { return at.miss_rate + at.false_alarm_rate; }));
+      unbeaten, {}, [](const ErrorRates& at) { return at.miss_rate + at.false_alarm_rate; }));
   std::vector<ErrorRates> points(chosen.size());
   std::ranges::transform(chosen, points.begin(), [](const ErrorRates* at) { return *at; });
   return points;

@@ -63,6 +63,13 @@ std::string influences(const Explanation& explanation, const Pictures& pictures)
               "</div></div>");
 }
 
+std::string doubt(const Explanation& e) {
+  if (e.novelty.value_or(0) <= 1) return "";
+  return text("<p class=warning>This image is unlike all training images: its novelty is ",
+              fixed(*e.novelty, 2),
+              ", where they keep under 1. It may be of none of the classes.</p>");
+}
+
 std::string section(const Explanation& e, const Thumbnail& photo, const Pictures& pictures) {
   if (!e.error.empty()) {
     return text("<section><h2>No label</h2><p class=soft>", name(e.name), "</p><p class=error>",
@@ -71,9 +78,9 @@ std::string section(const Explanation& e, const Thumbnail& photo, const Pictures
   return text(
       "<section><h2><span class=soft>Predicted:</span> ", name(e.label), " <span class=soft>",
       percent(e.probability), "</span></h2><p class=soft>", name(e.name), "</p><p>Runner-up: <b>",
-      name(e.runner_up), "</b> at ", percent(e.runner_up_probability), "</p>\n<div class=views>",
-      html::photo_figure(photo, e.name), heat_figure(e, photo), "</div>\n<div class=account>",
-      account(e), influences(e, pictures), "</div></section>\n");
+      name(e.runner_up), "</b> at ", percent(e.runner_up_probability), "</p>", doubt(e),
+      "\n<div class=views>", html::photo_figure(photo, e.name), heat_figure(e, photo),
+      "</div>\n<div class=account>", account(e), influences(e, pictures), "</div></section>\n");
 }
 
 // The image of that name, else the only one whose path ends with it: a model holds no whole path.

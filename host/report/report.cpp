@@ -3,13 +3,15 @@
 
 #include <cmath>
 #include <numeric>
-#include <set>
 
+#include "base/picked.hpp"
 #include "base/text.hpp"
 #include "host/learn/metrics.hpp"
 #include "host/report/charts.hpp"
 #include "host/report/html.hpp"
+#include "host/report/maps.hpp"
 #include "host/report/thresholds.hpp"
+#include "host/workflow/mistakes.hpp"
 
 namespace relspace {
 namespace {
@@ -36,6 +38,11 @@ constexpr std::string_view style = R"(
 #classes th:first-child { text-align: left; padding-left: 0 }
 #classes tbody th { font-weight: normal }
 #classes svg { display: block; width: 208px; height: 12px }
+#mistakes { display: grid; gap: 24px; --tallest: 480px;
+            grid-template-columns: repeat(auto-fill, minmax(min(100%, 620px), 1fr)) }
+#mistakes > div { border-top: 1px solid var(--line); padding-top: 8px; break-inside: avoid }
+#mistakes .views { gap: 8px }
+#mistakes p { margin: 0 0 4px }
 #curves { grid-template-columns: repeat(auto-fill, minmax(200px, 1fr)) }
 #curves figcaption { margin-left: 58px; font-size: 14px }
 #confusion caption { text-align: left; padding: 0 0 8px 13em }
@@ -60,6 +67,9 @@ std::string headline(const Evaluation& evaluation) {
   figures += figure(evaluation.outcomes.size(), "test answers");
   if (evaluation.calibration_error) {
     figures += figure(fixed(*evaluation.calibration_error, 3), "expected calibration error");
+  }
+  if (evaluation.novel_share > 0) {
+    figures += figure(percent(evaluation.novel_share), "unlike all training images");
   }
   return text("<p class=soft>", escaped(evaluation.protocol), "</p>\n<div class='headline soft'>",
               figures, "</div>\n");
@@ -192,43 +202,31 @@ std::string thresholds(const Evaluation& evaluation) {
   return coverage + html::error_section(evaluation.errors, introduction, in_use);
 }
 
-// The surest first, and each item once.
-std::vector<const Outcome*> worst_mistakes(const Evaluation& evaluation) {
-  constexpr size_t most = 24;
-  std::vector<const Outcome*> wrong;
-  for (const Outcome& outcome : evaluation.outcomes) {
-    if (outcome.label != outcome.truth) wrong.push_back(&outcome);
-  }
-  std::ranges::stable_sort(wrong, std::greater(),
-                           [](const Outcome* o) { return o->probabilities[o->label]; });
-  std::set<std::string_view> seen;
-  std::vector<const Outcome*> worst;
-  for (const Outcome* outcome : wrong) {
-    if (worst.size() < most && seen.insert(outcome->name).second) worst.push_back(outcome);
-  }
-  return worst;
+std::string mistake(const Evaluation& evaluation, const Outcome& outcome, const Thumbnail& photo) {
+  const html::ColourScale scale = html::evidence_scale(outcome.heat);
+  return text("<div><p>True: <b>", name(evaluation.classes[outcome.truth]), "</b>. Predicted: <b>",
+              name(evaluation.classes[outcome.label]), "</b> at ",
+              percent(outcome.probabilities[outcome.label]), ".</p><p class=soft>",
+              name(outcome.name), "</p><div class=views>", html::photo_figure(photo, outcome.name),
+              html::map_figure(photo, outcome.heat, scale,
+                               html::colour_bar(scale, "Evidence against and for the prediction")),
+              "</div></div>\n");
 }
 
 std::string mistakes(const Evaluation& evaluation, const Job& job) {
-  const std::vector<const Outcome*> worst = worst_mistakes(evaluation);
+  const std::vector<Outcome> worst =
+      picked(evaluation.outcomes, worst_mistakes(evaluation.outcomes));
   std::vector<Image> images(worst.size());
   std::ranges::transform(worst, images.begin(),
-                         [](const Outcome* one) { return one->in_memory.value_or(one->image); });
-  const std::vector<Thumbnail> pictures = thumbnails(images, 200, job);
+                         [](const Outcome& one) { return one.in_memory.value_or(one.image); });
+  const std::vector<Thumbnail> photos = thumbnails(images, html::large_side, job);
   std::string figures;
-  for (size_t i = 0; i < worst.size(); ++i) {
-    const Outcome& outcome = *worst[i];
-    figures += text("<figure>", html::picture(pictures[i], outcome.name), "<figcaption><b>",
-                    name(evaluation.classes[outcome.truth]), "</b> labelled <b>",
-                    name(evaluation.classes[outcome.label]), "</b> at ",
-                    percent(outcome.probabilities[outcome.label]), "<div class=soft>",
-                    name(outcome.name), "</div></figcaption></figure>\n");
-  }
+  for (size_t i = 0; i < worst.size(); ++i) figures += mistake(evaluation, worst[i], photos[i]);
   return text("<h2>Worst mistakes</h2>\n<p class=soft>",
               worst.empty() ? "There are none."
                             : "The wrong labels that were given with most certainty. Some may be "
                               "images in the wrong folder.",
-              "</p>\n<div id=mistakes class=cards>\n", figures, "</div>\n");
+              "</p>\n<div id=mistakes>\n", figures, "</div>\n");
 }
 
 }  // namespace

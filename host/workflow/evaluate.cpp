@@ -10,7 +10,9 @@
 #include "host/runtime/work_dir.hpp"
 #include "host/workflow/costs.hpp"
 #include "host/workflow/figures.hpp"
+#include "host/workflow/heat_map.hpp"
 #include "host/workflow/labelling.hpp"
+#include "host/workflow/mistakes.hpp"
 #include "host/workflow/train.hpp"
 
 namespace relspace {
@@ -86,29 +88,55 @@ std::string in_words(const Protocol& protocol) {
 }
 
 Outcome outcome_of(const Items& items, Index set, int truth, std::span<const float> scores,
-                   const Calibration& calibration) {
+                   float novelty, const Calibration& calibration) {
   return {.name = items.names[set],
           .image = items.files[set],
           .truth = truth,
           .label = winner(scores),
-          .probabilities = calibration.probabilities(scores),
+          .probabilities = calibration.probabilities(scores, familiarity(novelty)),
           .scores = {scores.begin(), scores.end()},
-          .in_memory = items.in_memory[set]};
+          .in_memory = items.in_memory[set],
+          .novelty = novelty};
 }
 
-// A Fit's scores alone, kept in the work folder so that a killed evaluation resumes at its split.
+// Gives a map to each of the last outcomes, those of `tested`, that is among the worst mistakes so
+// far. `scorer` is called only for a map that is not in the work folder.
+void map_mistakes(std::vector<Outcome>& outcomes, const FeatureSets& sets,
+                  std::span<const Index> tested, const std::function<const Scorer&()>& scorer,
+                  const Digest& scorer_key, const Job& job) {
+  if (sets.positions.empty()) return;
+  const Index first = std::ssize(outcomes) - std::ssize(tested);
+  std::vector<Index> worst = worst_mistakes(outcomes);
+  std::erase_if(worst, [&](Index i) { return i < first; });
+  const WorkDir kept(job, "maps", On::backend);
+  Stage stage(job, "Tracing mistakes", std::ssize(worst));
+  for (const Index i : worst) {
+    const FeatureSets set = sets.slice(tested[i - first], 1);
+    Matrix<float>& heat = outcomes[i].heat = heat_map({}, frame_of(set, 0));
+    kept.fill(Digest::of(scorer_key, set), {std::as_writable_bytes(std::span(heat.values))}, [&] {
+      const Scorer& fitted = scorer();
+      const Timed timed(job, "evidence", On::host);
+      const Evidence evidence = fitted.evidence(set, outcomes[i].label, job).value_or(Evidence());
+      std::ranges::copy(heat_map(evidence.spots, frame_of(set, 0)).values, heat.values.begin());
+    });
+    stage.advance();
+  }
+}
+
+// A Fit whose scores are kept in the work folder, so that a killed evaluation resumes at its split.
+// One that is found there has no scorer.
 Fit scores_of_fit(Learner& learner, const Examples& examples, const std::vector<Index>& test,
-                  const WorkDir& kept, const Digest& pool) {
+                  const WorkDir& kept, const Digest& key) {
   if (!kept) return learner.fit(examples, test);
   Fit scores{.held_out = Matrix<float>(examples.size(), examples.class_count),
              .test_scores = Matrix<float>(std::ssize(test), examples.class_count)};
   const auto bytes = [](Matrix<float>& m) { return std::as_writable_bytes(std::span(m.values)); };
-  kept.fill(Digest::of(pool, examples.sets, examples.labels, examples.groups, test),
-            {bytes(scores.held_out), bytes(scores.test_scores)}, [&] {
-              const Fit fit = learner.fit(examples, test);
-              std::ranges::copy(fit.held_out.values, scores.held_out.values.begin());
-              std::ranges::copy(fit.test_scores.values, scores.test_scores.values.begin());
-            });
+  kept.fill(key, {bytes(scores.held_out), bytes(scores.test_scores)}, [&] {
+    const Fit fit = learner.fit(examples, test);
+    scores.scorer = fit.scorer;
+    std::ranges::copy(fit.held_out.values, scores.held_out.values.begin());
+    std::ranges::copy(fit.test_scores.values, scores.test_scores.values.begin());
+  });
   return scores;
 }
 
@@ -126,7 +154,7 @@ Cost cost_of_splits(const Dataset& pool, const Protocol& protocol, const Resolve
 }
 
 Evaluation evaluate_splits(const Dataset& data, const Protocol& protocol,
-                           const ResolvedOptions& options, const Job& job) {
+                           const ResolvedOptions& options, Maps maps, const Job& job) {
   const Dataset pool = drawn_pool(data, protocol, options.seed());
   job.expect(cost_of_splits(pool, protocol, options));
   Items extracted = extract_items(pool, options.extraction, job);
@@ -145,17 +173,26 @@ Evaluation evaluate_splits(const Dataset& data, const Protocol& protocol,
     const Heading heading(job, text("Split ", run + 1, "/", splits.size()));
     const auto& [training, test] = splits[run];
     const Examples examples = examples_of(items, labelling, training);
-    const Fit fit = scores_of_fit(*learner, examples, test, kept, pool_key);
+    const Digest key = Digest::of(pool_key, examples.sets, examples.labels, examples.groups, test);
+    Fit fit = scores_of_fit(*learner, examples, test, kept, key);
+    const std::vector<float> novelties = novelties_of(
+        Novelty::fit(items.features, examples, options.seed(), job), items.features, test, job);
     const Timed timed(job, "calibration", On::host);
     const HeldOut held = held_out_of(items, examples, fit);
     const Calibration calibration = fit_calibration(held.scores, held.labels, held.groups);
     calibrated = calibrated && calibration.fitted;
     for (Index i = 0; i < std::ssize(test); ++i) {
       evaluation.outcomes.push_back(outcome_of(items, test[i], labelling.labels[test[i]],
-                                               fit.test_scores.row(i), calibration));
+                                               fit.test_scores.row(i), novelties[i], calibration));
       evaluation.outcomes.back().run = run;
       evaluation.outcomes.back().group = labelling.groups[test[i]];
     }
+    if (maps == Maps::none) continue;
+    const auto scorer = [&]() -> const Scorer& {
+      if (!fit.scorer) fit.scorer = learner->fit(examples, {}).scorer;
+      return *fit.scorer;
+    };
+    map_mistakes(evaluation.outcomes, items.features, test, scorer, key, job);
   }
   add_figures(evaluation, calibrated);
   for (size_t c = 0; c < labelling.classes.size(); ++c) {
@@ -199,7 +236,7 @@ void warn_of_overlap(const Model& model, const std::vector<std::string>& groups,
 }
 
 Evaluation evaluate_model(const Model& model, const std::vector<std::string>& trained_groups,
-                          const Dataset& test, const Job& job) {
+                          const Dataset& test, Maps maps, const Job& job) {
   check_dataset(test, job);
   const Items prepared = model.parts().prepare(test, job);
   const Items items = usable_items(prepared.select(prepared.originals(), job), job);
@@ -212,10 +249,19 @@ Evaluation evaluate_model(const Model& model, const std::vector<std::string>& tr
     const auto truth = std::ranges::find(model.classes(), items.labels[set]);
     require(truth != model.classes().end(), "the class ", items.labels[set],
             " has nothing to train on");
-    evaluation.outcomes.push_back(outcome_of(items, set, truth - model.classes().begin(),
-                                             predictions.scores.row(set),
-                                             model.parts().calibration));
+    evaluation.outcomes.push_back(
+        outcome_of(items, set, truth - model.classes().begin(), predictions.scores.row(set),
+                   model.has_novelty() ? predictions.novelty[set] : 0, model.parts().calibration));
     evaluation.outcomes.back().group = grouping.groups[set];
+  }
+  warn_of_novelty(predictions.novelty, job);
+  if (maps == Maps::of_worst_mistakes) {
+    const Scorer& scorer = *model.parts().scorer;
+    const bool keeps = !job.execution().work_dir.empty();
+    map_mistakes(
+        evaluation.outcomes, items.features, first_indices(items.size()),
+        [&]() -> const Scorer& { return scorer; },
+        keeps ? Digest::of(scorer.arrays(), model.settings()) : Digest{}, job);
   }
   add_figures(evaluation, model.calibrated());
   return evaluation;
@@ -238,18 +284,18 @@ Evaluation run_evaluation(const Execution& execution,
 }  // namespace
 
 Evaluation evaluate(const Dataset& data, const Protocol& protocol, const MethodOptions& options,
-                    const Execution& execution) {
+                    const Execution& execution, Maps maps) {
   return run_evaluation(execution, [&](const Job& job) {
     const auto resolved = ResolvedOptions::of(options, data);
     check_dataset(data, job);
     check_labels(data);
     check_protocol(protocol, data);
-    return evaluate_splits(data, protocol, resolved, job);
+    return evaluate_splits(data, protocol, resolved, maps, job);
   });
 }
 
 Evaluation evaluate(const Dataset& training, const Dataset& test, const MethodOptions& options,
-                    const Execution& execution) {
+                    const Execution& execution, Maps maps) {
   return run_evaluation(execution, [&](const Job& job) {
     const auto resolved = ResolvedOptions::of(options, training);
     check_labels(training);
@@ -257,26 +303,28 @@ Evaluation evaluate(const Dataset& training, const Dataset& test, const MethodOp
         with_known_labels(test, {training.labels.begin(), training.labels.end()});
     check_compatible(space_of(test), {training.source, resolved.extraction.settings()});
     job.expect(training_cost(resolved, training) + testing_cost(resolved, training, test));
-    return evaluate_model(train_on(training, resolved, job).model, training.groups, tested, job);
+    return evaluate_model(train_on(training, resolved, job).model, training.groups, tested, maps,
+                          job);
   });
 }
 
 Evaluation evaluate(const Dataset& data, const Protocol& protocol, const Settings& settings,
-                    const Execution& execution) {
-  return evaluate(data, protocol, parse_options(settings, data), execution);
+                    const Execution& execution, Maps maps) {
+  return evaluate(data, protocol, parse_options(settings, data), execution, maps);
 }
 
 Evaluation evaluate(const Dataset& training, const Dataset& test, const Settings& settings,
-                    const Execution& execution) {
-  return evaluate(training, test, parse_options(settings, training), execution);
+                    const Execution& execution, Maps maps) {
+  return evaluate(training, test, parse_options(settings, training), execution, maps);
 }
 
-Evaluation evaluate(const Model& model, const Dataset& test, const Execution& execution) {
+Evaluation evaluate(const Model& model, const Dataset& test, const Execution& execution,
+                    Maps maps) {
   return run_evaluation(execution, [&](const Job& job) {
     const Dataset tested =
         with_known_labels(test, {model.classes().begin(), model.classes().end()});
     job.expect(prediction_cost(model.parts(), test));
-    return evaluate_model(model, {}, tested, job);
+    return evaluate_model(model, {}, tested, maps, job);
   });
 }
 

@@ -43,6 +43,7 @@ Explanation explain_item(const Model::Parts& model, const Items& items,
   }
   result.label = model.classes[label];
   result.probability = predictions.probabilities(item, label);
+  if (model.novelty) result.novelty = predictions.novelty[item];
   result.runner_up = model.classes[second];
   result.runner_up_probability = predictions.probabilities(item, second);
 
@@ -66,6 +67,7 @@ std::vector<Explanation> explain(const Model& model, const Dataset& input,
     // Tracing the evidence takes about as long again as the scores.
     job.expect(prediction_cost(model.parts(), input, job.execution().whole_job) * 2);
     std::vector<Explanation> explanations(input.size());
+    std::vector<float> novelties;
     const std::vector<Index> all = first_indices(input.size());
     for (Index first = 0; first < input.size(); first += largest_batch) {
       const Index count = std::min(largest_batch, input.size() - first);
@@ -73,6 +75,7 @@ std::vector<Explanation> explain(const Model& model, const Dataset& input,
       const Items items =
           model.parts().prepare(input.select(std::span(all).subspan(first, count)), job);
       const Predictions predictions = model.parts().predict(items, job);
+      std::ranges::copy(predictions.novelty, std::back_inserter(novelties));
       const Timed timed(job, "evidence", On::host);
       Stage stage(job, "Tracing evidence", count);
       for (Index item = 0; item < count; ++item) {
@@ -80,6 +83,7 @@ std::vector<Explanation> explain(const Model& model, const Dataset& input,
         stage.advance();
       }
     }
+    warn_of_novelty(novelties, job);
     return explanations;
   });
 }

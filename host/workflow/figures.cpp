@@ -128,6 +128,9 @@ void add_figures(Evaluation& evaluation, bool calibrated) {
     evaluation.per_class.push_back(figures_of(label, evaluation, runs));
   }
   add_threshold_curves(evaluation);
+  const auto novel = [](const Outcome& outcome) { return outcome.novelty > 1; };
+  evaluation.novel_share =
+      1.0 * std::ranges::count_if(evaluation.outcomes, novel) / evaluation.outcomes.size();
   if (!calibrated) return;
   std::vector<Claim> claims;
   claims.reserve(evaluation.outcomes.size());

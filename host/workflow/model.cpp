@@ -34,6 +34,7 @@ Model::Parts parts_from(ModelFile file) {
   // Format 1 lacks this array.
   parts.saw_blank =
       file.arrays.has("saw_blank") && file.arrays.vector<std::uint8_t>("saw_blank", 1)[0] != 0;
+  parts.novelty = Novelty::load(file.arrays, parts.shape.dimension);
   parts.scorer = parts.options.method->load(file.arrays, parts.shape);
   return parts;
 }
@@ -61,6 +62,7 @@ void Model::save(const std::filesystem::path& path) const {
   file.arrays.put("integer_classes", std::vector<std::uint8_t>{integer_classes()});
   file.arrays.put("example_fingerprints", model.fingerprints);
   file.arrays.put("saw_blank", std::vector<std::uint8_t>{model.saw_blank});
+  if (model.novelty) model.novelty->save(file.arrays);
   write_model_file(file, path);
 }
 
@@ -69,6 +71,7 @@ bool Model::integer_classes() const { return parts_->integer_classes; }
 const Settings& Model::settings() const { return parts_->options.settings; }
 const Settings& Model::extraction() const { return parts_->options.extraction.settings(); }
 bool Model::calibrated() const { return parts_->calibration.fitted; }
+bool Model::has_novelty() const { return parts_->novelty.has_value(); }
 
 Settings Model::all_settings() const { return parts_->options.all_settings(); }
 

@@ -17,20 +17,44 @@ namespace {
 // input.
 constexpr Index largest_batch = 256;
 
-Predictions unlabelled(Index count, int class_count) {
-  return {Matrix<float>(count, class_count), Matrix<float>(count, class_count),
-          std::vector<int>(count, -1), std::vector<std::string>(count)};
+Predictions unlabelled(Index count, const Model::Parts& model) {
+  const Index classes = model.shape.class_count;
+  return {Matrix<float>(count, classes), Matrix<float>(count, classes), std::vector<int>(count, -1),
+          std::vector<std::string>(count), std::vector<float>(model.novelty ? count : 0)};
 }
 
-void label_item(Predictions& all, Index item, std::span<const float> scores,
+void label_item(Predictions& all, Index item, std::span<const float> scores, float novelty,
                 const Model::Parts& model) {
   if (!std::ranges::all_of(scores, [](float score) { return std::isfinite(score); })) {
     all.errors[item] = "its descriptors lie too far outside the range of the training data";
     return;
   }
   std::ranges::copy(scores, all.scores.row(item).begin());
-  std::ranges::copy(model.calibration.probabilities(scores), all.probabilities.row(item).begin());
+  std::ranges::copy(model.calibration.probabilities(scores, familiarity(novelty)),
+                    all.probabilities.row(item).begin());
   all.labels[item] = winner(scores);
+  if (model.novelty) all.novelty[item] = novelty;
+}
+
+// The model's scorer on the back end, if it has one. Each row of scores is followed by any novelty,
+// so that a batch is still moved once each way.
+std::optional<BatchScorer> resident_scorer(const Model::Parts& model, const Job& job) {
+  const std::optional<BatchScorer> scorer = model.scorer->on_backend(job);
+  if (!scorer || !model.novelty) return scorer;
+  const auto both = [score = scorer->scores, search = model.novelty->on_backend(job)](
+                        const DeviceSets& batch, Stage& stage) {
+    const DeviceMatrix<float> scores = score(batch, stage);
+    const DeviceMatrix<float> rows(*batch.backend, scores.rows, scores.columns + 1);
+    batch.backend->run(Gather<float>{scores, rows.column_range(0, scores.columns)});
+    batch.backend->run(Gather<float>{search(batch), rows.column_range(scores.columns, 1)});
+    return rows;
+  };
+  return BatchScorer{both, scorer->bytes_per_set + model.novelty->bytes_per_set()};
+}
+
+void label_resident(Predictions& all, Index item, std::span<const float> row,
+                    const Model::Parts& model) {
+  label_item(all, item, row.first(model.shape.class_count), model.novelty ? row.back() : 0, model);
 }
 
 // Fills in the items from `first` on. Without `resident`, the model's scorer is asked.
@@ -40,11 +64,17 @@ void label_sets(Predictions& all, Index first, const Items& prepared, const Mode
   std::vector<Index> usable = first_indices(prepared.size());
   std::erase_if(usable, [&](Index item) { return !prepared.usable(item); });
   if (usable.empty()) return;
+  if (resident) {
+    const Matrix<float> rows = (*resident)(prepared.features, usable, job);
+    for (Index i = 0; i < rows.rows; ++i)
+      label_resident(all, first + usable[i], rows.row(i), model);
+    return;
+  }
   const Matrix<float> scores =
-      resident ? (*resident)(prepared.features, usable, job)
-               : model.scorer->scores(selected(prepared.features, usable, job.array_budget()), job);
-  for (Index row = 0; row < scores.rows; ++row) {
-    label_item(all, first + usable[row], scores.row(row), model);
+      model.scorer->scores(selected(prepared.features, usable, job.array_budget()), job);
+  const std::vector<float> novelties = novelties_of(model.novelty, prepared.features, usable, job);
+  for (Index i = 0; i < scores.rows; ++i) {
+    label_item(all, first + usable[i], scores.row(i), novelties[i], model);
   }
 }
 
@@ -73,12 +103,12 @@ void label_batch(Predictions& all, Index first, const ExtractedBatch& batch,
   for (Index image = 0; image < batch.size(); ++image) {
     all.errors[first + image] = outcomes[image].error;
   }
-  Matrix<float> scores(batch.sets.size(), model.shape.class_count);
+  Matrix<float> scores(batch.sets.size(), model.shape.class_count + (model.novelty ? 1 : 0));
   std::ranges::copy(scores_and_flags.first(scores.values.size() * sizeof(float)),
                     reinterpret_cast<std::uint8_t*>(scores.values.data()));
   for (Index set = 0; set < scores.rows; ++set) {
     const Index image = batch.parents[set];
-    if (outcomes[image].usable()) label_item(all, first + image, scores.row(set), model);
+    if (outcomes[image].usable()) label_resident(all, first + image, scores.row(set), model);
   }
 }
 
@@ -92,7 +122,7 @@ void check_levels(const Dataset& input, const Settings& extraction, const Model:
 Predictions label_images(const Dataset& input, const FeatureOptions& options,
                          const BatchScorer& scorer, const Model::Parts& model, const Job& job) {
   check_levels(input, Extraction(options).settings(), model);
-  Predictions all = unlabelled(input.size(), model.shape.class_count);
+  Predictions all = unlabelled(input.size(), model);
   Stage stage(job, "Labelling", input.size());
   const auto score = [&](Index first, const ExtractedBatch& batch, const auto& read_ahead) {
     check_compatible({.source = input.source, .dimension = batch.sets.sets.dimension},
@@ -108,7 +138,7 @@ Predictions label_images(const Dataset& input, const FeatureOptions& options,
 
 Predictions label_through_host(const Dataset& input, const std::optional<BatchScorer>& resident,
                                const Model::Parts& model, const Job& job) {
-  Predictions all = unlabelled(input.size(), model.shape.class_count);
+  Predictions all = unlabelled(input.size(), model);
   const std::vector<Index> items = first_indices(input.size());
   for (Index first = 0; first < input.size(); first += largest_batch) {
     const auto batch =
@@ -127,7 +157,7 @@ void check_input(const Dataset& input, const Model::Parts& model) {
 }  // namespace
 
 Predictions predict_on(const Dataset& input, const Model::Parts& model, const Job& job) {
-  const std::optional<BatchScorer> resident = model.scorer->on_backend(job);
+  const std::optional<BatchScorer> resident = resident_scorer(model, job);
   // A work folder keeps the features, so they must reach the host. So must blank images' swatches.
   if (resident && !input.images.empty() && !model.saw_blank && job.execution().work_dir.empty() &&
       model.shape.element == Element::uint8) {
@@ -142,7 +172,9 @@ Predictions Model::predict(const Dataset& input, const Execution& execution) con
     check_dataset(input, job);
     check_input(input, *parts_);
     job.expect(prediction_cost(*parts_, input, job.execution().whole_job));
-    return predict_on(input, *parts_, job);
+    Predictions predictions = predict_on(input, *parts_, job);
+    warn_of_novelty(predictions.novelty, job);
+    return predictions;
   });
 }
 
@@ -168,7 +200,7 @@ Items Model::Parts::prepare(const Dataset& input, const Job& job) const {
 }
 
 Predictions Model::Parts::predict(const Items& prepared, const Job& job) const {
-  Predictions all = unlabelled(prepared.size(), shape.class_count);
+  Predictions all = unlabelled(prepared.size(), *this);
   label_sets(all, 0, prepared, *this, std::nullopt, job);
   return all;
 }

@@ -51,10 +51,21 @@ std::vector<Suspect> suspects_of(const HeldOut& held, const Items& items,
     if (shares[guess] < least_share || shares[guess] < least_odds * shares[held.labels[i]])
       continue;
     suspects.push_back({items.names[held.sets[i]], labelling.classes[held.labels[i]],
-                        labelling.classes[guess], shares[guess]});
+                        labelling.classes[guess], shares[guess], items.parents[held.sets[i]]});
   }
   std::ranges::stable_sort(suspects, std::greater(), &Suspect::probability);
   return suspects;
+}
+
+Matrix<float> probabilities_by_item(const HeldOut& held, const Items& items, Index item_count,
+                                    const Calibration& calibration) {
+  Matrix<float> all(item_count, held.scores.columns);
+  std::ranges::fill(all.values, std::numeric_limits<float>::quiet_NaN());
+  for (Index i = 0; i < held.scores.rows; ++i) {
+    std::ranges::copy(calibration.probabilities(held.scores.row(i)),
+                      &all(items.parents[held.sets[i]], 0));
+  }
+  return all;
 }
 
 std::optional<double> median_scale(std::vector<double> scales) {
@@ -72,14 +83,17 @@ Training train_on(const Dataset& data, const ResolvedOptions& options, const Job
   const std::vector<Index> originals = items.originals();
   const Examples examples = examples_of(items, labelling, originals);
   Fit fit = options.method->learner(items.features, 1, job)->fit(examples, {});
+  auto novelty = Novelty::fit(items.features, examples, options.seed(), job);
   const Timed timed(job, "calibration", On::host);
   const HeldOut held = held_out_of(items, examples, fit);
   const Calibration calibration = fit_calibration(held.scores, held.labels, held.groups);
 
-  TrainingSummary summary{.items = std::ssize(originals),
-                          .groups = std::ranges::max(examples.groups) + 1,
-                          .median_scale = median_scale(items.scales),
-                          .notes = std::move(fit.notes)};
+  TrainingSummary summary{
+      .items = std::ssize(originals),
+      .groups = std::ranges::max(examples.groups) + 1,
+      .median_scale = median_scale(items.scales),
+      .notes = std::move(fit.notes),
+      .held_out_probabilities = probabilities_by_item(held, items, data.size(), calibration)};
   if (calibration.fitted) {
     summary.held_out_accuracy = accuracy_of(held);
     std::tie(summary.held_out_low, summary.held_out_high) =
@@ -98,7 +112,7 @@ Training train_on(const Dataset& data, const ResolvedOptions& options, const Job
       Model(std::make_shared<const Model::Parts>(Model::Parts{
           options, labelling.classes, without_shared_folders(picked(items.names, examples.sets)),
           examples.labels, shape, std::move(fit.scorer), calibration, items.integer_labels,
-          std::move(fingerprints), saw_blank})),
+          std::move(fingerprints), saw_blank, std::move(novelty)})),
       std::move(summary)};
 }
 

@@ -25,6 +25,8 @@ struct Outcome {
   std::vector<float> scores;
   std::optional<Image> in_memory;  // The image, if it is no file.
   int group = 0;                   // The same for items that are named so, identical or similar.
+  float novelty = 0;               // As in Predictions; 0 if the classifier has none.
+  Matrix<float> heat;              // With Maps::of_worst_mistakes, for those: as Explanation::heat.
 };
 
 struct ClassFigures {
@@ -57,17 +59,25 @@ struct Evaluation {
   // That is the second, unless its name says that all is well, as "good" and "normal" do.
   std::vector<ErrorRates> errors;
   int positive = 1;
+  double novel_share = 0;  // Of the outcomes, those with a novelty over 1.
 };
 
+// A report shows the evidence for its worst mistakes if it was traced, which takes a little longer.
+enum class Maps { none, of_worst_mistakes };
+
 RELSPACE_API Evaluation evaluate(const Dataset& data, const Protocol& protocol = {},
-                                 const Settings& settings = {}, const Execution& execution = {});
+                                 const Settings& settings = {}, const Execution& execution = {},
+                                 Maps maps = Maps::none);
 RELSPACE_API Evaluation evaluate(const Dataset& training, const Dataset& test,
-                                 const Settings& settings = {}, const Execution& execution = {});
+                                 const Settings& settings = {}, const Execution& execution = {},
+                                 Maps maps = Maps::none);
 RELSPACE_API Evaluation evaluate(const Dataset& data, const Protocol& protocol,
-                                 const MethodOptions& options, const Execution& execution = {});
+                                 const MethodOptions& options, const Execution& execution = {},
+                                 Maps maps = Maps::none);
 RELSPACE_API Evaluation evaluate(const Dataset& training, const Dataset& test,
-                                 const MethodOptions& options, const Execution& execution = {});
+                                 const MethodOptions& options, const Execution& execution = {},
+                                 Maps maps = Maps::none);
 RELSPACE_API Evaluation evaluate(const Model& model, const Dataset& test,
-                                 const Execution& execution = {});
+                                 const Execution& execution = {}, Maps maps = Maps::none);
 
 }  // namespace relspace

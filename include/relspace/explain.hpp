@@ -34,6 +34,7 @@ struct Explanation {
   std::vector<Influence> influences;  // The few that add most, largest first.
 
   std::optional<Image> in_memory;  // The image, if it is no file.
+  std::optional<double> novelty;   // As in Predictions.
 };
 
 // Explains every item that it can; the others get an error each.

@@ -12,6 +12,9 @@ struct Predictions {
   Matrix<float> scores;         // (items, classes), before calibration.
   std::vector<int> labels;      // Positions in Model::classes(); -1 for an item with an error.
   std::vector<std::string> errors;  // Why the item has no label; else empty.
+  // Above 1, the item is unlike all training items, and its probabilities have been moved towards
+  // even odds. 0 for an item with an error. Empty unless Model::has_novelty().
+  std::vector<float> novelty;
 };
 
 // Immutable and cheap to copy; threads may share one.
@@ -26,8 +29,10 @@ class RELSPACE_API Model {
   const Settings& extraction() const;  // How its features are made; empty if not recorded.
   Settings all_settings() const;       // Both together.
   bool calibrated() const;             // False if there were too few examples to hold any out.
+  bool has_novelty() const;  // False for format 1, and if the examples were all one group.
 
-  // Labels every item that it can; the others get an error each.
+  // Labels every item that it can; the others get an error each. A warning counts the items
+  // that are unlike all training items.
   Predictions predict(const Dataset& input, const Execution& execution = {}) const;
 
   struct Parts;
@@ -44,6 +49,7 @@ struct Suspect {
   std::string label;
   std::string looks_like;
   double probability = 0;  // Of `looks_like`.
+  Index item = 0;          // Its position in the data.
 };
 
 struct TrainingSummary {
@@ -57,6 +63,9 @@ struct TrainingSummary {
   std::vector<std::vector<std::string>> similar;     // Items that probably show one subject.
   std::optional<double> median_scale;  // An image's side after resizing, over its side in the file.
   std::vector<std::string> notes;      // What the method chose, in words.
+  // (items of the data, classes): the probabilities that each gets when its group is left out. A
+  // row is NaN for a copy, an item that was not used, and one whose class has no other group.
+  Matrix<float> held_out_probabilities;
 };
 
 struct Training {

@@ -229,6 +229,12 @@ const char* relspace_model_class(const relspace_model* model, int32_t label);
 relspace_status relspace_predict(const relspace_model* model, const relspace_data* input,
                                  const relspace_options* options, int32_t* labels,
                                  float* probabilities);
+/* Also fills `novelty` (items), which may be NULL. Above 1, an item is unlike all training items,
+ * and both calls move its probabilities towards even odds. NaN if the model has no novelty. */
+relspace_status relspace_predict_with_novelty(const relspace_model* model,
+                                              const relspace_data* input,
+                                              const relspace_options* options, int32_t* labels,
+                                              float* probabilities, float* novelty);
 
 /* The kernels of the contextual method, as <relspace/kernels.hpp> defines them. */
 

@@ -5,8 +5,9 @@
 
 namespace relspace {
 
-// Writes one self-contained HTML file: the warnings, the confusion matrix, each class's figures,
-// ROC curves and the worst mistakes, with thumbnails of those that are images.
+// Writes one self-contained HTML file: the warnings, the confusion matrix, what each threshold
+// costs, the worst mistakes with their images and any maps (see Maps), each class's figures, and
+// ROC curves.
 RELSPACE_API void write_report(const Evaluation& evaluation, const std::filesystem::path& path,
                                const Execution& execution = {});
 

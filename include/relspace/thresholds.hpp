@@ -18,7 +18,7 @@ struct ErrorRates {
 RELSPACE_API std::vector<ErrorRates> error_curve(std::span<const float> positives,
                                                  std::span<const float> negatives);
 
-// The few points of such a curve that are worth a row in a table: the best ones that keep either
+// The points of such a curve that no other beats. Of more than 12, those that are best with either
 // rate within 0, 1%, 2%, 5%, 10% or 20%, and the one with the least sum of the two.
 RELSPACE_API std::vector<ErrorRates> operating_points(std::span<const ErrorRates> curve);
 

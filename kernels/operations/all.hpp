@@ -11,6 +11,7 @@
 #include "kernels/operations/points.hpp"
 #include "kernels/operations/rows.hpp"
 #include "kernels/operations/spaces.hpp"
+#include "kernels/operations/summaries.hpp"
 #include "kernels/operations/vectors.hpp"
 
 namespace relspace {
@@ -18,6 +19,6 @@ namespace relspace {
 inline constexpr auto all_operations = array_operations + row_operations + learning_operations +
                                        point_operations + mixture_operations + vector_operations +
                                        space_operations + pixel_operations + sift_operations +
-                                       colour_operations;
+                                       colour_operations + summary_operations;
 
 }  // namespace relspace

@@ -17,6 +17,7 @@ std::vector<Problem> all_problems() {
   add(point_problems());
   add(vector_problems());
   add(space_problems());
+  add(summary_problems());
   add(image_problems());
   return all;
 }

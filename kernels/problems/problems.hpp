@@ -61,6 +61,7 @@ std::vector<Problem> learning_problems();
 std::vector<Problem> point_problems();
 std::vector<Problem> vector_problems();
 std::vector<Problem> space_problems();
+std::vector<Problem> summary_problems();
 std::vector<Problem> image_problems();
 std::vector<Problem> all_problems();
 

@@ -14,6 +14,7 @@ OperationTable<> all_naive_forms() {
   table.merge(naive_mixtures());
   table.merge(naive_vectors());
   table.merge(naive_spaces());
+  table.merge(naive_summaries());
   table.merge(naive_images());
   return table;
 }

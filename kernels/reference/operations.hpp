@@ -12,6 +12,7 @@ OperationTable<> naive_points();
 OperationTable<> naive_mixtures();
 OperationTable<> naive_vectors();
 OperationTable<> naive_spaces();
+OperationTable<> naive_summaries();
 OperationTable<> naive_images();
 
 }  // namespace relspace::reference

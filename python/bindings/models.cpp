@@ -1,5 +1,6 @@
 #include <relspace/contextual.hpp>
 #include <relspace/evaluate.hpp>
+#include <relspace/explain.hpp>
 
 #include <algorithm>
 
@@ -23,19 +24,68 @@ nb::object kernel_of(const Model* model, const Dataset& data, const Dataset* tes
   return numpy_of(compute().values);
 }
 
+void bind_explanations(nb::module_& module) {
+  nb::class_<Influence>(module, "Influence")
+      .def_ro("name", &Influence::name)
+      .def_ro("label", &Influence::label)
+      .def_ro("weight", &Influence::weight);
+
+  nb::class_<Explanation>(module, "Explanation")
+      .def_ro("name", &Explanation::name)
+      .def_ro("error", &Explanation::error)
+      .def_ro("label", &Explanation::label)
+      .def_ro("probability", &Explanation::probability)
+      .def_ro("novelty", &Explanation::novelty)
+      .def_ro("runner_up", &Explanation::runner_up)
+      .def_ro("runner_up_probability", &Explanation::runner_up_probability)
+      .def_ro("raw_scores", &Explanation::raw_scores)
+      .def_ro("mapped", &Explanation::mapped)
+      .def_ro("unmapped", &Explanation::unmapped)
+      .def_ro("baseline", &Explanation::baseline)
+      .def_prop_ro(
+          "heat",
+          [](const Explanation& e) { return e.heat.empty() ? nb::none() : numpy_of(e.heat); })
+      .def_ro("influences", &Explanation::influences);
+
+  module.def(
+      "explain",
+      [](const Model& model, const Dataset& input, const Execution& execution) {
+        return explain(model, input, execution);
+      },
+      WithoutGil());
+  module.def(
+      "write_explanations",
+      [](const Model& model, const std::vector<Explanation>& explanations,
+         const std::filesystem::path& path, const Dataset* training, const Execution& execution) {
+        write_explanations(model, explanations, path, training ? *training : Dataset(), execution);
+      },
+      nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), WithoutGil());
+}
+
 }  // namespace
 
 void bind_models(nb::module_& module) {
   nb::class_<Predictions>(module, "Predictions")
       .def_prop_ro("probabilities", [](const Predictions& p) { return numpy_of(p.probabilities); })
       .def_ro("labels", &Predictions::labels)
-      .def_ro("errors", &Predictions::errors);
+      .def_ro("errors", &Predictions::errors)
+      .def_ro("novelty", &Predictions::novelty);
+
+  nb::class_<Suspect>(module, "Suspect")
+      .def_ro("item", &Suspect::item)
+      .def_ro("name", &Suspect::name)
+      .def_ro("label", &Suspect::label)
+      .def_ro("looks_like", &Suspect::looks_like)
+      .def_ro("probability", &Suspect::probability);
 
   nb::class_<TrainingSummary>(module, "TrainingSummary")
       .def_ro("groups", &TrainingSummary::groups)
       .def_ro("held_out_accuracy", &TrainingSummary::held_out_accuracy)
       .def_ro("held_out_low", &TrainingSummary::held_out_low)
       .def_ro("held_out_high", &TrainingSummary::held_out_high)
+      .def_prop_ro("held_out_probabilities",
+                   [](const TrainingSummary& s) { return numpy_of(s.held_out_probabilities); })
+      .def_ro("suspects", &TrainingSummary::suspects)
       .def_ro("duplicates", &TrainingSummary::duplicates)
       .def_ro("similar", &TrainingSummary::similar);
 
@@ -47,7 +97,9 @@ void bind_models(nb::module_& module) {
       .def_prop_ro("integer_classes", &Model::integer_classes)
       .def_prop_ro("settings", &Model::settings)
       .def_prop_ro("extraction", &Model::extraction)
-      .def_prop_ro("calibrated", &Model::calibrated);
+      .def_prop_ro("calibrated", &Model::calibrated)
+      .def_prop_ro("has_novelty", &Model::has_novelty);
+  bind_explanations(module);
 
   module.def(
       "train",

@@ -9,6 +9,7 @@ from ._distances import distances
 from ._embed import embed
 from ._errors import Error, InputWarning, UsageError
 from ._features import Features, FeatureSet, extract, read_features, write_features
+from ._findings import Explanation, Influence, Suspect
 from ._gallery import Gallery
 from ._image_files import ImageFiles
 from ._images import Images
@@ -32,13 +33,16 @@ __version__ = _core.version()
 __all__ = [
     "Classifier",
     "Error",
+    "Explanation",
     "FeatureSet",
     "Features",
     "Gallery",
     "ImageFiles",
     "Images",
+    "Influence",
     "InputWarning",
     "Ragged",
+    "Suspect",
     "UsageError",
     "contextual_descriptors",
     "distances",

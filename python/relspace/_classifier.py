@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path as FilePath
 from typing import Any
@@ -27,6 +27,7 @@ from ._features import (
     typed_labels,
     with_copies,
 )
+from ._findings import Explanation, Suspect, typed_explanation
 
 NAMED_SETTINGS = (
     "method",
@@ -41,6 +42,12 @@ NAMED_SETTINGS = (
 )
 
 
+def check_labelled(data: _core.Dataset, errors: Sequence[str]) -> None:
+    failures = zip(data.names, errors, strict=True)
+    if lines := [f"X, item {name}: {error}" for name, error in failures if error]:
+        raise Error("\n".join(lines))
+
+
 class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """Classifies images, or sets of descriptors.
 
@@ -50,7 +57,9 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     After fitting: `classes_`, `held_out_accuracy_` (None with one example a class) with its 95%
     interval `held_out_low_` to `held_out_high_`, `calibrated_`, `n_groups_`, and the names of the
-    items that were grouped as identical or alike, `duplicates_` and `similar_`.
+    items that were grouped as identical or alike, `duplicates_` and `similar_`. `held_out_scores_`
+    is (items, classes): the probabilities that each item of X gets when its group is left out, or
+    NaN if it cannot be. `suspects_` lists those that then look like another class, surest first.
     """
 
     def __init__(
@@ -117,6 +126,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.held_out_low_, self.held_out_high_ = summary.held_out_low, summary.held_out_high
         self.n_groups_ = summary.groups
         self.duplicates_, self.similar_ = summary.duplicates, summary.similar
+        self._adopt_held_out(summary, data)
         return self
 
     def predict(self, X: Items) -> NDArray[Any]:
@@ -127,6 +137,35 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """(items, classes), in the order of `classes_`."""
         shares = self._predictions(X).probabilities[:, self._columns].astype(np.float64)
         return shares / shares.sum(axis=1, keepdims=True)  # type: ignore[no-any-return]
+
+    def novelty(self, X: Items) -> NDArray[np.float64]:
+        """For each item. Above 1 it is unlike all training items, and gets more even odds.
+
+        NaN if the model has none: it is of format 1, or its examples were all one group.
+        """
+        result = self._predictions(X)
+        return np.array(result.novelty or [np.nan] * len(result.labels))
+
+    def explain(
+        self, X: Items, path: Path | None = None, *, training: Items | None = None
+    ) -> list[Explanation]:
+        """Why each item gets its label.
+
+        `path` gets the page of `relspace explain`. With `training`, the X that was fitted on, the
+        page has pictures of the training images that weighed most.
+        """
+        model = self._fitted_model()
+        with self._execution() as run:
+            if path is not None:
+                _core.check_writable(os.fspath(path))
+            data = self._input(X, run)
+            found = _core.explain(model, data, run)
+            check_labelled(data, [one.error for one in found])
+            if path is not None:
+                pictures = None if training is None else dataset(training, "training", run)
+                _core.write_explanations(model, found, os.fspath(path), pictures, run)
+        classes = self._classes_by_text()
+        return [typed_explanation(one, classes) for one in found]
 
     def save(self, path: Path) -> None:
         """Writes the same file as `relspace train`."""
@@ -149,20 +188,42 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.classes_ = self._model_classes[self._columns]
         self.calibrated_ = model.calibrated
 
+    def _classes_by_text(self) -> dict[str, Any]:
+        return dict(zip(self._model.classes, self._model_classes.tolist(), strict=True))
+
+    def _adopt_held_out(self, summary: _core.TrainingSummary, data: _core.Dataset) -> None:
+        # The data may hold augmented copies, which are no items of X.
+        originals = np.flatnonzero(np.equal(data.copies or [0] * len(data.names), 0))
+        self.held_out_scores_ = summary.held_out_probabilities[np.ix_(originals, self._columns)]
+        classes = self._classes_by_text()
+        self.suspects_ = [
+            Suspect(
+                int(np.searchsorted(originals, one.item)),
+                one.name,
+                classes[one.label],
+                classes[one.looks_like],
+                one.probability,
+            )
+            for one in summary.suspects
+        ]
+
+    def _input(self, X: Items, run: _core.Execution) -> _core.Dataset:
+        model = self._fitted_model()
+        data = dataset(X, "X", run)
+        if any(data.copies):  # Features has the originals alone as its items.
+            data = dataset(Features(data), "X", run)
+        if data.images and model.extraction.get("features") == "embed":
+            network = _embed.Network.recorded(model.extraction, self.network, self.device)
+            data = network.describe(data, skip_unreadable=False)
+            data.extraction = model.extraction
+        return data
+
     def _predictions(self, X: Items) -> _core.Predictions:
         model = self._fitted_model()
         with self._execution() as run:
-            data = dataset(X, "X", run)
-            if any(data.copies):  # Features has the originals alone as its items.
-                data = dataset(Features(data), "X", run)
-            if data.images and model.extraction.get("features") == "embed":
-                network = _embed.Network.recorded(model.extraction, self.network, self.device)
-                data = network.describe(data, skip_unreadable=False)
-                data.extraction = model.extraction
+            data = self._input(X, run)
             result = model.predict(data, run)
-        failures = zip(data.names, result.errors, strict=True)
-        if lines := [f"X, item {name}: {error}" for name, error in failures if error]:
-            raise Error("\n".join(lines))
+        check_labelled(data, result.errors)
         return result
 
     def __getstate__(self) -> dict[str, Any]:

@@ -143,6 +143,7 @@ class Predictions:
     probabilities: NDArray[np.float32]
     labels: list[int]
     errors: list[str]
+    novelty: list[float]
 
 class Model:
     classes: list[str]
@@ -150,12 +151,52 @@ class Model:
     settings: dict[str, str]
     extraction: dict[str, str]
     calibrated: bool
+    has_novelty: bool
     @staticmethod
     def load(path: str, /) -> Model: ...
     def save(self, path: str, /) -> None: ...
     def predict(self, input: Dataset, execution: Execution, /) -> Predictions: ...
 
+class Influence:
+    name: str
+    label: str
+    weight: float
+
+class Explanation:
+    name: str
+    error: str
+    label: str
+    probability: float
+    novelty: float | None
+    runner_up: str
+    runner_up_probability: float
+    raw_scores: dict[str, float]
+    mapped: float
+    unmapped: float
+    baseline: float
+    heat: NDArray[np.float32] | None
+    influences: list[Influence]
+
+def explain(model: Model, input: Dataset, execution: Execution, /) -> list[Explanation]: ...
+def write_explanations(
+    model: Model,
+    explanations: list[Explanation],
+    path: str,
+    training: Dataset | None,
+    execution: Execution,
+    /,
+) -> None: ...
+
+class Suspect:
+    item: int
+    name: str
+    label: str
+    looks_like: str
+    probability: float
+
 class TrainingSummary:
+    held_out_probabilities: NDArray[np.float32]
+    suspects: list[Suspect]
     groups: int
     held_out_accuracy: float | None
     held_out_low: float | None

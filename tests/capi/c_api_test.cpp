@@ -140,6 +140,10 @@ TEST_F(CApi, TrainsSavesAndLabelsFromSeveralThreads) {
   {
     const std::array threads{std::jthread(label), std::jthread(label), std::jthread(label)};
   }
+  std::array<float, 4> novelty{9, 9, 9, 9};
+  EXPECT_EQ(relspace_predict_with_novelty(model, sets, options, nullptr, nullptr, novelty.data()),
+            RELSPACE_OK);
+  EXPECT_THAT(novelty, ElementsAre(0, 0, 0, 0));  // They are the training sets.
   relspace_model_free(model);
 }
 

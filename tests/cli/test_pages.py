@@ -33,6 +33,12 @@ PROBE = """<iframe width=1400 height=900 src=page.html onload="
       pen.drawImage(map, 0, 0);
       return [...pen.getImageData(0, 0, map.naturalWidth, map.naturalHeight).data];
     }),
+    charts: all('.charts svg').map(chart => [...chart.querySelectorAll('.axis')].map(
+      label => label.textContent)),
+    coverage: all('#coverage tbody tr').map(row => [...row.cells].map(cell => cell.innerText)),
+    scales: all('.scale').map(scale => [...scale.querySelectorAll('span')].map(
+      tick => Number(tick.textContent))),
+    photo_widths: all('.view > img').map(photo => photo.width),
     overflows: all('html, .wide').some(element => element.scrollWidth > element.clientWidth),
   })"></iframe>"""
 
@@ -132,6 +138,9 @@ def test_explanation_page(relspace, model, data, page, tmp_path):
         assert words in seen["text"]
     assert len(seen["images"]) == 3 + len(why["influences"])
     heat = np.array(why["heat"]).ravel()
+    (ticks,) = seen["scales"]
+    assert ticks == [-tick for tick in reversed(ticks)] and 0 < ticks[-1] <= np.abs(heat).max()
+    assert seen["photo_widths"][0] > 600
     pixels = np.reshape(seen["maps"][0], (-1, 4))
     assert np.corrcoef(pixels[:, 3], np.abs(heat))[0, 1] > 0.85
     assert ((pixels[:, 0] > pixels[:, 2]) == (heat > 0))[pixels[:, 3] > 10].all()
@@ -179,6 +188,16 @@ def test_report_shows_the_figures_and_the_misplaced_image(relspace, data, page):
     for words in (*CLASSES.values(), ODD_NAME, f"{result['accuracy']:.1%}"):
         assert words in seen["text"]
     assert f"{BOX}/{ODD_NAME}" in [image["alt"] for image in seen["images"]]
+    for words in ("True class", "Predicted class", f"True: {BOX}. Predicted: {RING}"):
+        assert words in seen["text"]
+    mistakes = np.sum(result["confusion"]) - np.trace(result["confusion"])
+    assert len(seen["maps"]) == len(seen["scales"]) == mistakes
+    assert seen["charts"][0] == ["Coverage", "Accuracy"]
+    points = {point["threshold"]: point for point in result["coverage"]}
+    for threshold, *shares in seen["coverage"]:
+        assert shares == [
+            f"{points[float(threshold)][key]:.1%}" for key in ("coverage", "accuracy")
+        ]
 
 
 def test_report_of_many_classes_fits_the_screen(relspace, sets, page):

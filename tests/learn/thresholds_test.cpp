@@ -48,6 +48,21 @@ TEST(Thresholds, OperatingPointsAreThoseThatNoOtherBeats) {
   EXPECT_TRUE(operating_points(error_curve(positives, {})).empty());
 }
 
+TEST(Thresholds, OperatingPointsOfALongCurveKeepRoundRates) {
+  std::vector<float> positives(100);
+  std::vector<float> negatives(100);
+  std::iota(positives.begin(), positives.end(), 50.5F);
+  std::iota(negatives.begin(), negatives.end(), 0);
+  std::vector<long> misses;
+  for (const ErrorRates& at : operating_points(error_curve(positives, negatives))) {
+    EXPECT_NEAR(at.miss_rate + at.false_alarm_rate, 0.49, 1e-12);
+    misses.push_back(std::lround(100 * at.miss_rate));
+  }
+  EXPECT_TRUE(
+      std::ranges::includes(misses, std::vector{0, 1, 2, 5, 10, 20, 29, 39, 44, 47, 48, 49}));
+  EXPECT_LE(misses.size(), 13);
+}
+
 TEST(Thresholds, CoverageCountsTheLabelsThatAreKept) {
   const std::vector<float> right{0.5, 0.75, 0.875};
   const std::vector<float> wrong{0.625};

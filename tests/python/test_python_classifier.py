@@ -42,6 +42,44 @@ def test_probabilities_follow_classes():
     assert_array_equal(model.classes_[shares.argmax(axis=1)], LABELS)
 
 
+def test_foreign_sets_are_doubted():
+    model = package.Classifier().fit(made_up(1), LABELS)
+    foreign = [one + 5 for one in made_up(2)[:2]]
+    with pytest.warns(package.InputWarning, match="2 of 3 images are unlike"):
+        novelty = pickle.loads(pickle.dumps(model)).novelty([made_up(1)[0], *foreign])
+        shares = model.predict_proba(foreign)
+    assert (novelty > 1).tolist() == [False, True, True]
+    assert_allclose(shares, 1 / 3, atol=0.01)
+
+
+def test_held_out_scores_and_suspects_follow_the_items():
+    sets, labels = made_up(1) + made_up(2), np.tile(LABELS, 2)
+    labels[7] = 2  # It is a 10.
+    sets[3] = sets[3][:0]
+    with pytest.warns(package.InputWarning):
+        model = package.Classifier().fit(sets, labels)
+    assert np.flatnonzero(np.isnan(model.held_out_scores_).any(axis=1)).tolist() == [3]
+    guesses = model.classes_[model.held_out_scores_.argmax(axis=1)]
+    assert_array_equal(np.delete(guesses, 3), np.delete(np.tile(LABELS, 2), 3))
+    assert model.suspects_ == [(7, "7", 2, 10, model.held_out_scores_[7, 2])]
+
+
+def test_explain(tmp_path):
+    model = package.Classifier().fit(made_up(1, placed=True), LABELS)
+    sets = made_up(2, placed=True)[:3]
+    explanations = model.explain(sets, tmp_path / "why.html")
+    assert [why.label for why in explanations] == [2, 10, -1]
+    for why, shares in zip(explanations, model.predict_proba(sets), strict=True):
+        assert why.probability == pytest.approx(shares.max())
+        assert why.heat.sum() + why.unmapped + why.baseline == pytest.approx(
+            why.raw_scores[why.label], abs=1e-4
+        )
+        assert all(LABELS[int(one.name)] == one.label for one in why.influences)
+    assert (tmp_path / "why.html").read_text().count("<section>") == 3
+    with pytest.raises(package.Error, match="X, item 1"):
+        model.explain([sets[0], package.FeatureSet(np.zeros((0, 8)), np.zeros((0, 2)))])
+
+
 @pytest.mark.parametrize("labels", [LABELS, LABELS.astype(str)])
 def test_pickled_saved_and_cloned(tmp_path, labels):
     model = package.Classifier("boosted", settings={"rounds": 7}).fit(made_up(1), labels)

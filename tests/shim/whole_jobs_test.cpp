@@ -86,8 +86,8 @@ TEST_F(WholeJobsOnShim, ABatchOfPredictTakesOneUploadOneDownloadAndTwoWaitsAtMos
   EXPECT_LT(further_batches, data.size() / 2);
   EXPECT_EQ(std::ssize(all.uploads) - std::ssize(one.uploads), further_batches);
   EXPECT_LE(all.waits - one.waits, 2 * further_batches);
-  // Two scores for each image that is large enough, and a flag for every image.
-  EXPECT_EQ(std::reduce(all.downloads.begin(), all.downloads.end()), 29 * 2 * sizeof(float) + 30);
+  // Two scores and a novelty for each image that is large enough, and a flag for every image.
+  EXPECT_EQ(std::reduce(all.downloads.begin(), all.downloads.end()), 29 * 3 * sizeof(float) + 30);
 
   const Predictions expected = model.parts().predict(model.parts().prepare(data, cpu), cpu);
   EXPECT_EQ(found.labels, expected.labels);
@@ -95,6 +95,7 @@ TEST_F(WholeJobsOnShim, ABatchOfPredictTakesOneUploadOneDownloadAndTwoWaitsAtMos
   EXPECT_THAT(found.errors[4], testing::HasSubstr("blank"));
   EXPECT_THAT(found.errors[9], testing::HasSubstr("too small"));
   EXPECT_THAT(found.scores.values, Pointwise(FloatNear(0.01), expected.scores.values));
+  EXPECT_THAT(found.novelty, Pointwise(FloatNear(1e-3), expected.novelty));
 }
 
 TEST_F(WholeJobsOnShim, TrainingBringsNoGramMatrixToTheHost) {

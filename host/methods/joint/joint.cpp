@@ -3,6 +3,7 @@
 // Ridge regression classifies, and its held-out scores weigh the views. See docs/joint.md.
 #include "base/picked.hpp"
 #include "host/learn/view_weights.hpp"
+#include "host/methods/even_sample.hpp"
 #include "host/methods/joint/plan.hpp"
 #include "host/methods/joint/scorer.hpp"
 #include "host/methods/joint/table.hpp"
@@ -18,26 +19,6 @@ constexpr Index most_validation_examples = 1024;
 constexpr Index most_validation_classes = 128;
 // With more groups than this, choosing the weights hardly flatters the held-out scores.
 constexpr Index few_groups = 500;
-
-// Up to `count` examples, ascending, as evenly as can be from up to `class_limit` classes, and
-// within a class from its groups.
-std::vector<Index> even_sample(const Examples& examples, Index count, Index class_limit,
-                               Random random) {
-  std::vector<Index> class_places = first_indices(examples.class_count);
-  random.shuffle(class_places);
-  std::vector<Index> order = first_indices(examples.size());
-  std::erase_if(order, [&](Index i) { return class_places[examples.labels[i]] >= class_limit; });
-  random.shuffle(order);
-  for (const std::vector<int>* kinds : {&examples.groups, &examples.labels}) {
-    std::vector<Index> seen(examples.size());
-    std::vector<Index> turns(examples.size());
-    for (const Index i : order) turns[i] = seen[(*kinds)[i]]++;
-    std::ranges::stable_sort(order, {}, [&](Index i) { return turns[i]; });
-  }
-  order.resize(std::min(count, std::ssize(order)));
-  std::ranges::sort(order);
-  return order;
-}
 
 std::string in_words(const Plan& plan, const Blend& blend, bool chosen) {
   std::vector<std::string> parts;
