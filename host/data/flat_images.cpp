@@ -110,12 +110,14 @@ void add_swatches(Items& items, std::span<const Image> images, const FeatureOpti
   std::vector<Swatch> swatches(items.size());
   std::vector<ImageLevels> levels(items.size());
   std::ranges::copy(items.features.levels, levels.begin());
+  DecodingBudget budget(job);
   Stage stage(job, "Reading blank images", std::ssize(rows));
   parallel_for(std::ssize(rows), [&](Index i) {
     const Index row = rows[i];
     try {
-      const DecodedImage image = decode(
-          images[items.parents[row]], Sizing{options.pixels, options.enlarge}, job, options.range);
+      const DecodedImage image =
+          decode(images[items.parents[row]], Sizing{options.pixels, options.enlarge}, budget,
+                 options.range);
       require<ImageError>(std::min(image.pixels.width, image.pixels.height) >= Swatch::side,
                           "too small or thin to have features");
       swatches[row] = swatch_of(on_host(image.pixels, job), image.noise);

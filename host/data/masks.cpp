@@ -92,8 +92,8 @@ struct Look {
   }
 };
 
-Look look_of(const fs::path& file, const Job& job) try {
-  const PixelArray pixels = decode(file, Sizing{viewed_area, /*enlarge=*/false}, job).pixels;
+Look look_of(const fs::path& file, DecodingBudget& budget) try {
+  const PixelArray pixels = decode(file, Sizing{viewed_area, /*enlarge=*/false}, budget).pixels;
   Index changing = 0;
   Index black_or_white = 0;
   for (Index y = 0; y < pixels.height; ++y) {
@@ -174,9 +174,10 @@ std::vector<std::string> without_masks(const fs::path& folder,
   std::vector<std::uint8_t> masked(images.size());
   constexpr Index most_bytes_a_pixel =
       Index{4} * 4 * 3;  // Decoding leaves up to 4 times the sides.
+  DecodingBudget budget(job);
   with_threads_that_fit(job, viewed_area * most_bytes_a_pixel, 0, [&] {
     parallel_for(std::ssize(suspects), [&](Index i) {
-      const auto look_at = [&](Index image) { return look_of(folder / images[image], job); };
+      const auto look_at = [&](Index image) { return look_of(folder / images[image], budget); };
       masked[suspects[i].mask] = is_mask(suspects[i], look_at) ? 1 : 0;
       stage.advance();
     });

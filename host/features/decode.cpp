@@ -143,10 +143,16 @@ DecodedImage from_pixels(PixelArray pixels, const Scaling& scale, const Reading&
 }
 
 DecodedImage read(const Image& image, const Scaling& scale, const Reading& reading,
-                  const Job& job) {
+                  DecodingBudget& budget) {
   if (const auto* pixels = std::get_if<PixelArray>(&image))
-    return from_pixels(*pixels, scale, reading, job);
-  const auto [decoded, integers] = image_module().decode(image, scale, reading.backdrop);
+    return from_pixels(*pixels, scale, reading, budget.job());
+  const auto* path = std::get_if<std::filesystem::path>(&image);
+  DecodingBudget::Share share(budget);
+  const auto reserve = [&](Index bytes) {
+    share.take(bytes, path != nullptr ? path->native() : "an image in memory");
+  };
+  const auto [decoded, integers] = image_module().decode(
+      image, {scale, reading.backdrop, reserve, [&] { budget.check_stop(); }});
   return decoded.pixels.sample == Sample::uint8 ? decoded : from_deep(decoded, integers, reading);
 }
 
@@ -164,11 +170,11 @@ bool stands_out(const PixelArray& pixels, int backdrop) {
 
 }  // namespace
 
-DecodedImage decode(const Image& image, const Scaling& scale, const Job& job,
+DecodedImage decode(const Image& image, const Scaling& scale, DecodingBudget& budget,
                     const SampleRange& range) {
-  DecodedImage over_white = read(image, scale, {range, white}, job);
+  DecodedImage over_white = read(image, scale, {range, white}, budget);
   if (!over_white.had_alpha || stands_out(over_white.pixels, white)) return over_white;
-  const DecodedImage over_black = read(image, scale, {range, black}, job);
+  const DecodedImage over_black = read(image, scale, {range, black}, budget);
   return stands_out(over_black.pixels, black) ? over_black : over_white;
 }
 

@@ -7,7 +7,7 @@
 #include <cmath>
 
 #include "base/text.hpp"
-#include "host/runtime/job.hpp"
+#include "host/features/decoding_budget.hpp"
 
 namespace relspace {
 
@@ -33,7 +33,7 @@ struct DecodedImage {
 
 // Grey or RGB bytes: over white, or over black where white would erase the picture. Those that were
 // given so are not copied, and may lie on a GPU. What cannot be read is an ImageError.
-DecodedImage decode(const Image& image, const Scaling& scale, const Job& job,
+DecodedImage decode(const Image& image, const Scaling& scale, DecodingBudget& budget,
                     const SampleRange& range = {});
 
 // Pixels that lie on a GPU are copied.

@@ -25,9 +25,10 @@ bool lies_on(const Backend& backend, int gpu) {
 }
 
 ImageOutcome decode_one(const Image& image, const Sizing& sizing, const SampleRange& range,
-                        const Job& job, DecodedImage& result) {
+                        DecodingBudget& budget, DecodedImage& result) {
+  const Job& job = budget.job();
   try {
-    DecodedImage decoded = decode(image, sizing, job, range);
+    DecodedImage decoded = decode(image, sizing, budget, range);
     const double scale = sizing(decoded.width, decoded.height);
     const Index side = std::min(decoded.width, decoded.height);
     if (side < least_side || scaled_side(side, scale) < least_side_resized) {
@@ -65,6 +66,7 @@ DecodedBatch decode_batch(std::span<const Image> images, const Sizing& sizing,
 
   // An image's size is not known before it is read. So each round reads as many as surely fit.
   DecodedBatch batch;
+  DecodingBudget budget(job);
   with_threads_that_fit(job, worst_case, 0, [&] {
     const Index threads = thread_count();
     const Index most =
@@ -79,7 +81,7 @@ DecodedBatch decode_batch(std::span<const Image> images, const Sizing& sizing,
       parallel_for(count, [&](Index k) {
         const Index i = first + k;
         if (!wanted || wanted(i)) {
-          batch.outcomes[i] = decode_one(images[i], sizing, range, job, batch.images[i]);
+          batch.outcomes[i] = decode_one(images[i], sizing, range, budget, batch.images[i]);
         }
       });
       for (const DecodedImage& image : std::span(batch.images).subspan(first)) {

@@ -13,6 +13,15 @@ struct FileSamples {
   bool integers = false;  // Whether they were integers in the file.
 };
 
+// How a file is to be decoded. What its functions throw ends the decoding.
+struct FileRequest {
+  Scaling scale;
+  std::uint8_t backdrop = 0;
+  // Is called once the header is read, with the memory that decoding and stretching will take.
+  std::function<void(Index bytes)> reserve;
+  std::function<void()> check_stop;  // Is called often.
+};
+
 // The features of one channel.
 struct Keypoints {
   Matrix<std::uint8_t> descriptors;
@@ -23,7 +32,7 @@ struct Keypoints {
 // `rgb` is always (height, 3 x width).
 struct ImageModule {
   // Of a file, or of its content.
-  FileSamples (*decode)(const Image& file, const Scaling& scale, std::uint8_t backdrop);
+  FileSamples (*decode)(const Image& file, const FileRequest& request);
   // The channels of "geometric-blur" or "sift".
   std::vector<Keypoints> (*keypoints)(const Matrix<std::uint8_t>& rgb, const std::string& kind,
                                       const FeatureOptions& options);

@@ -131,10 +131,13 @@ Matrix<float> take_opacity(Planes& planes) {
   return alpha;
 }
 
+// Any value may lie under full transparency, and shrinking has mixed it into the neighbours.
 Interval own_range(const Planes& planes, const Matrix<float>& opacity) {
-  Mask opaque(opacity.rows, opacity.columns);
-  std::ranges::transform(opacity.values, opaque.values.begin(), [](float x) { return x > 0.99F; });
-  return range_of_data(planes, opaque);
+  Mask counted(opacity.rows, opacity.columns);
+  std::ranges::transform(
+      opacity.values, filtered(opacity, least, least).values, counted.values.begin(),
+      [](float own, float least_nearby) { return own > 0.99F || least_nearby > 0; });
+  return range_of_data(planes, counted);
 }
 
 ImageLevels levels_of(const Matrix<std::uint8_t>& bytes, double black, double width) {

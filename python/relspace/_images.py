@@ -1,5 +1,7 @@
 """Images in memory: pixel arrays, PIL images and the contents of files."""
 
+import functools
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -16,6 +18,7 @@ from ._errors import Error
 ENCODED = (bytes, bytearray, memoryview)
 CHANNELS = (1, 3, 4)
 EXIF_ORIENTATION = 0x0112
+LEAST_MEAN_CHANGE = 0.5  # In levels, of a profile that is applied; as for files.
 
 
 @dataclass(frozen=True, eq=False)
@@ -141,8 +144,40 @@ def samples(array: Array, run: _core.Execution) -> Array:
         return np.require(array, element, ["A"])
 
 
+@functools.lru_cache(maxsize=8)  # A set of photos has few profiles.
+def srgb_transform(profile: bytes, mode: str) -> Any:
+    """None where a file's profile is ignored too: if it is unfit, or as good as sRGB."""
+    from PIL import Image, ImageCms
+
+    srgb = ImageCms.createProfile("sRGB")
+    try:
+        transform = ImageCms.buildTransform(io.BytesIO(profile), srgb, mode, "RGB")
+    except ImageCms.PyCMSError:
+        return None
+    if mode == "CMYK":
+        return transform
+    lattice = np.stack(np.meshgrid(*[np.arange(16, 256, 32)] * len(mode)), -1)
+    probe = Image.frombytes(mode, (8 ** len(mode), 1), lattice.astype(np.uint8).tobytes())
+    change = np.asarray(transform.apply(probe)) - lattice.reshape(-1, len(mode))
+    return transform if np.abs(change).mean() >= LEAST_MEAN_CHANGE else None
+
+
+def in_srgb(image: Any, mode: str) -> Any:
+    """In `mode`, which is L, LA, RGB or RGBA, and by the image's ICC profile."""
+    profile, colours = image.info.get("icc_profile"), mode.removesuffix("A")
+    own = "CMYK" if image.mode == "CMYK" else colours
+    transform = srgb_transform(profile, own) if isinstance(profile, bytes) else None
+    if transform is None:
+        return image if image.mode == mode else image.convert(mode)
+    image = image if own == "CMYK" else image.convert(mode)
+    converted = transform.apply(image.convert(own)).convert(colours)
+    if mode != colours:
+        converted.putalpha(image.getchannel("A"))
+    return converted
+
+
 def pixels_of_pil(image: Any, what: str) -> NDArray[Any]:
-    """Upright, as (H, W, C). Grey keeps its depth, and transparency becomes alpha."""
+    """Upright and in sRGB, as (H, W, C). Grey keeps its depth, and transparency becomes alpha."""
     from PIL import ImageOps
 
     try:
@@ -152,8 +187,7 @@ def pixels_of_pil(image: Any, what: str) -> NDArray[Any]:
         if image.mode != "F" and not image.mode.startswith("I"):
             has_alpha = image.mode.upper() in ("LA", "PA", "RGBA") or "transparency" in image.info
             is_grey = image.mode in ("1", "L", "LA", "La")
-            mode = ("L" if is_grey else "RGB") + ("A" if has_alpha else "")
-            image = image if image.mode == mode else image.convert(mode)
+            image = in_srgb(image, ("L" if is_grey else "RGB") + ("A" if has_alpha else ""))
         return np.atleast_3d(np.asarray(image))
     except (OSError, ValueError, SyntaxError) as error:
         raise Error(f"{what} cannot be read: {error}") from None

@@ -6,6 +6,7 @@ import sys
 
 import numpy as np
 import pytest
+from PIL import Image
 
 # A child's peak starts at its parent's size, so a small process starts the command.
 PEAK = """
@@ -60,3 +61,25 @@ def test_streaming_changes_no_byte(relspace, made_up, tmp_path):
         summary = relspace("summarize", made_up("g.npz", 900, 1, 4), "--memory", memory).stdout
         outputs.append(((tmp_path / "m").read_bytes(), summary))
     assert outputs[0] == outputs[1]
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("a.jpg", {"progressive": True, "subsampling": 0}),
+        ("a.webp", {"lossless": True, "method": 0, "quality": 0}),
+        ("a.tif", {"compression": "packbits", "strip_size": 1 << 30}),
+    ],
+)
+def test_files_that_are_decoded_whole_keep_to_the_limit(relspace, tmp_path, name, options):
+    small = np.random.default_rng(0).integers(256, size=(30, 40, 3), dtype=np.uint8)
+    (tmp_path / "in").mkdir()
+    first = tmp_path / "in" / name
+    Image.fromarray(small).resize((5000, 4000), Image.Resampling.NEAREST).save(first, **options)
+    for number in range(3):
+        first.with_stem(f"b{number}").hardlink_to(first)
+    words = "extract", first.parent, "-o", tmp_path / "o.npz", "--skip-unreadable", "--memory"
+    refusal = relspace(*words, "64M", status=1).stderr
+    needed = int(re.search(rf"{first.suffix}: decoding it needs (\d+) MiB", refusal)[1])
+    command = sys.executable, "-c", PEAK, relspace.path, *words, f"{needed}M"
+    assert needed / 2 < int(subprocess.check_output(command)) <= needed

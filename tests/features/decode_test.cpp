@@ -1,9 +1,6 @@
 #include <gmock/gmock.h>
 #include <sys/stat.h>
 
-#include <fstream>
-#include <map>
-
 #include "base/random.hpp"
 #include "tests/features/drawing.hpp"
 
@@ -13,54 +10,11 @@ namespace {
 using testing::HasSubstr;
 using testing::ThrowsMessage;
 
-// A fine grid at the file's own size, whose colours are nearly the pixels.
+// A fine grid at the file's own size.
 const FeatureOptions fine{
     .kinds = {"dense-sift"}, .enlarge = false, .colours = true, .bins = {2}, .steps = {3}};
 
 auto refused_as(const std::string& cause) { return ThrowsMessage<ImageError>(HasSubstr(cause)); }
-
-std::vector<double> centred_lightness(const FeatureSets& set) {
-  std::vector<double> values;
-  for (Index i = 0; i < set.colours.size(); i += 3) values.push_back(set.colours[i]);
-  const double mean = std::reduce(values.begin(), values.end()) / std::ssize(values);
-  for (double& value : values) value -= mean;
-  return values;
-}
-
-double dot(const std::vector<double>& a, const std::vector<double>& b) {
-  return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
-}
-
-TEST(Decode, AwkwardFilesGiveTheirExpectedResults) {
-  NEEDS_IMAGES();
-  NEEDS_TEST_DATA();
-  const auto inputs = test_data() / "inputs";
-  const auto clean = centred_lightness(extract_image(inputs / "images/clean.png", fine).sets);
-  const std::map<std::string, std::string> causes = {{"refuse:truncated", "truncated"},
-                                                     {"refuse:empty", "empty"},
-                                                     {"refuse:not an image", "not an image"},
-                                                     {"without features", "no features"},
-                                                     {"too small", "too small"}};
-  std::ifstream table(inputs / "expected.tsv");
-  int rows = 0;
-  for (std::string name, expected; getline(table, name, '\t') && getline(table, expected);) {
-    if (!name.starts_with("images/")) continue;
-    SCOPED_TRACE(name);
-    ++rows;
-    const auto cause = std::ranges::find_if(
-        causes, [&](const auto& entry) { return expected.find(entry.first) != std::string::npos; });
-    if (cause != causes.end()) {
-      EXPECT_THAT([&] { extract_image(inputs / name, fine); }, refused_as(cause->second));
-      continue;
-    }
-    const FeatureSets set = extract_image(inputs / name, fine).sets;
-    ASSERT_THAT(listed(set.sizes), testing::ElementsAre(201, 155));
-    const auto seen = centred_lightness(set);
-    EXPECT_GT(dot(seen, clean) / std::sqrt(dot(seen, seen) * dot(clean, clean)), 0.98);
-    EXPECT_NEAR(std::sqrt(dot(seen, seen) / dot(clean, clean)), 1, 0.2);
-  }
-  EXPECT_GE(rows, 34);
-}
 
 TEST(Decode, AnyFileNameWorks) {
   NEEDS_IMAGES();

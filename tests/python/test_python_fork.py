@@ -8,6 +8,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import relspace as package
+from imagecodecs import cms_profile
 from PIL import Image
 
 PROGRAM = """
@@ -33,6 +34,7 @@ def test_a_forked_worker_reads_every_format(tmp_path):
         rgb.save(tmp_path / f"plain.{extension}")
     for extension in ("png", "tif", "webp", "gif"):
         rgba.save(tmp_path / f"frames.{extension}", **frames)
+    rgb.save(tmp_path / "profile.png", icc_profile=cms_profile("adobergb"))
     rgb.convert("CMYK").save(tmp_path / "cmyk.jpg")
     rgb.convert("LAB").save(tmp_path / "lab.tif")
     rgba.convert("LA").save(tmp_path / "grey_alpha.png")

@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import relspace
+from imagecodecs import cms_profile
 from numpy.testing import assert_array_equal
 from PIL import Image
 from relspace import Classifier, Images
@@ -54,6 +55,21 @@ def test_every_form_gives_the_set_of_the_file(tmp_path, method):
     forms += [np.asfortranarray(rgb), rgb[::-1, :, ::-1].copy()[::-1, :, ::-1]]
     forms += [rgb / 255, rgb.astype(np.float32), rgb.astype(np.int64)]
     assert_same_sets(forms, [path] * len(forms), method=method, pixels=6000)
+
+
+@pytest.mark.parametrize("mode", ["RGB", "RGBA", "P", "L"])
+@pytest.mark.parametrize("kind", ["wide", "srgb"])
+def test_a_pil_image_s_profile_counts_as_a_file_s(mode, kind):
+    wide = {"whitepoint": [0.31, 0.33, 1], "primaries": [0.7, 0.3, 1, 0.2, 0.8, 1, 0.1, 0.05, 1]}
+    profile = (
+        cms_profile("gray", gamma=1.5) if mode == "L" else cms_profile("rgb", gamma=1.5, **wide)
+    )
+    image = Image.fromarray(clouds(0)).convert(mode)
+    file = encoded(image, icc_profile=profile if kind == "wide" else cms_profile("srgb"))
+    found = relspace.extract([Image.open(io.BytesIO(file)), file, image], **SMALL)
+    opened, stored, plain = (one.colours.astype(int) for one in found)
+    assert np.abs(opened - stored).mean() <= (0.2 if kind == "wide" else 0)
+    assert (np.abs(opened - plain).mean() > 2) == (kind == "wide")
 
 
 def test_batches_of_each_shape():

@@ -2,7 +2,7 @@
 find_path(opencv_headers opencv2/imgproc.hpp PATH_SUFFIXES opencv4)
 find_library(opencv_core opencv_core)
 find_library(opencv_imgproc opencv_imgproc)
-pkg_check_modules(vips QUIET IMPORTED_TARGET vips>=8.12 libtiff-4 libjpeg libwebpdemux)
+pkg_check_modules(vips QUIET IMPORTED_TARGET vips>=8.12 libtiff-4>=4.5 libjpeg libwebpdemux)
 if(NOT (opencv_headers AND opencv_core AND opencv_imgproc AND vips_FOUND))
   if(RELSPACE_STRICT)
     message(FATAL_ERROR "The image module needs OpenCV and libvips: run scripts/setup")

@@ -6,6 +6,6 @@
 namespace relspace {
 
 // See ImageModule::decode.
-FileSamples decode_file(const Image& file, const Scaling& scale, std::uint8_t backdrop);
+FileSamples decode_file(const Image& file, const FileRequest& request);
 
 }  // namespace relspace

@@ -1,4 +1,4 @@
-#include "host/features/module/jpeg.hpp"
+// JPEG files, straight from libjpeg: libvips does not tell which of its warnings mean lost data.
 
 // jpeglib.h needs FILE, and jerror.h needs jpeglib.h.
 // clang-format off
@@ -7,12 +7,10 @@
 #include <jerror.h>
 // clang-format on
 
-#include "host/features/decode.hpp"
+#include "host/features/module/formats.hpp"
 
 namespace relspace {
 namespace {
-
-constexpr const char* damaged = "the JPEG file is truncated, damaged or of an unsupported kind";
 
 // Some cameras leave a few stray bytes after a scan.
 constexpr size_t most_stray_bytes = 32;
@@ -25,28 +23,69 @@ bool has_zeroed_bytes(std::string_view data) {
 
 class Decoder {
  public:
-  explicit Decoder(std::string_view file) : file_(file) {
+  explicit Decoder(Decoding& decoding) : decoding_(decoding) {
     jpeg_.err = jpeg_std_error(&errors_);
     jpeg_.client_data = this;
-    errors_.error_exit = [](j_common_ptr jpeg) {
-      if (jpeg->err->msg_code == JERR_OUT_OF_MEMORY) throw std::bad_alloc();
-      throw ImageError(damaged);
-    };
+    errors_.error_exit = [](j_common_ptr jpeg) { of(jpeg).refuse_by_message(); };
     errors_.emit_message = [](j_common_ptr jpeg, int level) {
       const bool is_warning = level < 0;
-      require<ImageError>(!is_warning || static_cast<Decoder*>(jpeg->client_data)->is_harmless(),
-                          damaged);
+      if (is_warning && !of(jpeg).is_harmless()) of(jpeg).refuse_by_message();
     };
     jpeg_create_decompress(&jpeg_);
+    input_.init_source = input_.term_source = [](j_decompress_ptr) {};
+    input_.fill_input_buffer = [](j_decompress_ptr jpeg) -> boolean {
+      of(jpeg).read_from(of(jpeg).file_.size());
+      return TRUE;
+    };
+    input_.skip_input_data = [](j_decompress_ptr jpeg, long count) {
+      of(jpeg).read_from(of(jpeg).position() + std::max(count, 0L));
+    };
+    input_.resync_to_restart = jpeg_resync_to_restart;
+    jpeg_.src = &input_;
+    progress_.progress_monitor = [](j_common_ptr jpeg) { of(jpeg).decoding_.check_stop(); };
+    jpeg_.progress = &progress_;
   }
   Decoder(const Decoder&) = delete;
   Decoder& operator=(const Decoder&) = delete;
   ~Decoder() { jpeg_destroy_decompress(&jpeg_); }
 
-  cv::Mat decode(int shrink) {
-    jpeg_mem_src(&jpeg_, reinterpret_cast<const uchar*>(file_.data()), file_.size());
+  StoredImage read() {
     jpeg_read_header(&jpeg_, TRUE);
     first_scan_ = position();
+    const int bands = jpeg_.num_components;
+    require<ImageError>(bands == 1 || bands == 3 || bands == 4, "JPEG files of ", bands,
+                        " components are not read");
+    const Shape shape{jpeg_.image_width, jpeg_.image_height, bands};
+    // The decoder can skip most of its work for a half, a quarter or an eighth of the size.
+    const double spare =
+        std::min(shape.width, shape.height) / decoding_.side_to_keep(shape.width, shape.height);
+    const Index shrink = std::bit_floor(static_cast<unsigned>(std::clamp(spare, 1.0, 8.0)));
+    decoding_.admit(shape, decoding_.file.content_bytes() + coefficient_bytes() +
+                               shape.bytes() / (shrink * shrink));
+    decoding_.file.content();
+    read_from(first_scan_);
+    const VipsInterpretation space = bands == 4 ? VIPS_INTERPRETATION_CMYK : shape.space;
+    return {decoding_.image_of(decode(static_cast<int>(shrink)), space), shape.width, shape.height};
+  }
+
+ private:
+  template <class Jpeg>
+  static Decoder& of(Jpeg* jpeg) {
+    return *static_cast<Decoder*>(jpeg->client_data);
+  }
+
+  // A file of several scans is held whole, as coefficients.
+  Index coefficient_bytes() {
+    if (jpeg_has_multiple_scans(&jpeg_) == 0) return 0;
+    Index blocks = 0;
+    for (const jpeg_component_info& component : std::span(jpeg_.comp_info, jpeg_.num_components)) {
+      blocks += Index{component.width_in_blocks} * component.height_in_blocks;
+    }
+    return blocks * static_cast<Index>(sizeof(JBLOCK));
+  }
+
+  // At 1 / `shrink` of the size, rounded down.
+  cv::Mat decode(int shrink) {
     jpeg_.scale_num = 1;
     jpeg_.scale_denom = shrink;
     jpeg_start_decompress(&jpeg_);
@@ -56,20 +95,44 @@ class Decoder {
       JSAMPROW row = pixels.ptr(y);
       jpeg_read_scanlines(&jpeg_, &row, 1);
     }
-    require<ImageError>(!has_hole(), damaged);
+    if (has_hole()) refuse("a run of zeros has replaced its data");
     // Adobe's programs, and so all others, store the inks inverted.
     if (jpeg_.out_color_space == JCS_CMYK) cv::bitwise_not(pixels, pixels);
     const cv::Rect whole_blocks(0, 0, static_cast<int>(jpeg_.image_width) / shrink,
                                 static_cast<int>(jpeg_.image_height) / shrink);
+    const bool is_complete = has_every_scan();
     jpeg_finish_decompress(&jpeg_);  // Only this shows data that the scan has left over.
+    // The end marker may be missing if nothing else is. Arithmetic codes do not tell.
+    if (ended_ && (!is_complete || jpeg_.arith_code != 0 || has_zeroed_bytes(scans_so_far())))
+      refuse("");
     return pixels(whole_blocks);
   }
 
- private:
-  size_t position() const { return file_.size() - jpeg_.src->bytes_in_buffer; }
+  // Offers libjpeg the bytes from `next` on; at the file's end, an end marker. The file is read in
+  // steps, so that a large one takes no memory before that is granted.
+  void read_from(size_t next) {
+    constexpr Index step = Index{256} << 10;
+    static constexpr JOCTET end_marker[] = {0xFF, JPEG_EOI};
+    file_ = decoding_.file.start(static_cast<Index>(next) + step);
+    ended_ = next >= file_.size();
+    input_.next_input_byte = ended_ ? end_marker : reinterpret_cast<const JOCTET*>(&file_[next]);
+    input_.bytes_in_buffer = ended_ ? sizeof end_marker : file_.size() - next;
+  }
+
+  size_t position() const { return file_.size() - (ended_ ? 0 : input_.bytes_in_buffer); }
 
   std::string_view scans_so_far() const {
     return file_.substr(first_scan_, position() - first_scan_);
+  }
+
+  bool has_every_scan() const {
+    for (int c = 0; c < jpeg_.num_components; ++c) {
+      if (jpeg_.comp_info[c].quant_table == nullptr) return false;  // Its first scan sets it.
+      // For each coefficient, how many low bits are yet to come.
+      if (jpeg_.progressive_mode != 0 && std::ranges::count(jpeg_.coef_bits[c], 0) < DCTSIZE2)
+        return false;
+    }
+    return true;
   }
 
   // Zeros are valid codes, and now and then they stand for just as many blocks as they replaced.
@@ -105,14 +168,45 @@ class Decoder {
     return count <= most_stray_bytes && !has_zeroed_bytes(used);
   }
 
-  std::string_view file_;
+  [[noreturn]] void refuse(const std::string& damage) const {
+    throw ImageError(ended_ ? "the JPEG file is truncated" : "the JPEG file is damaged: " + damage);
+  }
+
+  [[noreturn]] void refuse_by_message() {
+    constexpr int jpeg_ls_marker = 0xF7;
+    const int detail = errors_.msg_parm.i[0];
+    switch (errors_.msg_code) {
+      case JERR_OUT_OF_MEMORY:
+        throw std::bad_alloc();
+      case JERR_BAD_PRECISION:
+        throw ImageError(text("JPEG files of ", detail, " bits are not read"));
+      case JERR_SOF_UNSUPPORTED:
+        throw ImageError("lossless and hierarchical JPEG files are not read");
+      default:
+        require<ImageError>(errors_.msg_code != JERR_UNKNOWN_MARKER || detail != jpeg_ls_marker,
+                            "JPEG-LS files are not read");
+        char message[JMSG_LENGTH_MAX];
+        errors_.format_message(reinterpret_cast<j_common_ptr>(&jpeg_), message);
+        refuse(message);
+    }
+  }
+
+  Decoding& decoding_;
+  std::string_view file_;  // As much as has been read.
+  bool ended_ = false;     // Whether libjpeg has asked for more than there is.
   size_t first_scan_ = 0;  // Where its data starts; 0 until the header has been read.
   jpeg_error_mgr errors_{};
+  jpeg_source_mgr input_{};
+  jpeg_progress_mgr progress_{};
   jpeg_decompress_struct jpeg_{};
 };
 
 }  // namespace
 
-cv::Mat decode_jpeg(std::string_view file, int shrink) { return Decoder(file).decode(shrink); }
+StoredImage read_jpeg(Decoding& decoding) {
+  StoredImage stored = Decoder(decoding).read();
+  add_metadata(stored, "jpegload_source", decoding.file);
+  return stored;
+}
 
 }  // namespace relspace

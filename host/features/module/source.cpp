@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <cstring>
+
 #include "host/features/decode.hpp"
 #include "host/runtime/machine_error.hpp"
 
@@ -23,39 +25,63 @@ Source::Descriptor::~Descriptor() {
 Source::Source(const Image& image) {
   errno = 0;
   if (const auto* encoded = std::get_if<EncodedImage>(&image)) {
-    content_ = {reinterpret_cast<const char*>(encoded->bytes.data()),
-                static_cast<size_t>(encoded->bytes.size())};
+    size_ = encoded->bytes.size();
+    start_ = {reinterpret_cast<const char*>(encoded->bytes.data()), static_cast<size_t>(size_)};
   } else {
     name_ = std::get<std::filesystem::path>(image);
     file_.number = open(name_.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (file_.number < 0 || fstat(file_.number, &opened_) != 0) fail(last_error());
     require<ImageError>(S_ISREG(opened_.st_mode), "not a regular file");
+    size_ = opened_.st_size;
   }
-  require<ImageError>(opened_.st_size > 0 || !content_.empty(), "the file is empty");
+  require<ImageError>(size_ > 0, "the file is empty");
+}
+
+std::string Source::extension() const {
+  return lower_case(std::filesystem::path(name_).extension());
+}
+
+Index Source::read(Index offset, Index count, void* to) const {
+  if (offset < 0 || offset >= size_) return 0;
+  count = std::min(count, size_ - offset);
+  if (offset + count <= std::ssize(start_)) {
+    std::memcpy(to, &start_[offset], count);
+    return count;
+  }
+  for (Index done = 0; done < count;) {
+    const ssize_t got =
+        pread(file_.number, static_cast<char*>(to) + done, count - done, offset + done);
+    if (got < 0 && errno != EINTR) fail(last_error());
+    require<ImageError>(got != 0, changed);
+    done += std::max<ssize_t>(got, 0);
+  }
+  return count;
+}
+
+std::string Source::bytes(Index offset, Index count) const {
+  std::string bytes(std::min(count, size_), '\0');
+  bytes.resize(read(offset, std::ssize(bytes), bytes.data()));
+  return bytes;
+}
+
+std::string_view Source::start(Index count) {
+  const Index held = std::ssize(start_);
+  if (held >= std::min(count, size_)) return start_;
+  // Its pages take memory only once they are filled.
+  if (!buffer_) buffer_ = std::make_unique_for_overwrite<char[]>(size_);
+  return start_ = {buffer_.get(),
+                   static_cast<size_t>(held + read(held, count - held, &buffer_[held]))};
 }
 
 Owned<VipsSource> Source::stream() const {
-  if (!content_.empty()) {
-    return Owned<VipsSource>(vips_source_new_from_memory(content_.data(), content_.size()));
+  if (std::ssize(start_) == size_) {
+    return Owned<VipsSource>(vips_source_new_from_memory(start_.data(), start_.size()));
   }
   // libvips takes a duplicate of the descriptor, and does not say if it got none.
   Owned<VipsSource> source(vips_source_new_from_descriptor(file_.number));
   if (!source || VIPS_CONNECTION(source.get())->descriptor < 0) fail(last_error());
   lseek(file_.number, 0, SEEK_SET);
   return source;
-}
-
-std::string_view Source::content() {
-  if (!content_.empty()) return content_;
-  const off_t size = opened_.st_size;
-  read_ = std::make_unique_for_overwrite<char[]>(size);
-  for (off_t done = 0; done < size;) {
-    const ssize_t got = pread(file_.number, &read_[done], size - done, done);
-    if (got < 0 && errno != EINTR) fail(last_error());
-    require<ImageError>(got != 0, changed);
-    done += std::max<ssize_t>(got, 0);
-  }
-  return content_ = {read_.get(), static_cast<size_t>(size)};
 }
 
 void Source::fail(const std::string& cause) const {

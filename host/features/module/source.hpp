@@ -18,11 +18,20 @@ class Source {
   Source(const Source&) = delete;
   Source& operator=(const Source&) = delete;
 
-  // From the first byte. It reads from memory once content() has been called. The streams of a
-  // file share one position.
+  Index size() const { return size_; }
+  std::string extension() const;  // In lower case, with its dot.
+
+  // These two give fewer bytes where the file ends.
+  Index read(Index offset, Index count, void* to) const;
+  std::string bytes(Index offset, Index count) const;
+
+  // The first `count` bytes or more. They stay in memory, and in one place.
+  std::string_view start(Index count);
+  std::string_view content() { return start(size_); }
+  Index content_bytes() const { return file_.number < 0 ? 0 : size_; }  // What content() takes.
+
+  // From the first byte. It reads from memory once content() has been called.
   Owned<VipsSource> stream() const;
-  // All of it, in memory.
-  std::string_view content();
 
   // Throws an ImageError with this cause, or a MachineError if errno blames the machine.
   [[noreturn]] void fail(const std::string& cause) const;
@@ -38,8 +47,9 @@ class Source {
   std::string name_ = "an image in memory";
   Descriptor file_;
   struct stat opened_{};
-  std::unique_ptr<char[]> read_;
-  std::string_view content_;
+  Index size_ = 0;
+  std::unique_ptr<char[]> buffer_;
+  std::string_view start_;
 };
 
 }  // namespace relspace
