@@ -22,7 +22,7 @@ struct Kinds {
 };
 constexpr Kinds integers{"iu", "integers"};
 constexpr Kinds numbers{"iuf", "numbers"};
-constexpr Kinds words{"SUiub", "text or integers"};
+constexpr Kinds words{"SUiubf", "text or integers"};
 
 bool is_single_array(const std::filesystem::path& path) {
   return File::read_only(path).read(0, std::ssize(npy_magic)) == npy_magic;
@@ -69,7 +69,7 @@ class Reader {
     data.labels = strings("labels", sets);
     data.integer_labels =
         !data.labels.empty() &&
-        (std::string_view("iub").find(zip_.header("labels").kind) != std::string_view::npos ||
+        (std::string_view("iubf").find(zip_.header("labels").kind) != std::string_view::npos ||
          (manifest && manifest->settings.contains("labels")));
     data.groups = strings("groups", sets);
     data.names = strings("names", sets);
@@ -156,6 +156,8 @@ class Reader {
     std::vector<std::string> strings(sets);
     for (Index set = 0; set < sets; ++set) {
       const long double value = number_at(array, set);
+      require(value == std::trunc(value) && -0x1p63L <= value && value < 0x1p64L, what(name),
+              " must hold ", words.words, ", but has ", value, " for set ", set);
       strings[set] = value < 0 ? std::to_string(static_cast<std::int64_t>(value))
                                : std::to_string(static_cast<std::uint64_t>(value));
     }

@@ -37,14 +37,14 @@ def rows_of(folder):
 @in_both_folders
 def test_every_image_gives_its_expected_result(relspace, shared, tmp_path, folder):
     top, out = shared / folder, tmp_path / "out.npz"
-    relspace("extract", top / "images", "-o", out, "--skip-unreadable", *FINE_GRID.split())
+    images = {name: row for name, row in rows_of(top).items() if name.startswith("images/")}
+    assert len(images) >= 30
+    relspace("extract", *images, "-o", out, "--skip-unreadable", *FINE_GRID.split(), cwd=top)
     found = np.load(out)
-    names = [f"images/{name}" for name in found["names"]]
+    names = list(found["names"])
     sizes = dict(zip(names, map(tuple, found["sizes"]), strict=True))
     colours = np.split(found["colours"].astype(float), found["offsets"][1:-1])
     colours = dict(zip(names, colours, strict=True))
-    images = {name: row for name, row in rows_of(top).items() if name.startswith("images/")}
-    assert len(images) >= 30
     for name, expected in images.items():
         if words := [words for words in MESSAGES if words in expected]:
             refused = "decodes as" not in expected
