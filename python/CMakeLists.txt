@@ -5,7 +5,7 @@ find_package(nanobind CONFIG REQUIRED)
 
 relspace_sources(sources bindings/*.cpp)
 nanobind_add_module(_core NB_SUPPRESS_WARNINGS ${sources})
-target_link_libraries(_core PRIVATE relspace)
+target_link_libraries(_core PRIVATE relspace_cli)
 
 # The build tree gets a package that can be imported: the module, beside links to the sources.
 set(package ${CMAKE_CURRENT_BINARY_DIR}/relspace)

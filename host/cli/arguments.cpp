@@ -41,7 +41,10 @@ class Command {
         ->type_name("")
         ->required();
   }
-  void accept_anything() { app_->allow_extras(); }
+  // Running this command gives the setting too.
+  void implies(const std::string& name, const std::string& value) {
+    app_->preparse_callback([=, &all = arguments_.settings](size_t) { set(all, name, value); });
+  }
   void data() {
     inputs("DATA", 1, "A folder with a sub-folder a class, a feature file, or a CSV file");
   }
@@ -64,8 +67,18 @@ class Command {
         ->type_name(type)
         ->group("Method");
   }
-  void settings() {
-    setting("features", "KIND", "geometric-blur, sift or dense-sift; several with commas");
+  void network(const std::string& names, const std::string& help) {
+    option(names, arguments_.network, "NAME", help)->group("Method");
+  }
+  // A model brings its features, and these options must agree with them.
+  void model_features() {
+    setting("features", "KIND", "Check that the model has these features");
+    network("--network", "Where the model's network is, if it came from a folder");
+  }
+  void settings(const std::string& network_names = "--network") {
+    setting("features", "KIND", "geometric-blur, sift, dense-sift (several with commas), or embed");
+    network(network_names,
+            "For embed: a name on the Hugging Face hub, or a folder (facebook/dinov2-small)");
     setting("preset", "paper", "The method exactly as its paper prints it");
     setting("pixels", "N", "The area that images are brought to, such as 60000");
     setting("range", "LO,HI",
@@ -189,6 +202,7 @@ void add_classifier_commands(CLI::App& program, Arguments& a) {
   predict.option("-o,--output", a.output, "FILE", "Write to this file, whole or not at all");
   predict.shard();
   predict.reading();
+  predict.model_features();
   predict.execution();
 
   Command evaluate(program, a, "evaluate", run_evaluate,
@@ -221,6 +235,7 @@ void add_classifier_commands(CLI::App& program, Arguments& a) {
   explain.output("The page");
   explain.option("--data", a.data, "DIR", "The training images, to show them as pictures");
   explain.reading();
+  explain.model_features();
   explain.execution();
 
   Command summarize(program, a, "summarize", run_summarize,
@@ -237,22 +252,29 @@ void add_classifier_commands(CLI::App& program, Arguments& a) {
   summarize.execution();
 }
 
-void add_feature_commands(CLI::App& program, Arguments& a) {
-  Command extract(program, a, "extract", run_extract, "Write images' local descriptors",
-                  "photos --method boosted -o photos.npz");
+void add_extract_options(Command& extract) {
   extract.inputs("INPUT", Command::any_number, "Images or folders of images");
   extract.output("The feature file (.npz)");
-  extract.option("--model", a.model, "MODEL", "Use its features; needed with --context");
   extract.classes();
   extract.reading();
   extract.groups();
   extract.shard();
+}
+
+void add_feature_commands(CLI::App& program, Arguments& a) {
+  Command extract(program, a, "extract", run_extract, "Write images' local descriptors",
+                  "photos --method boosted -o photos.npz");
+  add_extract_options(extract);
+  extract.option("--model", a.model, "MODEL", "Use its features; needed with --context");
   extract.method();
   extract.execution();
 
-  Command embed(program, a, "embed", run_embed, "Write a pretrained network's patch tokens",
+  Command embed(program, a, "embed", run_extract, "The same as extract --features embed",
                 "photos -o photos.npz");
-  embed.accept_anything();
+  embed.implies("features", "embed");
+  add_extract_options(embed);
+  embed.settings("--network,--model");
+  embed.execution();
 
   Command distances(program, a, "distances", run_distances, "Exact distances between sets",
                     "queries.npz gallery.npz --reduce chamfer -o distances.npy");
@@ -307,7 +329,7 @@ void add_feature_commands(CLI::App& program, Arguments& a) {
 
 }  // namespace
 
-Arguments parse_arguments(int count, char** words) {
+Arguments parse_arguments(const std::vector<std::string>& words) {
   Arguments arguments;
   CLI::App program("Compares images as sets of local descriptors.", "relspace");
   program.footer(
@@ -318,7 +340,7 @@ Arguments parse_arguments(int count, char** words) {
   add_classifier_commands(program, arguments);
   add_feature_commands(program, arguments);
   try {
-    program.parse(count, words);
+    program.parse(std::vector(words.rbegin(), words.rend()));  // CLI11 takes them from the back.
   } catch (const CLI::Success& request) {
     program.exit(request);
     return {};

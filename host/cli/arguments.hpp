@@ -4,6 +4,8 @@
 #include <relspace/evaluate.hpp>
 #include <relspace/shards.hpp>
 
+#include "host/cli/command_line.hpp"
+
 namespace relspace::cli {
 
 struct Arguments {
@@ -25,6 +27,8 @@ struct Arguments {
   std::string timings;
 
   Settings settings;
+  std::string network;
+  NetworkLoader load_network;
   Execution execution;
   Protocol protocol;
   ReadOptions reading;
@@ -48,6 +52,6 @@ struct Arguments {
 };
 
 // A wrong call is a UsageError. After --help or --version, which it prints, there is no command.
-Arguments parse_arguments(int count, char** words);
+Arguments parse_arguments(const std::vector<std::string>& words);
 
 }  // namespace relspace::cli

@@ -12,7 +12,6 @@ int run_evaluate(const Arguments& arguments);
 int run_summarize(const Arguments& arguments);
 int run_explain(const Arguments& arguments);
 int run_extract(const Arguments& arguments);
-int run_embed(const Arguments& arguments);
 int run_distances(const Arguments& arguments);
 int run_kernel(const Arguments& arguments);
 int run_merge(const Arguments& arguments);
@@ -25,6 +24,12 @@ Dataset load_input(const std::string& path, const Arguments& arguments);
 // INPUT... in order. Neighbouring images are joined; each feature file is a part of its own.
 // With `keep_going`, one of several that cannot be read becomes an item that will get an error.
 std::vector<Dataset> load_inputs(const Arguments& arguments, bool keep_going = false);
+
+// Gives images the network that makes their features, if one is to: the one that is `recorded` in a
+// model or a feature file, or without such a record the one that the options ask for.
+Dataset with_network(Dataset data, const Arguments& arguments, const Settings& recorded = {});
+std::vector<Dataset> with_network(std::vector<Dataset> inputs, const Arguments& arguments,
+                                  const Settings& recorded);
 
 // Loads --model. It brings its own settings; one that is given as well must agree with it.
 Model load_model(const std::string& path, const Settings& asked);

@@ -18,11 +18,13 @@ Evaluation evaluation_of(const Arguments& a) {
   const Maps maps = a.report.empty() ? Maps::none : Maps::of_worst_mistakes;
   if (!a.model.empty()) {
     const Model model = load_model(a.model, a.settings);
-    return evaluate(model, load_data(a.inputs[0], a), a.execution, maps);
+    return evaluate(model, with_network(load_data(a.inputs[0], a), a, model.extraction()),
+                    a.execution, maps);
   }
-  const Dataset data = load_data(a.inputs[0], a);
+  const Dataset data = with_network(load_data(a.inputs[0], a), a);
   return a.test.empty() ? evaluate(data, a.protocol, a.settings, a.execution, maps)
-                        : evaluate(data, load_data(a.test, a), a.settings, a.execution, maps);
+                        : evaluate(data, with_network(load_data(a.test, a), a, data.extraction),
+                                   a.settings, a.execution, maps);
 }
 
 // The report also shows the warnings of reading the data.

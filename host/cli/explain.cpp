@@ -39,13 +39,14 @@ Json json_of(const Explanation& e) {
 }  // namespace
 
 int run_explain(const Arguments& arguments) {
-  const Model model = Model::load(arguments.model);
+  const Model model = load_model(arguments.model, arguments.settings);
   const Dataset training = arguments.data.empty()
                                ? Dataset()
                                : read_input(arguments.data, arguments.execution,
                                             {arguments.reading.columns, arguments.reading.root});
   std::vector<Explanation> explanations;
-  const std::vector<Dataset> inputs = without_copies(load_inputs(arguments, /*keep_going=*/true));
+  const std::vector<Dataset> inputs = with_network(
+      without_copies(load_inputs(arguments, /*keep_going=*/true)), arguments, model.extraction());
   const Execution execution = execution_for(inputs, arguments);
   for (const Dataset& part : inputs) {
     std::ranges::move(explain(model, part, execution), std::back_inserter(explanations));

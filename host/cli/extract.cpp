@@ -29,15 +29,18 @@ Dataset features_of(const Dataset& input, const std::optional<Model>& model,
 }  // namespace
 
 int run_extract(const Arguments& arguments) {
-  const Dataset all = concatenate(load_inputs(arguments));
   Shard shard = shard_of(arguments);
   const std::optional<Model> model = model_of(arguments, shard);
+  const Dataset all = with_network(concatenate(load_inputs(arguments)), arguments,
+                                   model ? model->extraction() : Settings());
+  Execution execution = execution_for({&all, 1}, arguments);
+  // All the work is then the network's, whose GPU needs no CUDA module.
+  if (all.extractor && all.extractor->gpu() && !model) execution.device = "auto";
   shard.depends_on(all);
   const Dataset input = items_between(all, shard.first(all.size()), shard.end(all.size()));
   const bool idle = shard && input.size() == 0;
-  const Dataset data =
-      idle ? Dataset{.features = {.dimension = 1}}
-           : features_of(input, model, arguments.settings, execution_for({&all, 1}, arguments));
+  const Dataset data = idle ? Dataset{.features = {.dimension = 1}}
+                            : features_of(input, model, arguments.settings, execution);
   require(shard || data.size() > 0, all.source, ": no image can be read");
   write_features(data, arguments.output, shard);
   const FeatureSets& sets = data.features;

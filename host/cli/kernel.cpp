@@ -15,6 +15,9 @@ KernelTask task_of(const Arguments& arguments) {
   if (!arguments.test.empty()) task.test = load_input(arguments.test, arguments);
   if (!arguments.model.empty())
     task.model = load_model(arguments.model, arguments.settings, task.shard);
+  const Settings recorded = task.model ? task.model->extraction() : task.data.extraction;
+  task.data = with_network(std::move(task.data), arguments, recorded);
+  if (task.test) task.test = with_network(*std::move(task.test), arguments, recorded);
   return task;
 }
 

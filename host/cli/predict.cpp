@@ -133,7 +133,7 @@ std::vector<Dataset> share_of(std::vector<Dataset> inputs, Shard& shard) {
 
 int run_predict(const Arguments& arguments) {
   Shard shard = shard_of(arguments);
-  const Model model = load_model(arguments.model, {}, shard);
+  const Model model = load_model(arguments.model, arguments.settings, shard);
   const size_t guess_count = std::clamp<size_t>(arguments.top, 1, model.classes().size());
   if (!model.calibrated()) {
     tell("warning: the model had too few examples to hold any out, so scores are uncalibrated");
@@ -145,7 +145,8 @@ int run_predict(const Arguments& arguments) {
   }
   Table answers(arguments, guess_count, shard);
   int status = 0;
-  std::vector<Dataset> inputs = without_copies(load_inputs(arguments, /*keep_going=*/true));
+  std::vector<Dataset> inputs = with_network(
+      without_copies(load_inputs(arguments, /*keep_going=*/true)), arguments, model.extraction());
   const Execution execution = execution_for(inputs, arguments);
   const auto label = [&](const Dataset& part) {
     const Predictions predictions = model.predict(part, execution);

@@ -23,13 +23,15 @@ int run_summarize(const Arguments& arguments) {
   require<UsageError>(arguments.sheet.empty() || arguments.sheet.ends_with(".png") ||
                           arguments.sheet.ends_with(".PNG"),
                       "--sheet writes PNG, so its name must end in .png");
-  const Dataset input = load_input(arguments.inputs[0], arguments);
+  const Dataset input = with_network(load_input(arguments.inputs[0], arguments), arguments);
   require<UsageError>(arguments.sheet.empty() || !input.images.empty(),
                       "--sheet needs images, but ", input.source, " holds features");
   const Execution& execution = arguments.execution;
-  const Dataset against = arguments.against.empty()
-                              ? Dataset{}
-                              : read_input(arguments.against, execution, arguments.reading);
+  const Dataset against =
+      arguments.against.empty()
+          ? Dataset{}
+          : with_network(read_input(arguments.against, execution, arguments.reading), arguments,
+                         input.extraction);
   check_sheet(arguments.sheet, input);
   check_sheet(arguments.sheet, against);
   const Dataset chosen = input.select(

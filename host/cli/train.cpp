@@ -91,7 +91,8 @@ std::string in_words(const Training& training) {
 
 int run_train(const Arguments& arguments) {
   const Training training =
-      train(load_data(arguments.inputs[0], arguments), arguments.settings, arguments.execution);
+      train(with_network(load_data(arguments.inputs[0], arguments), arguments), arguments.settings,
+            arguments.execution);
   training.model.save(arguments.output);
   arguments.json ? print_json(json_of(training)) : print(in_words(training));
   return 0;

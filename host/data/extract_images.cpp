@@ -8,14 +8,19 @@
 namespace relspace {
 namespace {
 
-// The built-in features of some images, in the job's work folder if it has one.
+// The features of some images, in the job's work folder if it has one.
 class KeptFeatures {
  public:
   KeptFeatures(std::span<const Image> images, const FeatureOptions& options, const Job& job)
       : images_(images),
         settings_(Digest::of(Extraction(options).settings())),
-        folder_(job, "features"),
-        entries_(folder_ ? images.size() : 0) {}
+        folder_(job, "features") {}
+  // A network's last bits depend on where it runs.
+  KeptFeatures(std::span<const Image> images, const Extractor& extractor, const Job& job)
+      : images_(images),
+        settings_(
+            Digest::of(extractor.settings(), extractor.area(), Index{extractor.gpu().has_value()})),
+        folder_(job, "extractor", On::backend) {}
 
   // Looks for an image's features, and holds them if they are there. Any thread may call it.
   bool find(Index image) {
@@ -51,7 +56,8 @@ class KeptFeatures {
 
   void keep(const Digest& key, const ExtractedImage& image) const {
     const FeatureSets& sets = image.sets;
-    const std::vector<double> numbers{static_cast<double>(sets.dimension), image.outcome.scale};
+    const std::vector<double> numbers{static_cast<double>(sets.dimension), image.outcome.scale,
+                                      static_cast<double>(sets.element)};
     const auto bytes = [](const auto& array) { return std::as_bytes(std::span(array)); };
     folder_.keep(
         key, {bytes(numbers), bytes(sets.descriptors), bytes(sets.offsets), bytes(sets.positions),
@@ -61,9 +67,10 @@ class KeptFeatures {
   static ExtractedImage image_from(const WorkDir::Piece& piece) {
     const Array<double> numbers = piece.at(0).as<double>();
     return {{.scale = numbers[1]},
-            {Element::uint8, static_cast<Index>(numbers[0]), piece.at(1), piece.at(2).as<Index>(),
-             piece.at(3).as<float>(), piece.at(4).as<float>(), piece.at(5).as<std::int32_t>(),
-             piece.at(6).as<std::uint8_t>(), piece.at(7).as<ImageLevels>()}};
+            {static_cast<Element>(numbers[2]), static_cast<Index>(numbers[0]), piece.at(1),
+             piece.at(2).as<Index>(), piece.at(3).as<float>(), piece.at(4).as<float>(),
+             piece.at(5).as<std::int32_t>(), piece.at(6).as<std::uint8_t>(),
+             piece.at(7).as<ImageLevels>()}};
   }
 
   struct Entry {
@@ -74,7 +81,7 @@ class KeptFeatures {
   std::span<const Image> images_;
   Digest settings_;
   WorkDir folder_;
-  std::vector<Entry> entries_;
+  std::vector<Entry> entries_ = std::vector<Entry>(folder_ ? images_.size() : 0);
 };
 
 }  // namespace
@@ -106,21 +113,17 @@ Items extract_images(const Dataset& input, const Extraction& extraction, const J
       outcomes.push_back(image.outcome);
     }
   };
-  if (options) {
-    KeptFeatures kept(images, *options, job);
+  const auto extract_with = [&](const auto& maker) {
+    KeptFeatures kept(images, maker, job);
     extract_each(
-        images, *options, job, add,
+        images, maker, job, add,
         [&](Index item) {
           stage.advance();
           return !kept.find(item);
         },
         [&](Index item, ExtractedImage& image) { kept.complete(item, image); });
-  } else {
-    extract_each(images, *input.extractor, job, [&](Index item, const ExtractedImage& image) {
-      add(item, image);
-      stage.advance();
-    });
-  }
+  };
+  options ? extract_with(*options) : extract_with(*input.extractor);
 
   Items items = Items::of(input, std::move(parents));
   items.features = std::move(sets).finish();

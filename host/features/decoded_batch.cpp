@@ -20,10 +20,6 @@ constexpr Index most_decoded_bytes_a_pixel = 4 * 4 * 3;
 // A guess, for images that keep their own size.
 constexpr Index large_photo_pixels = 12'000'000;
 
-bool lies_on(const Backend& backend, int gpu) {
-  return (backend.name + ",").starts_with(text("cuda:", gpu, ","));
-}
-
 ImageOutcome decode_one(const Image& image, const Sizing& sizing, const SampleRange& range,
                         DecodingBudget& budget, DecodedImage& result) {
   const Job& job = budget.job();
@@ -47,6 +43,10 @@ ImageOutcome decode_one(const Image& image, const Sizing& sizing, const SampleRa
 }
 
 }  // namespace
+
+bool lies_on(const Backend& backend, int gpu) {
+  return (backend.name + ",").starts_with(text("cuda:", gpu, ","));
+}
 
 double Sizing::operator()(Index width, Index height) const {
   const double scale = area == 0 ? 1 : std::sqrt(static_cast<double>(area) / (width * height));

@@ -40,6 +40,9 @@ struct DecodedBatch {
   bool has_pixels(Index image) const { return images[image].pixels.data != nullptr; }
 };
 
+// Whether arrays on that GPU can be used in place.
+bool lies_on(const Backend& backend, int gpu);
+
 // Is called on any thread before an image is read. Says whether it is wanted.
 using BeforeDecoding = std::function<bool(Index image)>;
 

@@ -1,6 +1,8 @@
 #include "host/features/extractor.hpp"
 
+#include "base/random.hpp"
 #include "host/features/options.hpp"
+#include "kernels/operations/arrays.hpp"
 
 namespace relspace {
 namespace {
@@ -30,26 +32,59 @@ class BuiltinExtractor : public Extractor {
   Extraction extraction_;
 };
 
-// One set for each image that is not empty.
-FeatureSets checked_sets(const Extractor& extractor, std::span<const Matrix<std::uint8_t>> images,
-                         const Job& job) {
-  std::vector<PixelArray> arrays;
-  for (const Matrix<std::uint8_t>& rgb : images) {
-    if (!rgb.empty()) arrays.push_back({rgb.values.data(), rgb.rows, rgb.columns / 3});
+// The first of some images, as an extractor takes them.
+class RgbBatch {
+ public:
+  RgbBatch(std::span<const Image> images, const Extractor& extractor, const Job& job,
+           const BeforeDecoding& wanted = {})
+      : extractor_(extractor), job_(job) {
+    const Sizing sizing{extractor.area()};
+    if (sizing.area != 0) FeatureOptions{.pixels = sizing.area}.validate();
+    constexpr double bytes_a_pixel = 16;  // RGB twice, and a guess at its descriptors.
+    DecodedBatch batch =
+        decode_batch(images, sizing, range_in(extractor.settings()), bytes_a_pixel, job, wanted);
+    rgb_ = rgb_images(batch, job);
+    outcomes = std::move(batch.outcomes);
+    parents = first_indices(std::ssize(outcomes));
+    std::erase_if(parents, [&](Index image) { return rgb_[image].empty(); });
   }
-  if (arrays.empty()) return {};
-  const Timed timed(job, "extractor", On::host);
-  // An extractor may start jobs of its own, whose stages are part of this one.
-  Execution execution = job.execution();
-  execution.timings = {};
-  FeatureSets sets = extractor.extract(arrays, execution);
-  const std::string what = "what the extractor returned";
-  sets.check_shapes(what);
-  require(sets.size() == std::ssize(arrays), "the extractor returned ", sets.size(), " sets for ",
-          arrays.size(), " images");
-  sets.check_finite(what);
-  return sets;
-}
+
+  // One set for each of `parents`, from one of the extractor's two functions.
+  FeatureSets sets(decltype(&Extractor::extract) extract) const {
+    if (parents.empty()) return {};
+    std::vector<PixelArray> arrays;
+    std::vector<ImageLevels> levels;
+    for (const Index image : parents) {
+      arrays.push_back({rgb_[image].values.data(), rgb_[image].rows, rgb_[image].columns / 3});
+      levels.push_back(outcomes[image].levels);
+    }
+    const Timed timed(job_, "extractor",
+                      works_on_backend(extractor_, job_) ? On::backend : On::host);
+    // An extractor may start jobs of its own, whose stages are part of this one.
+    Execution execution = job_.execution();
+    execution.timings = {};
+    execution.threads = thread_count();
+    execution.memory = job_.memory();
+    FeatureSets sets = (extractor_.*extract)(arrays, execution);
+    sets.check_shapes(returned);
+    require(sets.size() == std::ssize(arrays), "the extractor returned ", sets.size(), " sets for ",
+            arrays.size(), " images");
+    if (std::ranges::any_of(levels, &ImageLevels::known)) sets.levels = std::move(levels);
+    return sets;
+  }
+
+  static constexpr const char* returned = "what the extractor returned";
+
+  std::vector<ImageOutcome> outcomes;  // For each image.
+  std::vector<Index> parents;          // The images that are usable and wanted.
+
+ private:
+  const Extractor& extractor_;
+  const Job& job_;
+  std::vector<Matrix<std::uint8_t>> rgb_;
+};
+
+ImageOutcome none_found() { return {Status::no_features, "no features: the extractor finds none"}; }
 
 }  // namespace
 
@@ -70,23 +105,58 @@ Settings recorded_settings(const Extractor& extractor) {
 }
 
 void extract_each(std::span<const Image> images, const Extractor& extractor, const Job& job,
-                  const ExtractedSink& sink) {
-  const Sizing sizing{extractor.area()};
-  if (sizing.area != 0) FeatureOptions{.pixels = sizing.area}.validate();
-  constexpr double bytes_a_pixel = 16;  // RGB twice, and a guess at its descriptors.
-  for (Index done = 0; done < std::ssize(images);) {
-    DecodedBatch batch = decode_batch(images.subspan(done), sizing, {}, bytes_a_pixel, job);
-    const std::vector<Matrix<std::uint8_t>> rgb = rgb_images(batch, job);
-    const FeatureSets sets = checked_sets(extractor, rgb, job);
-    for (Index i = 0, set = 0; i < batch.size(); ++i) {
-      ExtractedImage image{batch.outcomes[i]};
-      if (!rgb[i].empty()) image.sets = sets.slice(set++, 1);
-      if (image.outcome.levels.known()) image.sets.levels = std::vector{image.outcome.levels};
-      if (!rgb[i].empty() && image.sets.row_count() == 0) {
-        image = {{Status::no_features, "no features: the extractor finds none"}};
-      }
-      sink(done++, std::move(image));
+                  const ExtractedSink& sink, const BeforeDecoding& wanted,
+                  const AfterExtracting& finish) {
+  for (Index first = 0; first < std::ssize(images);) {
+    const RgbBatch batch(images.subspan(first), extractor, job,
+                         [&](Index i) { return !wanted || wanted(first + i); });
+    const FeatureSets sets = batch.sets(&Extractor::extract);
+    if (sets.size() > 0) sets.check_finite(RgbBatch::returned);
+    std::vector<ExtractedImage> extracted;
+    extracted.reserve(batch.outcomes.size());
+    for (const ImageOutcome& outcome : batch.outcomes) extracted.push_back({outcome});
+    for (Index set = 0; set < sets.size(); ++set) {
+      ExtractedImage& image = extracted[batch.parents[set]];
+      image.sets = sets.slice(set, 1);
+      if (sets.row_count(set) == 0) image = {none_found()};
     }
+    if (finish)
+      parallel_for(std::ssize(extracted), [&](Index i) { finish(first + i, extracted[i]); });
+    for (ExtractedImage& image : extracted) sink(first++, std::move(image));
+  }
+}
+
+bool works_on_backend(const Extractor& extractor, const Job& job) {
+  return extractor.gpu() && lies_on(job.backend(), *extractor.gpu());
+}
+
+void each_batch(std::span<const Image> images, const Extractor& extractor, Index most,
+                const Job& job, const BatchExtractor::BatchUse& use) {
+  const Backend& backend = job.backend();
+  for (Index first = 0; first < std::ssize(images);) {
+    const RgbBatch rgb(images.subspan(first, std::min(most, std::ssize(images) - first)), extractor,
+                       job);
+    FeatureSets sets = rgb.sets(&Extractor::extract_on_gpu);
+    require(sets.row_count() == 0 || (sets.element == Element::float32 &&
+                                      backend.memory->on_device(sets.descriptors.data())),
+            RgbBatch::returned, " is not float32 on its GPU");
+    ExtractedBatch batch{rgb.outcomes, {backend, std::ssize(rgb.outcomes), 1}};
+    backend.run(Fill<std::uint8_t>{batch.blank.transposed()});  // Blank ones are marked already.
+    std::vector<Index> filled;
+    for (Index set = 0; set < sets.size(); ++set) {
+      if (sets.row_count(set) == 0) {
+        batch.outcomes[rgb.parents[set]] = none_found();
+      } else {
+        filled.push_back(set);
+        batch.parents.push_back(rgb.parents[set]);
+      }
+    }
+    // All but the descriptors is uploaded. Leaving out empty sets moves none of their rows.
+    const Array<std::byte> descriptors = std::exchange(sets.descriptors, {});
+    batch.sets = upload(backend, sets, filled);
+    batch.sets.sets.descriptors = descriptors;
+    use(first, batch, [] {});
+    first += batch.size();
   }
 }
 

@@ -15,6 +15,13 @@ Settings recorded_settings(const Extractor& extractor);
 
 // As for the built-in features. What the extractor returns is checked.
 void extract_each(std::span<const Image> images, const Extractor& extractor, const Job& job,
-                  const ExtractedSink& sink);
+                  const ExtractedSink& sink, const BeforeDecoding& wanted = {},
+                  const AfterExtracting& finish = {});
+
+// Whether the extractor can leave its descriptors in the memory of the job's back end.
+bool works_on_backend(const Extractor& extractor, const Job& job);
+// For one that can: as BatchExtractor::each_batch.
+void each_batch(std::span<const Image> images, const Extractor& extractor, Index most,
+                const Job& job, const BatchExtractor::BatchUse& use);
 
 }  // namespace relspace

@@ -30,8 +30,8 @@ FeatureOptions recorded_options(const Settings& settings) {
           "the model was trained on contextual descriptors; give it what `relspace extract "
           "--context` writes");
   require(!settings.contains("network"),
-          "the model was trained on a network's features; give it what `relspace embed` writes, "
-          "or use it through the Python package");
+          "the model was trained on a network's features; use it through the Python package or its "
+          "relspace command, or give it what `relspace extract --features embed` writes");
   try {
     Settings all = settings;
     all.emplace("range", "image");  // As in format 1.
@@ -92,6 +92,13 @@ void declare(Fields& fields, FeatureOptions& options) {
   } else {
     options.colours = false;  // It is not recorded, so it must not count.
   }
+}
+
+SampleRange range_in(const Settings& settings) {
+  Fields fields(settings);
+  SampleRange range;
+  declare(fields, range);
+  return range;
 }
 
 std::int32_t first_channel(const FeatureOptions& options, std::string_view kind) {

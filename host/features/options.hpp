@@ -10,6 +10,9 @@ namespace relspace {
 // "features", "pixels" and so on; of a kind's own settings, only if it is in use.
 void declare(Fields& fields, FeatureOptions& options);
 
+// The setting "range" among any others; the automatic one if it is not there.
+SampleRange range_in(const Settings& settings);
+
 // Each kind has its channels after those of the kinds before it.
 std::int32_t first_channel(const FeatureOptions& options, std::string_view kind);
 

@@ -1,5 +1,7 @@
 #include "host/io/shard_files.hpp"
 
+#include <relspace/extractor.hpp>
+
 #include <algorithm>
 #include <array>
 #include <charconv>
@@ -75,7 +77,7 @@ void Shard::depends_on(const Dataset& data) {
   images.reserve(data.images.size());
   for (const auto& image : data.images) images.push_back(sample_of(image));
   job = Digest::of(job, data.names, data.labels, data.groups, images, data.features,
-                   data.extraction, data.copies)
+                   data.extractor ? data.extractor->settings() : data.extraction, data.copies)
             .hex();
 }
 

@@ -107,7 +107,10 @@ MethodOptions parse_options(const Settings& settings, const Dataset& data) {
   }
   for (const std::string& name : std::views::keys(settings)) {
     require<UsageError>(known.contains(name), "there is no setting '", name, "' for ",
-                        fields.written().at("method"), images ? "" : " on a feature file",
+                        fields.written().at("method"),
+                        images           ? ""
+                        : data.extractor ? " with these features"
+                                         : " on a feature file",
                         "; there are ", joined(known));
   }
   return options;

@@ -5,7 +5,7 @@
 #include "base/random.hpp"
 #include "host/data/extract_images.hpp"
 #include "host/data/flat_images.hpp"
-#include "host/features/batch_extractor.hpp"
+#include "host/features/extractor.hpp"
 #include "host/runtime/sets_builder.hpp"
 #include "host/workflow/costs.hpp"
 #include "kernels/operations/arrays.hpp"
@@ -118,10 +118,11 @@ void check_levels(const Dataset& input, const Settings& extraction, const Model:
           "range=image and format 1 leave out; extract the features again");
 }
 
-// From pixels to scores on the back end: the features never reach the host.
-Predictions label_images(const Dataset& input, const FeatureOptions& options,
+// From pixels to scores on the back end: the features never reach the host. Without `options`, they
+// are those of the input's extractor.
+Predictions label_images(const Dataset& input, const std::optional<FeatureOptions>& options,
                          const BatchScorer& scorer, const Model::Parts& model, const Job& job) {
-  check_levels(input, Extraction(options).settings(), model);
+  if (options) check_levels(input, Extraction(*options).settings(), model);
   Predictions all = unlabelled(input.size(), model);
   Stage stage(job, "Labelling", input.size());
   const auto score = [&](Index first, const ExtractedBatch& batch, const auto& read_ahead) {
@@ -132,7 +133,11 @@ Predictions label_images(const Dataset& input, const FeatureOptions& options,
     label_batch(all, first, batch, bytes_on_host(results), model);
   };
   const Index most = std::max<Index>(job.batch_bytes() / scorer.bytes_per_set, 1);
-  BatchExtractor(options, job).each_batch(input.all_images(), most, score);
+  if (options) {
+    BatchExtractor(*options, job).each_batch(input.all_images(), most, score);
+  } else {
+    each_batch(input.all_images(), *input.extractor, most, job, score);
+  }
   return all;
 }
 
@@ -159,10 +164,12 @@ void check_input(const Dataset& input, const Model::Parts& model) {
 Predictions predict_on(const Dataset& input, const Model::Parts& model, const Job& job) {
   const std::optional<BatchScorer> resident = resident_scorer(model, job);
   // A work folder keeps the features, so they must reach the host. So must blank images' swatches.
-  if (resident && !input.images.empty() && !model.saw_blank && job.execution().work_dir.empty() &&
-      model.shape.element == Element::uint8) {
+  if (resident && !input.images.empty() && !model.saw_blank && job.execution().work_dir.empty()) {
     const auto options = builtin_options(input, model.options.extraction.without_augmentation());
-    if (options) return label_images(input, *options, *resident, model, job);
+    const bool stay = options ? model.shape.element == Element::uint8
+                              : model.shape.element == Element::float32 &&
+                                    works_on_backend(*input.extractor, job);
+    if (stay) return label_images(input, options, *resident, model, job);
   }
   return label_through_host(input, resident, model, job);
 }

@@ -1,6 +1,3 @@
-#include <relspace/output.hpp>
-#include <relspace/pictures.hpp>
-
 #include <algorithm>
 #include <array>
 
@@ -131,17 +128,7 @@ void bind_data(nb::module_& module) {
       .def_prop_ro("channels", flat(&FeatureSets::channels))
       .def_prop_ro("colours", flat(&FeatureSets::colours))
       .def_prop_ro("levels", flat<ImageLevels, float>(&FeatureSets::levels))
-      .def_prop_ro("swatches", flat<Swatch, std::uint8_t>(&FeatureSets::swatches))
-      .def(
-          "read_pixels",
-          [](const Dataset& data, Index item, Index area) {
-            return read_pixels(data.image(item), area);
-          },
-          WithoutGil())
-      .def("group_by", &Dataset::group_by)
-      .def("with_classes", [](const Dataset& data, const std::vector<std::string>& classes) {
-        return data.with_classes(classes);
-      });
+      .def_prop_ro("swatches", flat<Swatch, std::uint8_t>(&FeatureSets::swatches));
   nb::class_<Columns>(module, "Columns")
       .def(nb::init<std::string, std::string, std::string>())
       .def_static("parse", &Columns::parse);
@@ -154,15 +141,9 @@ void bind_data(nb::module_& module) {
   module.def("write_features",
              nb::overload_cast<const Dataset&, const std::filesystem::path&>(write_features),
              WithoutGil());
-  module.def("check_writable", check_writable);
   module.def("extract",
              nb::overload_cast<const Dataset&, const Settings&, const Execution&>(extract),
              WithoutGil());
-
-  nb::class_<Pixels>(module, "Pixels")
-      .def_prop_ro("rgb", [](const Pixels& pixels) { return numpy_of(pixels.rgb); })
-      .def_ro("error", &Pixels::error)
-      .def_ro("unreadable", &Pixels::unreadable);
 }
 
 }  // namespace relspace::python

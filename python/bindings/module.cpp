@@ -67,13 +67,12 @@ NB_MODULE(_core, module) {
   using namespace relspace::python;
   nb::register_exception_translator(translate);
   module.def("version", relspace::version);
-  module.def("printable",
-             [](const std::string& words) { return relspace::printable_message(words); });
   nb::class_<relspace::Execution>(module, "Execution")
       .def("__init__", make_execution, nb::keep_alive<1, 7>())
       .def_ro("device", &relspace::Execution::device)
       .def("send_timings", send_timings, nb::keep_alive<1, 2>());
   bind_data(module);
+  bind_networks(module);
   bind_distances(module);
   bind_kernels(module);
   bind_models(module);

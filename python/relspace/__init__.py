@@ -6,9 +6,8 @@ from . import _core, kernels
 from ._arrays import Ragged
 from ._contextual import contextual_descriptors, pyramid_kernel
 from ._distances import distances
-from ._embed import embed
 from ._errors import Error, InputWarning, UsageError
-from ._features import Features, FeatureSet, extract, read_features, write_features
+from ._features import Features, FeatureSet, embed, extract, read_features, write_features
 from ._findings import Explanation, Influence, Suspect
 from ._gallery import Gallery
 from ._image_files import ImageFiles

@@ -12,8 +12,9 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from . import _core, _embed
+from . import _core
 from ._arrays import on_host
+from ._embed import with_network
 from ._errors import Error
 from ._execution import as_typed, execution
 from ._features import (
@@ -116,11 +117,10 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                 originals = dict(zip(data.labels, y, strict=True))
             if groups is not None:
                 set_groups(data, groups)
-            if self.features == "embed" and data.images:
-                network = _embed.Network.named(self.network, self.pixels, self.device)
-                data = network.describe(data, self.skip_unreadable)
+            asked = named | as_typed(self.settings or {})
+            data = with_network(data, self.network, self.device, asked)
             data = with_copies(data, X)
-            model, summary = _core.train(data, named | as_typed(self.settings or {}), run)
+            model, summary = _core.train(data, asked, run)
         self._adopt(model, [originals[name] for name in model.classes] if originals else None)
         self.held_out_accuracy_ = summary.held_out_accuracy
         self.held_out_low_, self.held_out_high_ = summary.held_out_low, summary.held_out_high
@@ -212,11 +212,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         data = dataset(X, "X", run)
         if any(data.copies):  # Features has the originals alone as its items.
             data = dataset(Features(data), "X", run)
-        if data.images and model.extraction.get("features") == "embed":
-            network = _embed.Network.recorded(model.extraction, self.network, self.device)
-            data = network.describe(data, skip_unreadable=False)
-            data.extraction = model.extraction
-        return data
+        return with_network(data, self.network, self.device, recorded=model.extraction)
 
     def _predictions(self, X: Items) -> _core.Predictions:
         model = self._fitted_model()

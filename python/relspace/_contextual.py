@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _core
+from ._embed import with_network
 from ._errors import UsageError
 from ._execution import as_typed, execution
 from ._features import Features, Items, Path, dataset
@@ -19,6 +20,10 @@ def model_of(model: "Classifier | Path") -> _core.Model:
     if isinstance(model, str | os.PathLike):
         return _core.Model.load(os.fspath(model))
     return model._fitted_model()
+
+
+def network_of(model: "Classifier | Path | None") -> Path | None:
+    return getattr(model, "network", None)
 
 
 def pyramid_kernel(
@@ -37,14 +42,17 @@ def pyramid_kernel(
     """
     if model is not None and settings:
         raise UsageError("model brings its own settings, so none can be given")
+    fitted = None if model is None else model_of(model)
+    asked, recorded = as_typed(settings), fitted.extraction if fitted else {}
     with execution(device, threads) as run:
-        return _core.pyramid_kernel(
-            None if model is None else model_of(model),
-            dataset(data, "data", run),
-            None if test is None else dataset(test, "test", run),
-            as_typed(settings),
-            run,
-        )
+
+        def side(items: Items, what: str) -> _core.Dataset:
+            return with_network(
+                dataset(items, what, run), network_of(model), device, asked, recorded
+            )
+
+        tested = None if test is None else side(test, "test")
+        return _core.pyramid_kernel(fitted, side(data, "data"), tested, asked, run)
 
 
 def contextual_descriptors(
@@ -56,6 +64,8 @@ def contextual_descriptors(
     threads: int = 0,
 ) -> Features:
     """Each point's contextual descriptor, with the prototypes of a contextual `model`."""
+    fitted = model_of(model)
     with execution(device, threads) as run:
         items = dataset(data, "data", run)
-        return Features(_core.contextual_descriptors(model_of(model), items, context or "", run))
+        items = with_network(items, network_of(model), device, recorded=fitted.extraction)
+        return Features(_core.contextual_descriptors(fitted, items, context or "", run))

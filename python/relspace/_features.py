@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from . import _core
 from ._arrays import Array, Ragged, exported, on_gpu, on_host, ragged, unnested
+from ._embed import DEFAULT_NETWORK, DEFAULT_PIXELS, with_network
 from ._errors import Error
 from ._execution import as_typed, execution
 from ._grey_pictures import refuse_grey_pictures
@@ -339,11 +340,30 @@ def write_features(
 def extract(
     images: Items,
     *,
+    network: Path | None = None,
     device: str = "auto",
     threads: int = 0,
     skip_unreadable: bool = False,
     **settings: object,
 ) -> Features:
     """Features of images: extract(paths, method="boosted"), or with features="sift" and so on."""
-    with execution(device, threads, skip_unreadable=skip_unreadable) as run:
-        return Features(_core.extract(dataset(images, "images", run), as_typed(settings), run))
+    asked = ({} if network is None else {"features": "embed"}) | as_typed(settings)
+    # All the work is then the network's, whose GPU needs no CUDA module.
+    own_device = "cpu" if asked.get("features") == "embed" else device
+    with execution(own_device, threads, skip_unreadable=skip_unreadable) as run:
+        data = with_network(dataset(images, "images", run), network, device, asked)
+        return Features(_core.extract(data, asked, run))
+
+
+def embed(
+    images: Items,
+    network: Path = DEFAULT_NETWORK,
+    *,
+    pixels: int = DEFAULT_PIXELS,
+    device: str = "auto",
+    skip_unreadable: bool = False,
+) -> Features:
+    """The patch tokens of each image, from a model's name on the Hugging Face hub or its folder."""
+    return extract(
+        images, network=network, pixels=pixels, device=device, skip_unreadable=skip_unreadable
+    )

@@ -47,6 +47,11 @@ class LoadedNetwork:
     preprocessing: dict[str, Any]
     fingerprints: dict[str, str]  # As settings.
 
+    @property
+    def patch(self) -> int:
+        """Its side in pixels."""
+        return int(self.model.config.patch_size)
+
 
 def is_unused(name: str) -> bool:
     """A checkpoint may lack these weights, which are then random."""
@@ -84,6 +89,8 @@ def load_network(name: str, device: str) -> LoadedNetwork:
         raise Error(f"embed needs {package}: pip install 'relspace[embed]'") from None
     if device == "auto":
         device = "cuda" if torch.cuda.is_available() else "cpu"
+    elif device == "reference" or device.startswith("cpu:"):
+        device = "cpu"
     try:
         model = vision_model(name)
         preprocessing = ImageProcessingMixin.get_image_processor_dict(name)[0]
@@ -97,7 +104,7 @@ def load_network(name: str, device: str) -> LoadedNetwork:
     if model.config.model_type != "yolos":
         fingerprints["former_weights"] = ",".join(former_fingerprints(weights))
     try:
-        place = torch.device(device.split(",")[0])
-        return LoadedNetwork(model.to(place), place, preprocessing, fingerprints)
+        model = model.to(device.split(",")[0])
+        return LoadedNetwork(model, next(model.parameters()).device, preprocessing, fingerprints)
     except (AssertionError, RuntimeError) as error:
         raise Error(f"the network cannot run on the device {device}: {error}") from None

@@ -1,6 +1,5 @@
 """Where the time of calls goes."""
 
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -39,12 +38,3 @@ def timings() -> Iterator[Timesheet]:
         yield sheet
     finally:
         current.reset(token)
-
-
-@contextmanager
-def timed(stage: str, device: str = "host") -> Iterator[None]:
-    """For work that is done in Python, and calls nothing that is timed itself."""
-    start, cpu_start = time.perf_counter(), time.process_time()
-    yield
-    if (sheet := current.get()) is not None:
-        sheet.add(stage, device, time.perf_counter() - start, time.process_time() - cpu_start)

@@ -29,7 +29,7 @@ def test_without_the_extra_the_command_says_what_to_install(tmp_path):
     assert done.returncode == 1 and "relspace[embed]" in done.stderr
 
 
-def test_the_other_commands_are_passed_on():
+def test_the_other_commands_work_too():
     assert command("--version").stdout.split() == ["relspace", relspace.__version__]
 
 

@@ -1,8 +1,11 @@
 // What the default method sends to a GPU and back, from pixel arrays to labels.
 #include <gmock/gmock.h>
 
+#include <relspace/extractor.hpp>
+
 #include <numeric>
 
+#include "base/random.hpp"
 #include "host/workflow/predict.hpp"
 #include "host/workflow/train.hpp"
 #include "kernels/cuda/backend.hpp"
@@ -34,6 +37,40 @@ Dataset striped(int count) {
   }
   return data;
 }
+
+// Each row of pixels is a descriptor. An image whose first byte is 0 has none.
+struct RowsOfPixels : Extractor {
+  explicit RowsOfPixels(std::shared_ptr<const Backend> on) : backend(std::move(on)) {}
+
+  Settings settings() const override { return {{"features", "rows"}}; }
+  std::optional<int> gpu() const override { return 0; }
+
+  FeatureSets extract(std::span<const PixelArray> images, const Execution&) const override {
+    std::vector<float> values;
+    std::vector<Index> offsets{0};
+    for (const PixelArray& image : images) {
+      const auto* bytes = static_cast<const std::uint8_t*>(image.data);
+      for (Index y = 0; bytes[0] != 0 && y < image.height; ++y) {
+        values.insert(values.end(), bytes + y * image.row_stride,
+                      bytes + y * image.row_stride + dimension);
+      }
+      offsets.push_back(std::ssize(values) / dimension);
+    }
+    return FeatureSets::of<float>(std::move(values), dimension, std::move(offsets));
+  }
+
+  FeatureSets extract_on_gpu(std::span<const PixelArray> images,
+                             const Execution& execution) const override {
+    FeatureSets sets = extract(images, execution);
+    sets.descriptors = upload(*backend, sets, first_indices(sets.size())).sets.descriptors;
+    bytes_on_gpu += sets.descriptors.size();
+    return sets;
+  }
+
+  static constexpr Index dimension = 48;
+  std::shared_ptr<const Backend> backend;
+  mutable Index bytes_on_gpu = 0;
+};
 
 struct Traffic {
   std::vector<Index> uploads;
@@ -96,6 +133,32 @@ TEST_F(WholeJobsOnShim, ABatchOfPredictTakesOneUploadOneDownloadAndTwoWaitsAtMos
   EXPECT_THAT(found.errors[9], testing::HasSubstr("too small"));
   EXPECT_THAT(found.scores.values, Pointwise(FloatNear(0.01), expected.scores.values));
   EXPECT_THAT(found.novelty, Pointwise(FloatNear(1e-3), expected.novelty));
+}
+
+TEST_F(WholeJobsOnShim, AnExtractorsDescriptorsStayOnItsGpu) {
+  const auto extractor = std::make_shared<RowsOfPixels>(backend);
+  Dataset data = striped(8);
+  data.extractor = extractor;
+  const auto options = parse_options({{"anchors", "32"}, {"components", "4"}}, data);
+  const Model model = train_on(data, ResolvedOptions::of(options, data), cpu).model;
+  data.in_memory[1] = drawn(side, side, [](int, int) { return grey(9); });
+  data.in_memory[3] =
+      drawn(side, side, [](int x, int y) { return x + y < 9 ? grey(0) : grainy(x, y); });
+  const Predictions expected = predict_on(data, model.parts(), cpu);
+  EXPECT_EQ(extractor->bytes_on_gpu, 0);
+
+  Predictions found;
+  const Traffic traffic = traffic_of([&] { found = predict_on(data, model.parts(), gpu); });
+  EXPECT_GT(extractor->bytes_on_gpu, 0);
+  // The resized pixels come down, and then little but the scores.
+  constexpr Index little = 4096;
+  EXPECT_LT(std::reduce(traffic.downloads.begin(), traffic.downloads.end()),
+            data.size() * side * side * 3 + little);
+  EXPECT_EQ(found.labels, expected.labels);
+  EXPECT_EQ(found.errors, expected.errors);
+  EXPECT_THAT(found.errors[1], testing::HasSubstr("blank"));
+  EXPECT_THAT(found.errors[3], testing::HasSubstr("finds none"));
+  EXPECT_THAT(found.scores.values, Pointwise(FloatNear(0.01), expected.scores.values));
 }
 
 TEST_F(WholeJobsOnShim, TrainingBringsNoGramMatrixToTheHost) {
