@@ -74,6 +74,11 @@ HWY_NOINLINE void score_all(const Rows& given_queries, const Rows& given_targets
   constexpr int height = tile_vectors;
   const Rows queries = given_queries;  // Copies, which no store can alias.
   const Rows targets = given_targets;
+  const Index columns = queries.columns;
+  const A* last_query = queries.row<A>(queries.count - 1);
+  // Targets are fetched a little ahead, a share with each step through the queries.
+  constexpr Index ahead = 4096;
+  const Index share = divide_up(height * columns * sizeof(B), divide_up(queries.count, side));
   for (Index target = 0; target < targets.count; target += height) {
     const B* b[height];
     Index rows[height];
@@ -81,11 +86,12 @@ HWY_NOINLINE void score_all(const Rows& given_queries, const Rows& given_targets
       rows[j] = std::min(target + j, targets.count - 1);
       b[j] = targets.row<B>(rows[j]);
     }
-    for (Index query = 0; query < queries.count; query += side) {
+    const std::byte* upcoming = reinterpret_cast<const std::byte*>(b[0]) + ahead;
+    const A* next = queries.row<A>(0);
+    for (Index query = 0; query < queries.count; query += side, upcoming += share) {
+      for (Index byte = 0; byte < share; byte += 64) __builtin_prefetch(upcoming + byte);
       const A* a[side];
-      UNROLLED for (int i = 0; i < side; ++i) {
-        a[i] = queries.row<A>(std::min(query + i, queries.count - 1));
-      }
+      UNROLLED for (int i = 0; i < side; ++i, next += columns) a[i] = std::min(next, last_query);
       Real found[side * height];
       score<Real, dot, side>(a, b, queries.columns, found);
       std::int32_t* keys = table.at<width>(query, 0);

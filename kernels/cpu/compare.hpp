@@ -9,7 +9,7 @@
 
 namespace relspace::cpu {
 
-struct Pair {
+struct alignas(4) Pair {
   std::uint16_t query;
   std::uint16_t target;
 };

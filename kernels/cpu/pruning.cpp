@@ -68,7 +68,7 @@ bool Pruner::two_trees_may_pay(Index a_rows, Index b_rows) const {
   // In more dimensions, the hope is that the rows lie on a surface.
   const double cost = std::min(ordering + queries * default_walk_cost(a_.source.dimension),
                                ordering / stake + queries * default_walk_cost(4));
-  return cost * (in_doubles(task_) ? 2 : 1) < sweep_cost(a_rows, b_rows);
+  return cost * (in_doubles(task_) ? 3 : 1) < sweep_cost(a_rows, b_rows);
 }
 
 bool Pruner::wants_alone(Index set) const {

@@ -36,10 +36,13 @@ struct Ranking {
     }
     Index place = places - 1;
     if (beats(place) == 0) return;
-    for (; place > 0 && beats(place - 1) != 0; --place) {
+    const auto move_up = [&] {
       score_at[place] = score_at[place - 1];
       row_at[place] = row_at[place - 1];
-    }
+      --place;
+    };
+    while (place > 0 && score < score_at[place - 1]) move_up();
+    while (place > 0 && score == score_at[place - 1] && row < row_at[place - 1]) move_up();
     score_at[place] = score;
     row_at[place] = row;
   }

@@ -14,22 +14,30 @@ namespace relspace::cpu::HWY_NAMESPACE {
 namespace {
 
 constexpr int batch = RoundedRows::batch;
-constexpr int height = 4;                   // Rows in step, which hide the latency of their sums.
-constexpr float longest_square = 0x1p120F;  // Keys of such rows are still finite.
+constexpr int height = 4;  // Rows in step, which hide the latency of their sums.
+// Keys of shorter rows are finite. As bits, it is also less than any NaN.
+constexpr auto longest_square = std::bit_cast<std::int32_t>(0x1p120F);
 // A row is this many 16-bit steps long. So no value passes 16 bits, and no product of rows 31.
 constexpr float steps_in_length = 32000;
 // Adding this rounds a float to an integer, which its low bits then hold.
 constexpr float rounder = 0x1.8p23F;
 
-HWY_INLINE float length_of(float square, float error) {
-  return std::sqrt(square * (1 + error) + least_length * least_length);
+// A little more than the square of a length that was summed with this error.
+HWY_INLINE auto raised(auto square, float error) {
+  return square * (1 + error) + least_length * least_length;
 }
 
 // Stores the low bits of each lane.
 template <class Part>
 HWY_INLINE void store_low(Ints lanes, Part* to) {
-#if HWY_TARGET == HWY_AVX2
-  // The compiler takes twice as many instructions.
+  // GCC takes many more instructions for a conversion.
+#if HWY_TARGET == HWY_AVX3
+  if constexpr (sizeof(Part) == 2) {
+    store(_mm512_maskz_cvtepi32_epi16(0xffff, Longs(lanes)), to);
+  } else {
+    store(_mm512_maskz_cvtepi32_epi8(0xffff, Longs(lanes)), to);
+  }
+#elif HWY_TARGET == HWY_AVX2
   const __m256i order =
       sizeof(Part) == 2 ? _mm256_set1_epi64x(0x0d0c090805040100) : _mm256_set1_epi32(0x0c080400);
   const __m256i picked = _mm256_shuffle_epi8(__m256i(lanes), order);
@@ -47,11 +55,11 @@ template <class T, class Part, bool dot>
 class Batch {
  public:
   Batch(const Centring& centring, const Rows& rows, Index first)
-      : gain_(centring.gain), columns_(rows.columns) {
+      : centre_{centring.gain, nullptr}, columns_(rows.columns) {
     if constexpr (std::is_same_v<T, double>) {
-      centre_ = centring.centre.data();
+      centre_.values = centring.centre.data();
     } else {
-      centre_ = centring.float_centre.data();
+      centre_.values = centring.float_centre.data();
     }
     for (int i = 0; i < batch; ++i) rows_[i] = rows.row<T>(std::min(first + i, rows.count - 1));
     count_ = std::min<Index>(batch, rows.count - first);
@@ -60,33 +68,30 @@ class Batch {
   HWY_INLINE bool round(Index dimension, int offset, Index first, const RoundedRows& out) {
     const float error = sum_error(dimension, width);
     for (int i = 0; i < count_; i += height) measure(i);
-    int too_long = 0;
-    float lengths[batch];
-    float scales[batch];
-    for (int i = 0; i < batch; ++i) {
-      too_long |= int{!(squares_[i] < longest_square)};
-      lengths[i] = length_of(squares_[i], error);
-      scales[i] = bytes ? std::max(peaks_[i], least_length) / 127 : lengths[i] / steps_in_length;
-      inverses_[i] = 1 / scales[i];
+    for (int i = 0; i < batch; i += width) {
+      const Floats squares = load<float, width>(squares_ + i);
+      if (lanes_within(all(longest_square), Ints(magnitude(squares))) != 0) return false;
+      const Floats lengths = root(raised(squares, error));
+      const Floats peaks = Greater()(load<float, width>(peaks_ + i), least_length - Floats{});
+      const Floats scales = bytes ? peaks * (1.0F / 127) : lengths * (1 / steps_in_length);
+      store(lengths, out.lengths + first + i);
+      store(scales, out.scales + first + i);
+      store(1 / scales, inverses_ + i);
     }
-    if (too_long != 0) return false;
 
     Part* parts = reinterpret_cast<Part*>(out.words) + first * columns_;
     for (int i = 0; i < count_; i += height) write(i, offset, parts + i * columns_);
-    // Centring and scaling move a value by under a hundredth of a step. Where words are floats,
-    // their products are rounded too.
-    const float root = std::sqrt(static_cast<float>(dimension));
+    // Centring and scaling move a value by under a fiftieth of a short's step, or a thousandth of a
+    // byte's. Where words are floats, their products are rounded too.
+    const float steps = std::sqrt(static_cast<float>(dimension)) * (bytes ? 0.001F : 0.52F);
     const float short_of = 1 - 2 * (floats ? sum_error(dimension, 1) : error);
-    float errors[batch];
-    float terms[batch];
-    for (int i = 0; i < batch; ++i) {
-      errors[i] = scales[i] * (bytes ? 1.01F * std::sqrt(moves_[i]) + 0.001F * root : 0.52F * root);
-      terms[i] = dot ? 0 : squares_[i] * short_of * scales[i] * scales[i];
+    for (int i = 0; i < batch; i += width) {
+      const Floats scales = load<float, width>(out.scales + first + i);
+      const Floats moves = bytes ? 1.01F * root(load<float, width>(moves_ + i)) : Floats{};
+      const Floats squares = dot ? Floats{} : load<float, width>(squares_ + i) * short_of;
+      store(scales * (moves + steps), out.errors + first + i);
+      store(squares * scales * scales, out.terms + first + i);
     }
-    std::memcpy(out.terms + first, terms, sizeof terms);
-    std::memcpy(out.scales + first, scales, sizeof scales);
-    std::memcpy(out.errors + first, errors, sizeof errors);
-    std::memcpy(out.lengths + first, lengths, sizeof lengths);
     return true;
   }
 
@@ -94,14 +99,19 @@ class Batch {
   static constexpr bool bytes = sizeof(Part) == 1;
   static constexpr bool floats = std::is_same_v<Part, float>;
 
-  HWY_INLINE Floats centred(const T* row, Index k) const {
-    Vector<T, width> values;
-    Vector<T, width> centre{};
-    std::memcpy(&values, row + k, sizeof values);
-    if constexpr (!dot) std::memcpy(&centre, centre_ + k, sizeof centre);
-    values = values * gain_ - centre;
-    return __builtin_convertvector(values, Floats);
-  }
+  struct Centre {
+    T gain;
+    const T* values;
+
+    HWY_INLINE Floats taken_from(const T* row, Index k) const {
+      Vector<T, width> given;
+      Vector<T, width> centre{};
+      std::memcpy(&given, row + k, sizeof given);
+      if constexpr (!dot) std::memcpy(&centre, values + k, sizeof centre);
+      given = given * gain - centre;
+      return __builtin_convertvector(given, Floats);
+    }
+  };
 
   static HWY_INLINE void combine(Floats (&lanes)[height], auto how, float* to) {
     combine_lanes(lanes, how);
@@ -111,13 +121,14 @@ class Batch {
   HWY_INLINE void measure(int first) {
     Floats squares[height] = {};
     Floats peaks[height] = {};
-    for (Index k = 0; k < columns_; k += width) {
+    Index k = 0;
+    do {
       UNROLLED for (int i = 0; i < height; ++i) {
-        const Floats values = centred(rows_[first + i], k);
+        const Floats values = centre_.taken_from(rows_[first + i], k);
         squares[i] = add_square(squares[i], values);
         if constexpr (bytes) peaks[i] = Greater()(peaks[i], magnitude(values));
       }
-    }
+    } while ((k += width) < columns_);
     combine(squares, Add(), squares_ + first);
     if constexpr (bytes) combine(peaks, Greater(), peaks_ + first);
   }
@@ -131,9 +142,11 @@ class Batch {
     Floats squares[height] = {};
     Floats moves[height] = {};
     const Index columns = columns_;
-    for (Index k = 0; k < columns; k += width) {
+    const Centre centre = centre_;
+    Index k = 0;
+    do {
       Floats values[height];
-      UNROLLED for (int i = 0; i < height; ++i) values[i] = centred(rows[i], k);
+      UNROLLED for (int i = 0; i < height; ++i) values[i] = centre.taken_from(rows[i], k);
       UNROLLED for (int i = 0; i < height; ++i) {
         const Floats shifted = multiply_add(values[i], inverses[i] - Floats{}, shift - Floats{});
         const Floats steps = shifted - shift;
@@ -145,13 +158,12 @@ class Batch {
         if constexpr (!dot) squares[i] = add_square(squares[i], steps);
         if constexpr (bytes) moves[i] = add_square(moves[i], values[i] * inverses[i] - steps);
       }
-    }
+    } while ((k += width) < columns);
     if constexpr (!dot) combine(squares, Add(), squares_ + first);
     if constexpr (bytes) combine(moves, Add(), moves_ + first);
   }
 
-  T gain_;
-  const T* centre_;
+  Centre centre_;
   Index columns_;
   Index count_;
   const T* rows_[batch];
@@ -203,7 +215,7 @@ void round_to_floats(const Centring& centring, const Rows& rows, const RoundedRo
     out.lengths[i] = square;
   }
   for (Index i = 0; i < rows.count; ++i) {
-    out.lengths[i] = length_of(out.lengths[i], sum_error(dimension, 1));
+    out.lengths[i] = std::sqrt(raised(out.lengths[i], sum_error(dimension, 1)));
     out.errors[i] = 0x1p-23F * out.lengths[i];
   }
 }

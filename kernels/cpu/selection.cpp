@@ -21,10 +21,10 @@ namespace {
 
 constexpr std::int32_t no_key =
     std::numeric_limits<std::int32_t>::min();  // A limit that none meets.
-constexpr std::int32_t row_bits = 511;         // The bits of a key that give way to its row.
-static_assert(table_side <= row_bits);
 // A limit that all keys meet but those that are struck out, which become the worst.
-constexpr std::int32_t any_key = worst - row_bits - 1;
+constexpr std::int32_t any_key = worst - 1;
+// Rows that are rounded by less than this share of their length leave most vectors without a doubt.
+constexpr float fine_rounding = 1e-3F;
 // Listed pairs take about this many times as long as those of a whole table.
 constexpr Index listed_cost = 4;
 
@@ -46,6 +46,44 @@ struct Scratch {
   std::vector<Pair> pairs;
   std::vector<double> scores;
 };
+
+struct Least {
+  Ints key;
+  Ints row;
+
+  HWY_INLINE void offer(Ints other, Ints at) {
+    row = other < key ? at : row;
+    key = least(key, other);
+  }
+};
+
+// Of rows first, first + step and so on. The first wins a tie.
+HWY_INLINE Least least_of(const Ints* keys, std::int32_t first, std::int32_t step, Index end) {
+  // Two chains, for the latency.
+  Least even{keys[first], all(first)};
+  Least odd{all(worst), all(first)};
+  Ints at = all(first);
+  Index row = first + step;
+  for (; row + step < end; row += 2 * step) {
+    odd.offer(keys[row], at);
+    at += 2 * step;
+    even.offer(keys[row + step], at);
+  }
+  if (row < end) odd.offer(keys[row], at);
+  const Ints key = least(even.key, odd.key);
+  const Ints odd_row = odd.row + step;
+  return {key,
+          least(even.key == key ? even.row : all(worst), odd.key == key ? odd_row : all(worst))};
+}
+
+HWY_INLINE Ints least_key(const Ints* keys, Index count) {
+  Ints best[4] = {keys[0], keys[0], keys[0], keys[0]};
+  for (Index row = 0; row + 4 <= count; row += 4) {
+    UNROLLED for (int i = 0; i < 4; ++i) best[i] = least(best[i], keys[row + i]);
+  }
+  for (Index row = count & -4; row < count; ++row) best[0] = least(best[0], keys[row]);
+  return least(least(best[0], best[1]), least(best[2], best[3]));
+}
 
 class Selector {
  public:
@@ -78,7 +116,8 @@ class Selector {
     if (fresh || places == 1) {
       first = least_keys();
       if (first.empty()) return 0;
-      offer(first);
+      offer(first, std::ssize(first) == queries_);
+      strike_out(first, s_.skipped);
       set_limits();
     }
     const Index doubts = mark_within_limits();
@@ -87,7 +126,7 @@ class Selector {
       select_from_all(first);
       return queries_ * targets_ / listed_cost;
     }
-    offer(marked_pairs(doubts));
+    if (doubts > 0) offer(marked_pairs(doubts), false);
     return doubts + (fresh ? 0 : std::ssize(first));
   }
 
@@ -108,22 +147,13 @@ class Selector {
   HWY_INLINE unsigned asking(Index vector) const {
     return lanes_within(all(no_key + 1), limits_of(vector));
   }
-  HWY_INLINE std::int32_t& key_at(Pair pair) const {
-    return *s_.table.at<width>(s_.skipped + pair.query, pair.target);
-  }
 
   // Final keys need no limits. Returns false, with nothing done, if one may have underflowed.
   bool take_least() const {
     Ints best[table_side / width];
     Ints rows[table_side / width];
     for (Index v = 0; v < vectors_; ++v) {
-      const Ints* keys = keys_of(v);
-      Ints key = keys[0];
-      Ints row = all(0);
-      for (std::int32_t r = 1; r < targets_; ++r) {
-        row = keys[r] < key ? all(r) : row;
-        key = least(key, keys[r]);
-      }
+      const auto [key, row] = least_of(keys_of(v), 0, 1, targets_);
       const Ints query = lane_numbers() + static_cast<std::int32_t>(v * width - s_.skipped);
       const Ints real = Words(query) < static_cast<std::uint32_t>(queries_) ? key : all(worst);
       if (lanes_within(real, all(least_safe_)) != 0) return false;
@@ -218,37 +248,33 @@ class Selector {
   }
 
   // The rows are dealt into a pile for each place. Lists each pile's least key, if it is within the
-  // limit, and strikes it out.
+  // limit.
   std::span<const Pair> least_keys() {
     const Index piles = std::min(s_.ranking.places, targets_);
     Pair* pairs = at_least(scratch_->pairs, piles * queries_);
     Index count = 0;
     for (Index v = 0; v < vectors_; ++v) {
-      const Ints* keys = keys_of(v);
-      const auto marked = [&](Index row) {
-        return (keys[row] & ~row_bits) | static_cast<std::int32_t>(row);
-      };
-      for (Index pile = 0; pile < piles; ++pile) {
-        Ints best[4] = {all(worst), all(worst), all(worst), all(worst)};
-        Index row = pile;
-        for (; row + 3 * piles < targets_; row += 4 * piles) {
-          UNROLLED for (int i = 0; i < 4; ++i) best[i] = least(best[i], marked(row + i * piles));
-        }
-        for (; row < targets_; row += piles) best[0] = least(best[0], marked(row));
-        const Ints key = least(least(best[0], best[1]), least(best[2], best[3]));
-        const unsigned lanes = lanes_within(key & ~row_bits, limits_of(v)) & asking(v);
+      const Ints query = lane_numbers() + static_cast<std::int32_t>(v * width - s_.skipped);
+      for (std::int32_t pile = 0; pile < piles; ++pile) {
+        const auto [key, row] = piles == 1 ? least_of(keys_of(v), 0, 1, targets_)
+                                           : least_of(keys_of(v), pile, piles, targets_);
+        const unsigned lanes = lanes_within(key, limits_of(v)) & asking(v);
         open_[v] |= lanes != 0;
-        for_each_bit(lanes, [&](int lane) {
-          pairs[count++] = {static_cast<std::uint16_t>(v * width + lane - s_.skipped),
-                            static_cast<std::uint16_t>(key[lane] & row_bits)};
-        });
+        const Ints listed = row << 16 | query;  // As a Pair.
+        if (lanes == (1U << width) - 1) {
+          store(listed, pairs + count);
+          count += width;
+        } else {
+          for_each_bit(lanes,
+                       [&](int lane) { pairs[count++] = std::bit_cast<Pair>(+listed[lane]); });
+        }
       }
     }
     return {pairs, pairs + count};
   }
 
-  // Scores the pairs, ranks them, and strikes out their keys.
-  void offer(std::span<const Pair> pairs) {
+  // Scores the pairs and ranks them. With `one_for_each`, pair i is of query i.
+  void offer(std::span<const Pair> pairs, bool one_for_each) {
     const Rows& queries = s_.queries.rows;
     const Rows& targets = s_.targets.rows;
     double* scores = at_least(scratch_->scores, std::ssize(pairs) + 3);
@@ -263,16 +289,31 @@ class Selector {
       }
     };
     if (!final_) compare(0, pairs.size());
-    const Ranking ranking = s_.ranking;
     // Halving a float takes 1 from its exponent.
     const std::int32_t unsafe = least_safe_ == no_key ? no_key : least_safe_ - (1 << 23);
-    for (size_t i = 0; i < pairs.size(); ++i) {
-      const std::int32_t key = std::exchange(key_at(pairs[i]), worst);
-      if (final_) scores[i] = score_of(key);
-      if (final_ && key < unsafe) compare(i, 1);
-      ranking.offer(pairs[i].query, scores[i],
-                    static_cast<std::int32_t>(s_.first_row + pairs[i].target));
+    for (size_t i = 0; final_ && i < pairs.size(); ++i) {
+      const std::int32_t key = *s_.table.at<width>(s_.skipped + pairs[i].query, pairs[i].target);
+      scores[i] = score_of(key);
+      if (key < unsafe) compare(i, 1);
     }
+    const Ranking ranking = s_.ranking;
+    const auto first_row = static_cast<std::int32_t>(s_.first_row);
+    if (ranking.places == 1 && one_for_each) {
+      const Ranking single{ranking.scores, ranking.rows};
+#pragma omp simd
+      for (size_t i = 0; i < pairs.size(); ++i) {
+        single.offer(i, scores[i], first_row + (std::bit_cast<std::int32_t>(pairs[i]) >> 16));
+      }
+      return;
+    }
+    for (size_t i = 0; i < pairs.size(); ++i) {
+      ranking.offer(pairs[i].query, scores[i], first_row + pairs[i].target);
+    }
+  }
+
+  void strike_out(std::span<const Pair> pairs, Index skipped) const {
+    const KeyTable table = s_.table;
+    for (const auto [query, target] : pairs) *table.at<width>(skipped + query, target) = worst;
   }
 
   // Notes the words of masks that have a key within its limit, and counts such keys.
@@ -285,6 +326,8 @@ class Selector {
       if (!open_[v]) continue;
       const Ints* keys = keys_of(v);
       const Ints limits = limits_of(v);
+      if (most_.ratio < fine_rounding) open_[v] = lanes_within(least_key(keys, rows), limits) != 0;
+      if (!open_[v]) continue;
       Mask* to = masks + v * padded;
       std::fill_n(to + padded - masks_in_word, masks_in_word, 0);
       _Pragma("GCC unroll 4") for (Index row = 0; row < rows; ++row) {
@@ -335,9 +378,7 @@ class Selector {
     exact.keys = Keys::floats;
     exact.skipped = 0;
     compare_all(s_.isa, s_.queries.rows, s_.targets.rows, s_.dot, s_.table);
-    if (s_.ranking.places > 1) {
-      for (const auto [query, target] : offered) *s_.table.at<width>(query, target) = worst;
-    }
+    if (s_.ranking.places > 1) strike_out(offered, 0);
     select_rows(exact);
   }
 

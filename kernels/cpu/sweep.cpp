@@ -46,9 +46,16 @@ struct Bytes : Integers {
   }
 };
 
+// AVX2's tile takes every register. Given the two instructions of a step apart, GCC spills sums.
 struct Shorts : Integers {
   static HWY_INLINE Sum step(Sum sum, Ints lanes, Ints row) {
-#if HWY_ARCH_X86_64
+#if HWY_TARGET == HWY_AVX2
+    Ints products;
+    asm("vpmaddwd %2, %3, %1\n vpaddd %1, %0, %0"
+        : "+x"(sum), "=&x"(products)
+        : "x"(lanes), "x"(row));
+    return sum;
+#elif HWY_ARCH_X86_64
     return sum + Words(RELSPACE_X86(madd_epi16)(Longs(lanes), Longs(row)));
 #else
     using Halves = std::uint16_t __attribute__((vector_size(4 * width)));
@@ -62,7 +69,11 @@ struct Shorts : Integers {
 struct WindowedBytes : Integers {
   static constexpr bool starts = true;
   static HWY_INLINE Sum step(Sum sum, Ints lanes, Ints row) {
-    return Words(_mm256_add_epi16(Longs(sum), _mm256_maddubs_epi16(Longs(row), Longs(lanes))));
+    Ints products;
+    asm("vpmaddubsw %2, %3, %1\n vpaddw %1, %0, %0"
+        : "+x"(sum), "=&x"(products)
+        : "x"(lanes), "x"(row));
+    return sum;
   }
   static HWY_INLINE Ints key(Sum sum, Ints row_term, int /*shift*/) {
     return row_term + Ints(_mm256_madd_epi16(Longs(sum), _mm256_set1_epi16(-2)));
@@ -76,13 +87,14 @@ struct Nibbles : Plain {
   static constexpr Index span = 255 / 4;
 
   static HWY_INLINE Sum step(Sum sum, Ints lanes, Ints row) {
-    const auto differing = Words(lanes ^ row);
+    auto differing = Words(lanes ^ row);
 #if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2
     Longs counts;
     UNROLLED for (int i = 0; i < width / 2; ++i) {
       counts[i] = i % 2 == 0 ? 0x0302020102010100 : 0x0403030203020201;
     }
-    return sum + Words(RELSPACE_X86(shuffle_epi8)(counts, Longs(differing)));
+    asm("vpshufb %1, %2, %1\n vpaddb %1, %0, %0" : "+v"(sum), "+v"(differing) : "v"(counts));
+    return sum;
 #elif HWY_ARCH_ARM_A64
     return sum + Words(vcntq_u8(uint8x16_t(differing)));
 #else

@@ -20,6 +20,31 @@ void copy(const Ranking& from, Index queries, const Ranking& to) {
   std::copy_n(from.rows, queries * from.places, to.rows);
 }
 
+// For one query. Only the places of `from` that hold one of `rows` count.
+void merge_rows(const Ranking& from, Span rows, const Ranking& to) {
+  struct Entry {
+    double score;
+    std::int32_t row;
+    auto operator<=>(const Entry&) const = default;
+  };
+  std::array<Entry, max_neighbors> added;
+  std::array<Entry, max_neighbors> had;
+  Index count = 0;
+  for (Index i = 0; i < from.places; ++i) {
+    added[count] = {from.scores[i], from.rows[i]};
+    count += from.rows[i] >= std::max<Index>(rows.first, 0) && from.rows[i] < rows.end();
+  }
+  if (count == 0) return;
+  for (Index i = 0; i < to.places; ++i) had[i] = {to.scores[i], to.rows[i]};
+  for (Index i = 0, taken = 0; i < to.places; ++i) {
+    const bool is_new = taken < count && added[taken] < had[i - taken];
+    const Entry& entry = is_new ? added[taken] : had[i - taken];
+    to.scores[i] = entry.score;
+    to.rows[i] = entry.row;
+    taken += is_new;
+  }
+}
+
 // One direction of a cell, which starts from what other cells have found and adds its own rows.
 class Share {
  public:
@@ -39,11 +64,8 @@ class Share {
       const Ranking from = own.of(set, queries_.first);
       const Ranking to = whole_.of(set, queries_.first);
       const Index first = targets_.first - Run::of(targets, {set, 1}).rows.first;
-      for (Index query = 0, i = 0; query < queries_.count; ++query) {
-        for (Index place = 0; place < from.places; ++place, ++i) {
-          if (from.rows[i] < std::max<Index>(first, 0)) continue;
-          if (from.rows[i] < first + targets_.count) to.offer(query, from.scores[i], from.rows[i]);
-        }
+      for (Index query = 0; query < queries_.count; ++query) {
+        merge_rows(from.from(query), {first, targets_.count}, to.from(query));
       }
     }
   }
@@ -63,7 +85,7 @@ class TableSearch {
       : task_(task),
         backward_(task.backward.wanted()),
         cells_(task, sweeper),
-        pruner_(task, sweeper, backward_ ? 3 : 2),
+        pruner_(task, sweeper, backward_ ? 6 : 3),
         row_steps_(divide_up(task.a.packed->source.dimension, 2 * sweeper.width) + 1),
         group_rows_(std::clamp<Index>(most_group_values / task.a.packed->source.dimension, 64,
                                       most_group_rows)) {}

@@ -73,6 +73,13 @@ HWY_INLINE Ints all(std::int32_t value) { return Ints{} + value; }
 HWY_INLINE Ints least(Ints a, Ints b) { return a < b ? a : b; }
 HWY_INLINE Ints greatest(Ints a, Ints b) { return a > b ? a : b; }
 HWY_INLINE Floats magnitude(Floats values) { return Floats(Ints(values) & worst); }
+HWY_INLINE Floats root(Floats values) {
+#if HWY_ARCH_X86_64
+  return RELSPACE_X86(sqrt_ps)(values);
+#else
+  return vsqrtq_f32(values);
+#endif
+}
 HWY_INLINE auto ordered_lanes(auto bits) { return bits ^ ((bits >> 31) & worst); }  // As ordered().
 
 // Fused wherever the CPU can, so that all who add up the same terms round alike.
@@ -153,7 +160,10 @@ struct Add {
   HWY_INLINE auto operator()(auto a, auto b) const { return a + b; }
 };
 struct Greater {
-  HWY_INLINE auto operator()(auto a, auto b) const { return a > b ? a : b; }
+  // Of floats without a sign.
+  HWY_INLINE Floats operator()(Floats a, Floats b) const {
+    return Floats(greatest(Ints(a), Ints(b)));
+  }
 };
 
 // Combines the lanes of each of 4, 8 or 16 vectors, in an order that does not depend on their
