@@ -104,7 +104,7 @@ std::optional<Form> CellSearch::choose_form(const Cell& cell, Index targets) con
       queries * rounded_query(dimension) / all_targets;
   const Cost compared = dot_ ? compared_product : compared_distance;
   if (precision * queries * compared(round_up(dimension, sweeper_.width)) < screened) return {};
-  const bool bytes = sweeper_.uint8_form == Form::bytes && dimension > differences_up_to &&
+  const bool bytes = sweeper_.isa != Isa::portable && dimension > differences_up_to &&
                      cell.a.rows.count >= fewest_byte_queries &&
                      queries > precision * fewest_byte_pairs * results &&
                      a_.byte_savings.load(std::memory_order_relaxed) > -byte_stake / 8;

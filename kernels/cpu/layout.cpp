@@ -80,9 +80,10 @@ RELSPACE_VECTORIZED bool has_tiny_value(const FeatureSets& sets) {
   return any != 0;
 }
 
-// Turns rows of words into (depth, width), with the last row repeated, and flips bits of each word.
+// Turns rows of words into (depth, width), with the last row repeated, and takes `offset` from each
+// byte.
 RELSPACE_VECTORIZED void transpose(const EncodedRows& rows, Index count, Index width, Index depth,
-                                   std::int32_t flip, std::int32_t* vectors) {
+                                   int offset, std::int32_t* vectors) {
   for (Index first = 0; first < width; first += 4) {
     std::array<const std::byte*, 4> from;
     for (Index i = 0; i < 4; ++i) {
@@ -91,19 +92,32 @@ RELSPACE_VECTORIZED void transpose(const EncodedRows& rows, Index count, Index w
     for (Index k = 0; k < depth; ++k) {
       std::array<std::int32_t, 4> words;
       for (Index i = 0; i < 4; ++i) std::memcpy(&words[i], from[i] + 4 * k, 4);
-      for (Index i = 0; i < 4; ++i) vectors[k * width + first + i] = words[i] ^ flip;
+      for (Index i = 0; i < 4; ++i) vectors[k * width + first + i] = words[i];
     }
   }
+  auto* bytes = reinterpret_cast<std::uint8_t*>(vectors);
+  for (Index i = 0; offset != 0 && i < 4 * depth * width; ++i) bytes[i] -= offset;
 }
 
 // The passing bytes have `offset` added, which adds that many times a lane's sum to each product.
-RELSPACE_VECTORIZED void cancel_offset(const EncodedRows& rows, Index count, Index depth,
-                                       int offset, std::int32_t* starts) {
-  for (Index i = 0; i < count; ++i) {
-    const auto* row = reinterpret_cast<const std::uint8_t*>(rows.words + i * rows.row_bytes);
-    std::int32_t sum = 0;
-    for (Index k = 0; k < 4 * depth; ++k) sum += row[k] - offset;
-    starts[i] = -offset * sum;
+// Narrow sums start again with each span, and have a start for each half of a word.
+RELSPACE_VECTORIZED void cancel_offset(const std::int32_t* vectors, Index width, Index depth,
+                                       int offset, bool narrow, std::int32_t* starts) {
+  const Index span = narrow ? NarrowSums::span : depth;
+  for (Index first = 0; first < depth; first += span, starts += width) {
+    std::array<std::int32_t, 16> low{};
+    std::array<std::int32_t, 16> high{};
+    for (Index k = first; k < std::min(first + span, depth); ++k) {
+      for (Index i = 0; i < width; ++i) {
+        const std::int32_t word = vectors[k * width + i];
+        low[i] -= (word << 24 >> 24) + (word << 16 >> 24);
+        high[i] -= (word << 8 >> 24) + (word >> 24);
+      }
+    }
+    for (Index i = 0; i < width; ++i) {
+      starts[i] = narrow ? (offset * low[i] & 0xffff) | offset * high[i] << 16
+                         : offset * (low[i] + high[i]);
+    }
   }
 }
 
@@ -133,8 +147,7 @@ EncodedRows Encoding::encode(const Rows& rows, EncodingSpace& space) const {
   }
   float* notes = at_least(space.notes, 3 * room);
   encoded.rounded = {words, at_least(space.terms, room), notes, notes + room, notes + 2 * room};
-  const bool fit =
-      round_rows(sweeper.isa, form, dot, sweeper.lane_offset, centring, rows, encoded.rounded);
+  const bool fit = round_rows(sweeper, form, dot, centring, rows, encoded.rounded);
   return fit ? encoded : EncodedRows{};
 }
 
@@ -144,7 +157,7 @@ Sweep Lanes::sweep(Span vectors, const EncodedRows& rows, Index row_count) const
           .shift = encoding.dot ? 0 : 1,
           .lanes = &words[lane * encoding.depth],
           .lane_terms = &terms[lane],
-          .lane_starts = starts.empty() ? nullptr : &starts[lane],
+          .lane_starts = starts.empty() ? nullptr : &starts[lane * encoding.spans()],
           .lane_scales = scales.empty() ? nullptr : &scales[lane],
           .vectors = vectors.count,
           .rows = rows.words,
@@ -168,8 +181,10 @@ CpuSets::CpuSets(const FeatureSets& sets, const Sweeper& sweeper, bool kept)
 bool CpuSets::fill_vectors(Lanes& lanes, bool by_set, Index first, Index count) const {
   const Encoding& encoding = lanes.encoding;
   const Index width = sweeper_.width;
-  const bool bytes = encoding.form == Form::bytes || encoding.form == Form::rounded_bytes;
-  const auto flip = static_cast<std::int32_t>(bytes ? sweeper_.lane_offset * 0x01010101U : 0);
+  const bool rounded_bytes = encoding.form == Form::rounded_bytes;
+  const int offset = rounded_bytes                  ? byte_offset(sweeper_)
+                     : encoding.form == Form::bytes ? sweeper_.lane_offset
+                                                    : 0;
   thread_local AlignedVector<std::byte> floats;
   thread_local EncodingSpace space;
   Index set = std::ranges::upper_bound(first_lanes_, first * width) - first_lanes_.begin() - 1;
@@ -191,8 +206,8 @@ bool CpuSets::fill_vectors(Lanes& lanes, bool by_set, Index first, Index count) 
       encoded = encoding.encode(rows, space);
     }
     if (encoded.words == nullptr) return false;
-    transpose(encoded, rows.count, width, encoding.depth, flip,
-              &lanes.words[lane * encoding.depth]);
+    std::int32_t* vectors = &lanes.words[lane * encoding.depth];
+    transpose(encoded, rows.count, width, encoding.depth, offset, vectors);
 
     if (encoding.integers()) {
       // For int8, -a.b = -(a + 128).(b + 128) + 128 sum(b + 128) + 128 sum(a).
@@ -205,8 +220,9 @@ bool CpuSets::fill_vectors(Lanes& lanes, bool by_set, Index first, Index count) 
     std::copy_n(encoded.rounded.scales, rows.count, &lanes.scales[lane]);
     std::copy_n(encoded.rounded.errors, rows.count, &lanes.errors[lane]);
     std::copy_n(encoded.rounded.lengths, rows.count, &lanes.lengths[lane]);
-    if (bytes) {
-      cancel_offset(encoded, rows.count, encoding.depth, sweeper_.lane_offset, &lanes.starts[lane]);
+    if (rounded_bytes) {
+      cancel_offset(vectors, width, encoding.depth, offset, encoding.narrow(),
+                    &lanes.starts[lane * encoding.spans()]);
     }
   }
   return true;
@@ -225,7 +241,9 @@ Lanes CpuSets::make_lanes(Form form, bool dot, bool by_set) const {
     lanes.encoding.centring = Centring(source, dot);
     for (auto* notes : {&lanes.scales, &lanes.errors, &lanes.lengths}) notes->resize(count);
   }
-  if (form == Form::rounded_bytes || form == Form::windowed_bytes) lanes.starts.resize(count);
+  if (form == Form::rounded_bytes || form == Form::windowed_bytes) {
+    lanes.starts.resize(count * lanes.encoding.spans());
+  }
   std::atomic<bool> fit = true;
   parallel_blocks(count / sweeper_.width, divide_up(block_values / 16, source.dimension),
                   [&](Index first, Index vectors) {

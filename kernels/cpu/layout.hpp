@@ -38,6 +38,8 @@ struct Encoding {
   bool integers() const { return form == Form::bytes || form == Form::shorts; }
   bool rounded() const { return form >= Form::rounded_floats; }
   bool needs_widening() const { return form > Form::rounded_floats; }
+  bool narrow() const { return form == Form::rounded_bytes && sweeper.isa == NarrowSums::isa; }
+  Index spans() const { return narrow() ? divide_up(depth, NarrowSums::span) : 1; }
   // Whether rows of `sets` are their own words.
   bool in_place(const FeatureSets& sets) const;
   // There are no words if a row does not fit the form.

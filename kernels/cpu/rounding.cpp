@@ -65,22 +65,25 @@ class Batch {
     count_ = std::min<Index>(batch, rows.count - first);
   }
 
-  HWY_INLINE bool round(Index dimension, int offset, Index first, const RoundedRows& out) {
+  HWY_INLINE bool round(const Sweeper& sweeper, Index dimension, Index first,
+                        const RoundedRows& out) {
     const float error = sum_error(dimension, width);
-    for (int i = 0; i < count_; i += height) measure(i);
+    const bool narrow = bytes && width == 8 && sweeper.isa == NarrowSums::isa;
+    const float largest = narrow ? NarrowSums::largest : 127;
+    for (int i = 0; i < count_; i += height) measure(i, narrow);
     for (int i = 0; i < batch; i += width) {
       const Floats squares = load<float, width>(squares_ + i);
       if (lanes_within(all(longest_square), Ints(magnitude(squares))) != 0) return false;
       const Floats lengths = root(raised(squares, error));
-      const Floats peaks = Greater()(load<float, width>(peaks_ + i), least_length - Floats{});
-      const Floats scales = bytes ? peaks * (1.0F / 127) : lengths * (1 / steps_in_length);
+      const Floats scales = bytes ? root(raised(load<float, width>(peaks_ + i), error)) / largest
+                                  : lengths * (1 / steps_in_length);
       store(lengths, out.lengths + first + i);
       store(scales, out.scales + first + i);
       store(1 / scales, inverses_ + i);
     }
 
     Part* parts = reinterpret_cast<Part*>(out.words) + first * columns_;
-    for (int i = 0; i < count_; i += height) write(i, offset, parts + i * columns_);
+    for (int i = 0; i < count_; i += height) write(i, byte_offset(sweeper), parts + i * columns_);
     // Centring and scaling move a value by under a fiftieth of a short's step, or a thousandth of a
     // byte's. Where words are floats, their products are rounded too.
     const float steps = std::sqrt(static_cast<float>(dimension)) * (bytes ? 0.001F : 0.52F);
@@ -118,17 +121,38 @@ class Batch {
     std::memcpy(to, &lanes[0], height * sizeof(float));
   }
 
-  HWY_INLINE void measure(int first) {
+  // For narrow sums: the square of a value that would need as large a step as these of a span do.
+  static HWY_INLINE Floats as_peak(Floats squares) {
+    // Rounding moves the 64 values of a sum by a little over 4 steps.
+    constexpr float share = float{NarrowSums::largest} / (NarrowSums::longest - 4.1F);
+    static_assert(NarrowSums::span == 32);
+    if constexpr (width == 8) {
+      squares = deal<1, 0>(squares, squares) + deal<1, 1>(squares, squares);
+      squares = deal<4, 0>(squares, squares) + deal<4, 1>(squares, squares);
+    }
+    return squares * (share * share);
+  }
+
+  HWY_INLINE void measure(int first, bool narrow) {
     Floats squares[height] = {};
     Floats peaks[height] = {};
     Index k = 0;
     do {
+      Floats of_span[height] = {};
+      const Index end = narrow ? std::min(k + 4 * NarrowSums::span, columns_) : columns_;
+      do {
+        UNROLLED for (int i = 0; i < height; ++i) {
+          const Floats values = centre_.taken_from(rows_[first + i], k);
+          const Floats square = values * values;
+          of_span[i] = bytes ? of_span[i] + square : add_square(of_span[i], values);
+          if constexpr (bytes) peaks[i] = Greater()(peaks[i], square);
+        }
+      } while ((k += width) < end);
       UNROLLED for (int i = 0; i < height; ++i) {
-        const Floats values = centre_.taken_from(rows_[first + i], k);
-        squares[i] = add_square(squares[i], values);
-        if constexpr (bytes) peaks[i] = Greater()(peaks[i], magnitude(values));
+        squares[i] += of_span[i];
+        if (narrow) peaks[i] = Greater()(peaks[i], as_peak(of_span[i]));
       }
-    } while ((k += width) < columns_);
+    } while (k < columns_);
     combine(squares, Add(), squares_ + first);
     if constexpr (bytes) combine(peaks, Greater(), peaks_ + first);
   }
@@ -168,29 +192,29 @@ class Batch {
   Index count_;
   const T* rows_[batch];
   float squares_[batch] = {};  // Of the centred rows, and then of the rounded ones, in steps.
-  float peaks_[batch] = {};
-  float moves_[batch] = {};  // Squared, in steps.
+  float peaks_[batch] = {};    // Squared.
+  float moves_[batch] = {};    // Squared, in steps.
   float inverses_[batch];
 };
 
 template <class T, class Part, bool dot>
-HWY_NOINLINE bool round_batches(int offset, const Centring& centring, const Rows& rows,
+HWY_NOINLINE bool round_batches(const Sweeper& sweeper, const Centring& centring, const Rows& rows,
                                 const RoundedRows& out) {
   for (Index first = 0; first < rows.count; first += batch) {
     Batch<T, Part, dot> some(centring, rows, first);
-    if (!some.round(rows.sets->dimension, offset, first, out)) return false;
+    if (!some.round(sweeper, rows.sets->dimension, first, out)) return false;
   }
   return true;
 }
 
 template <class Part>
-bool round_to(bool dot, int offset, const Centring& centring, const Rows& rows,
+bool round_to(bool dot, const Sweeper& sweeper, const Centring& centring, const Rows& rows,
               const RoundedRows& out) {
   const auto run =
       rows.doubles()
           ? (dot ? round_batches<double, Part, true> : round_batches<double, Part, false>)
           : (dot ? round_batches<float, Part, true> : round_batches<float, Part, false>);
-  return run(offset, centring, rows, out);
+  return run(sweeper, centring, rows, out);
 }
 
 // Short rows stay floats, and have no gain.
@@ -222,15 +246,15 @@ void round_to_floats(const Centring& centring, const Rows& rows, const RoundedRo
 
 }  // namespace
 
-bool round_any(Form form, bool dot, int offset, const Centring& centring, const Rows& rows,
-               const RoundedRows& out) {
+bool round_any(Form form, bool dot, const Sweeper& sweeper, const Centring& centring,
+               const Rows& rows, const RoundedRows& out) {
   if (form == Form::rounded_floats) return round_to_floats(centring, rows, out), true;
   if constexpr (width > 4 || HWY_ARCH_ARM_A64) {
     if (form == Form::rounded_bytes)
-      return round_to<std::uint8_t>(dot, offset, centring, rows, out);
+      return round_to<std::uint8_t>(dot, sweeper, centring, rows, out);
   }
   using Part = std::conditional_t<multiplies_shorts, std::uint16_t, float>;
-  return round_to<Part>(dot, offset, centring, rows, out);
+  return round_to<Part>(dot, sweeper, centring, rows, out);
 }
 
 }  // namespace relspace::cpu::HWY_NAMESPACE
@@ -275,9 +299,9 @@ Centring::Centring(const FeatureSets& sets, bool dot)
   if (screened) mismatch = static_cast<float>(1.01 * std::sqrt(square));
 }
 
-bool round_rows(Isa isa, Form form, bool dot, int offset, const Centring& centring,
+bool round_rows(const Sweeper& sweeper, Form form, bool dot, const Centring& centring,
                 const Rows& rows, const RoundedRows& rounded) {
-  return RELSPACE_FOR_ISA(isa, round_any)(form, dot, offset, centring, rows, rounded);
+  return RELSPACE_FOR_ISA(sweeper.isa, round_any)(form, dot, sweeper, centring, rows, rounded);
 }
 
 }  // namespace relspace::cpu

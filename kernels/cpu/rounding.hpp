@@ -39,9 +39,14 @@ struct RoundedRows {
   float* lengths;       // At least the centred row's length.
 };
 
-// Of rows that are widened, but for `rounded_floats`. `offset` is added to bytes. Returns false if
-// the gain makes a row too long to square.
-bool round_rows(Isa isa, Form form, bool dot, int offset, const Centring& centring,
+// What is added to each rounded byte, for x86 multiplies signed bytes by unsigned ones.
+constexpr int byte_offset(const Sweeper& sweeper) {
+  return sweeper.isa == NarrowSums::isa ? NarrowSums::largest : sweeper.lane_offset;
+}
+
+// Of rows that are widened, but for `rounded_floats`. Returns false if the gain makes a row too
+// long to square.
+bool round_rows(const Sweeper& sweeper, Form form, bool dot, const Centring& centring,
                 const Rows& rows, const RoundedRows& rounded);
 
 }  // namespace relspace::cpu

@@ -1,6 +1,8 @@
 // Highway compiles this file once for each target.
 #include "kernels/cpu/sweep.hpp"
 
+#include "kernels/cpu/aligned.hpp"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/cpu/sweep.cpp"
 #include <hwy/foreach_target.h>
@@ -128,6 +130,19 @@ struct Rounded : Plain {
   static HWY_INLINE Floats value(Sum sum) { return __builtin_convertvector(Ints(sum), Floats); }
 };
 
+#if HWY_TARGET == HWY_AVX2
+struct NarrowRoundedBytes : Rounded {
+  static constexpr bool starts = true;
+  static constexpr Index span = NarrowSums::span;
+  static HWY_INLINE Sum step(Sum sum, Ints lanes, Ints row) {
+    return WindowedBytes::step(sum, lanes, row);
+  }
+  static HWY_INLINE Sum widen(Sum sum) {
+    return Words(_mm256_madd_epi16(Longs(sum), _mm256_set1_epi16(1)));
+  }
+};
+#endif
+
 struct RoundedBytes : Rounded {
   static constexpr bool starts = true;
   static HWY_INLINE Sum step(Sum sum, Ints lanes, Ints row) {
@@ -211,8 +226,11 @@ HWY_INLINE void add_up(const Sweep& sweep, const PassingRows<keep, height>& rows
                        Index k, Index end, typename Op::Sum (&sums)[vectors][height]) {
   UNROLLED for (int v = 0; v < vectors; ++v) {
     typename Op::Sum start{};
-    if constexpr (Op::starts)
-      start = Words(reinterpret_cast<const Ints*>(sweep.lane_starts)[first + v]);
+    if constexpr (Op::starts) {
+      Index at = first + v;
+      if constexpr (Op::span > 0) at = at * divide_up(sweep.depth, Op::span) + k / Op::span;
+      start = Words(reinterpret_cast<const Ints*>(sweep.lane_starts)[at]);
+    }
     UNROLLED for (int r = 0; r < height; ++r) sums[v][r] = start;
   }
   const Index depth = sweep.depth;
@@ -281,15 +299,15 @@ HWY_INLINE void tile(const Sweep& sweep, PassingRows<keep, height>& rows, Index 
   if constexpr (Op::span == 0) {
     add_up<Op>(sweep, rows, first, 0, sweep.depth, sums);
   } else {
-    UNROLLED for (auto& column : sums) UNROLLED for (Words& sum : column) sum = Words{};
-    Index k = 0;
-    do {
-      typename Op::Sum narrow[vectors][height];
+    add_up<Op>(sweep, rows, first, 0, std::min(Op::span, sweep.depth), sums);
+    UNROLLED for (auto& column : sums) UNROLLED for (Words& sum : column) sum = Op::widen(sum);
+    for (Index k = Op::span; k < sweep.depth; k += Op::span) {
+      Words narrow[vectors][height];
       add_up<Op>(sweep, rows, first, k, std::min(k + Op::span, sweep.depth), narrow);
       UNROLLED for (int v = 0; v < vectors; ++v) {
         UNROLLED for (int r = 0; r < height; ++r) sums[v][r] += Op::widen(narrow[v][r]);
       }
-    } while ((k += Op::span) < sweep.depth);
+    }
   }
   keep_keys<Op>(sweep, rows, first, sums);
 }
@@ -349,6 +367,15 @@ SweepFunction function_of(Keep keep) {
 
 // No target has code for a form that none of its paths takes.
 SweepFunction function_for([[maybe_unused]] Isa isa, Form form, Keep keep) {
+#if HWY_TARGET == HWY_AVX2
+  if (form == Form::windowed_bytes) return minima_of<WindowedBytes>(keep);
+  if (form == Form::rounded_shorts && isa == Isa::avx_vnni) {
+    return run<RoundedShorts<true>, Keep::table>;
+  }
+  if (form == Form::rounded_bytes && isa == NarrowSums::isa) {
+    return run<NarrowRoundedBytes, Keep::table>;
+  }
+#endif
   constexpr bool always_vnni = HWY_TARGET == HWY_AVX3;
   if constexpr (width > 4 || HWY_ARCH_ARM_A64) {
     if (form == Form::bytes) return function_of<Bytes>(keep);
@@ -357,12 +384,6 @@ SweepFunction function_for([[maybe_unused]] Isa isa, Form form, Keep keep) {
   if constexpr (!always_vnni) {
     if (form == Form::shorts) return function_of<Shorts>(keep);
   }
-#if HWY_TARGET == HWY_AVX2
-  if (form == Form::windowed_bytes) return minima_of<WindowedBytes>(keep);
-  if (form == Form::rounded_shorts && isa == Isa::avx_vnni) {
-    return run<RoundedShorts<true>, Keep::table>;
-  }
-#endif
   if (form == Form::rounded_shorts) return run<RoundedShorts<always_vnni>, Keep::table>;
   if (form == Form::nibbles) return run<Nibbles, Keep::table>;
   return function_of<Differences>(keep);

@@ -31,6 +31,15 @@ inline constexpr bool multiplies_shorts = true;
 inline constexpr bool multiplies_shorts = false;
 #endif
 
+// Without VNNI, AVX2 adds the products of rounded bytes in 16 bits, as byte_window.hpp describes,
+// and widens the sums after each span of words. So the bytes are rounded more coarsely.
+struct NarrowSums {
+  static constexpr Isa isa = Isa::avx2;
+  static constexpr Index span = 32;
+  static constexpr int largest = 90;   // Also the passing rows' offset: 2 * 180 * 90 < 2^15.
+  static constexpr int longest = 181;  // Of the values that go into one sum: 181^2 < 2^15.
+};
+
 // Between a float's bits and an integer that sorts as the float does. It is its own inverse.
 constexpr std::int32_t ordered(std::int32_t bits) { return bits ^ ((bits >> 31) & 0x7fffffff); }
 
@@ -65,7 +74,7 @@ struct Sweep {
 
   const std::int32_t* lanes;  // (vectors, depth, width), aligned
   const std::int32_t* lane_terms;
-  const std::int32_t* lane_starts;  // Of rounded or windowed bytes: what each sum starts from.
+  const std::int32_t* lane_starts;  // (vectors, spans, width): what sums of bytes start from.
   const float* lane_scales;
   Index vectors;
   Index first_lane;  // The index that lane 0 goes by.

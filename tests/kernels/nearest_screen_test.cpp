@@ -98,7 +98,7 @@ TEST_P(NearestShortCuts, AScreenAllowsForTheWorstRounding) {
   const auto a = make_sets(Element::float32, {96}, dimension,
                            [](Index row, Index k) { return row < 30 && k > 0 ? 900 + row : 0; });
   // The first value sets the step to 1: for bytes as the largest, for shorts through the length.
-  for (const double first : {127.0, 32000.0}) {
+  for (const double first : {127.0, 90.0, 32000.0}) {
     const auto b = make_sets(Element::float32, {300}, dimension, [&](Index row, Index k) {
       if (k == 0) return first;
       return row == 200 ? 10.49 : row == 100 ? (k > 2 ? 10.501 : 10.1) : -double(row % 100);
@@ -110,6 +110,26 @@ TEST_P(NearestShortCuts, AScreenAllowsForTheWorstRounding) {
       if (measure == Measure::dot) {
         EXPECT_EQ(answer.indices.view(0, 0), 200);
       }
+    }
+  }
+}
+
+// Rows along the signs of a query have the largest sums that their lengths allow.
+TEST_P(NearestShortCuts, AScreensSumsNeverOverflow) {
+  Random random(7);
+  for (const Index dimension : {128, 300, 1030}) {
+    for (const Index filled : {Index{2}, Index{4}, Index{7}, Index{128}, dimension}) {
+      const auto value = [&](Index row, Index k) {
+        const double sign = row % 3 == 0 ? 1 : row % 3 == 1 ? -1 : 0;
+        return (dimension - k <= filled ? sign : 0) + 0.003 * random.normal();
+      };
+      const auto a = make_sets(Element::float32, {48}, dimension, value);
+      // Only the last few targets are near the queries.
+      const auto b = make_sets(Element::float32, {260}, dimension, [&](Index row, Index k) {
+        return row < 254 ? 0.5 * value(row, k) * random.uniform() : value(row, k);
+      });
+      check(*backend, a, b, Measure::dot, 1, 7);
+      check(*backend, a, b, Measure::distance, 1, 7);
     }
   }
 }
