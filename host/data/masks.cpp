@@ -172,8 +172,8 @@ std::vector<std::string> without_masks(const fs::path& folder,
   const Timed timed(job, "decode", On::host);
   Stage stage(job, "Looking for masks", std::ssize(suspects));
   std::vector<std::uint8_t> masked(images.size());
-  constexpr Index most_bytes_a_pixel =
-      Index{4} * 4 * 3;  // Decoding leaves up to 4 times the sides.
+  // Decoding leaves sides of up to four times those asked for, in RGB.
+  constexpr Index most_bytes_a_pixel = Index{4} * 4 * 3;
   DecodingBudget budget(job);
   with_threads_that_fit(job, viewed_area * most_bytes_a_pixel, 0, [&] {
     parallel_for(std::ssize(suspects), [&](Index i) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/image_formats.hpp"
 #include "base/text.hpp"
 
 namespace relspace {
@@ -9,15 +10,9 @@ namespace relspace {
 using namespace std::string_view_literals;
 
 bool has_image_signature(std::string_view start) {
-  const auto at = [&](size_t offset, std::initializer_list<std::string_view> choices) {
-    return offset <= start.size() && std::ranges::any_of(choices, [&](std::string_view choice) {
-             return start.substr(offset).starts_with(choice);
-           });
-  };
+  const auto at = [&](size_t offset, Signatures choices) { return has_at(start, offset, choices); };
   const bool plain = at(0, {"\xFF\xD8\xFF", "\x89PNG\r\n", "GIF87a", "GIF89a",  //
-                            "II*\0"sv, "MM\0*"sv, "II+\0"sv, "MM\0+"sv,         // TIFF, BigTIFF
-                            "\0\0\0\fjP  "sv, "\xFF\x4F\xFF\x51",               // JPEG 2000
-                            "\0\0\0\fJXL "sv, "\xFF\x0A"});                     // JPEG XL
+                            "II*\0"sv, "MM\0*"sv, "II+\0"sv, "MM\0+"sv});       // TIFF, BigTIFF
   const bool webp = at(0, {"RIFF"}) && at(8, {"WEBP"});
   const bool heif = at(4, {"ftyp"}) && at(8, {"heic", "heix", "heim", "heis", "mif1", "avif"});
   const bool bmp = at(0, {"BM"}) && at(15, {"\0\0\0"sv});
@@ -27,32 +22,31 @@ bool has_image_signature(std::string_view start) {
   return plain || webp || heif || bmp || netpbm || has_unread_signature(start);
 }
 
+// Only these come without an extension. Others' signatures are short enough to begin a text.
 bool has_unread_signature(std::string_view start) {
-  return start.size() >= signature_bytes && start.substr(128).starts_with("DICM");
+  return std::ranges::any_of(unread_formats, [&](const UnreadFormat& format) {
+    return (format.name == "DICOM" || format.name.starts_with("JPEG")) &&
+           has_at(start, format.offset, {format.signature});
+  });
 }
 
 bool has_image_extension(const std::filesystem::path& path) {
-  constexpr std::string_view extensions[] = {
-      ".avif", ".bmp", ".gif", ".heic", ".heif", ".jfif", ".jp2", ".jpe", ".jpeg", ".jpg",
-      ".jxl",  ".pbm", ".pfm", ".pgm",  ".png",  ".pnm",  ".ppm", ".tif", ".tiff", ".webp"};
+  constexpr std::string_view extensions[] = {".avif", ".bmp",  ".gif", ".heic", ".heif", ".jfif",
+                                             ".jpe",  ".jpeg", ".jpg", ".pbm",  ".pfm",  ".pgm",
+                                             ".png",  ".pnm",  ".ppm", ".tif",  ".tiff", ".webp"};
   return std::ranges::count(extensions, lower_case(path.extension())) > 0 ||
          has_unread_extension(path);
 }
 
 bool has_unread_extension(const std::filesystem::path& path) {
-  constexpr std::string_view extensions[] = {
-      // Cameras' raw files
-      ".3fr", ".arw", ".cr2", ".cr3", ".crw", ".dcr", ".dng", ".erf", ".iiq", ".kdc", ".mrw",
-      ".nef", ".nrw", ".orf", ".pef", ".raf", ".raw", ".rw2", ".rwl", ".sr2", ".srw", ".x3f",
-      // Medicine and science
-      ".czi", ".dcm", ".dicom", ".dm3", ".dm4", ".fits", ".ima", ".lif", ".mha", ".mrc", ".nd2",
-      ".nii", ".nrrd", ".oib",
-      // Graphics
-      ".dds", ".emf", ".eps", ".exr", ".hdr", ".j2k", ".jxr", ".pcx", ".psb", ".psd", ".qoi",
-      ".ras", ".sgi", ".svg", ".tga", ".wdp", ".wmf", ".xcf", ".xpm"};
-  const std::filesystem::path name = lower_case(path.filename());
-  return std::ranges::count(extensions, name.extension().native()) > 0 ||
-         name.native().ends_with(".nii.gz");
+  const std::string name = lower_case(path.filename());
+  const std::string extension = name.ends_with(".nii.gz") ? ".nii" : lower_case(path.extension());
+  // .hdr is a Radiance picture, or the header of a scan in the formats Analyze and ENVI.
+  return extension == ".hdr" || is_among(extension, raw_tiff_extensions) ||
+         is_among(extension, other_raw_extensions) ||
+         std::ranges::any_of(unread_formats, [&](const UnreadFormat& format) {
+           return format.is_picture && is_among(extension, format.extensions);
+         });
 }
 
 std::filesystem::path without_extension(std::filesystem::path path) {
