@@ -1,3 +1,5 @@
+#include <relspace/output.hpp>
+
 #include <algorithm>
 #include <array>
 
@@ -141,6 +143,7 @@ void bind_data(nb::module_& module) {
   module.def("write_features",
              nb::overload_cast<const Dataset&, const std::filesystem::path&>(write_features),
              WithoutGil());
+  module.def("check_writable", check_writable);
   module.def("extract",
              nb::overload_cast<const Dataset&, const Settings&, const Execution&>(extract),
              WithoutGil());

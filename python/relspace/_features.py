@@ -274,7 +274,7 @@ def texts(
     result = [os.fsdecode(v) if isinstance(v, bytes) else str(v) for v in array.tolist()]
     # NumPy turns NaN among texts into "nan" and drops masks, so those are looked at as given.
     as_given = isinstance(values, Sequence | np.ma.MaskedArray)
-    for i, value in enumerate(values if as_given else array.tolist()):  # type: ignore[arg-type]
+    for i, value in enumerate(values if as_given else array.tolist()):
         if is_missing(value):
             if missing is None:
                 raise Error(f"{what} has no value for item {i}")
