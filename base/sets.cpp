@@ -7,6 +7,7 @@
 
 #include "base/finite.hpp"
 #include "base/half.hpp"
+#include "base/parallel.hpp"
 #include "base/sets_joiner.hpp"
 #include "base/text.hpp"
 #include "base/vectorized.hpp"
@@ -182,6 +183,7 @@ void check_finite(const FeatureSets& sets, const std::string& what,
       const Array<std::byte> block =
           array.slice(start, std::min(block_bytes, array.size() - start));
       const bool usable = all_usable(element, block.data(), block.size() / size_of(element));
+      Heartbeat::beat_if_due();
       passed(block);
       if (usable) continue;
       Index at = start / size_of(element);

@@ -174,7 +174,7 @@ def paper_features(
             return _core.extract(data, settings | grid, run)
     if path:
         path.parent.mkdir(parents=True, exist_ok=True)
-        _core.write_features(features, str(path))
+        relspace.Features(features).save(path)
     return features
 
 

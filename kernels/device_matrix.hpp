@@ -5,6 +5,7 @@
 #include <type_traits>
 #include <vector>
 
+#include "base/parallel.hpp"
 #include "kernels/backend.hpp"
 
 namespace relspace {
@@ -48,11 +49,20 @@ struct DeviceMatrix : MatrixView<T> {
 
   // Waits for the queued operations. The matrix has no gaps.
   Matrix<Value> download() const {
+    Heartbeat::beat_if_due();  // A loop on a GPU has no other step on the host.
     Matrix<Value> copy(this->rows, this->columns);
     if (!copy.empty()) backend->memory->copy(copy.values.data(), this->data, size() * sizeof(T));
     return copy;
   }
 };
+
+// As Memory::upload, for a `write` with loops of its own. They must not call back to the user, who
+// may want the GPU that is locked meanwhile.
+inline void upload_with(const Backend& backend, void* to, Index bytes,
+                        const std::function<void(std::byte*)>& write) {
+  const Heartbeat silent({});
+  backend.memory->upload(to, bytes, write);
+}
 
 // A copy in the back end's memory, whatever the device.
 template <class T>

@@ -34,7 +34,7 @@ FeatureSets copy_sets(const Backend& backend, const FeatureSets& sets,
     starts[a + 1] = starts[a] + (offsets.back() * row_bytes[a] / alignment + 1) * alignment;
   }
   const DeviceMatrix<std::byte> memory(backend, 1, starts.back());
-  backend.memory->upload(memory.data, memory.size(), [&](std::byte* to) {
+  upload_with(backend, memory.data, memory.size(), [&](std::byte* to) {
     parallel_for(std::ssize(listed), [&](Index i) {
       for (size_t a = 0; a < from.size(); ++a) {
         std::copy_n(from[a].data() + sets.offsets[listed[i]] * row_bytes[a],

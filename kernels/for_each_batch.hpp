@@ -24,6 +24,16 @@ inline std::vector<Index> batch_starts(Index count, Index limit,
   return starts;
 }
 
+// Calls body(first, count) for those batches, one after another.
+inline void in_batches(Index count, Index limit, const std::function<Index(Index item)>& bytes_of,
+                       const std::function<void(Index first, Index count)>& body) {
+  const std::vector<Index> starts = batch_starts(count, limit, bytes_of);
+  for (size_t i = 0; i + 1 < starts.size(); ++i) {
+    Heartbeat::beat_if_due();
+    body(starts[i], starts[i + 1] - starts[i]);
+  }
+}
+
 // Calls body(first, count) for batches that cover the items [0, count). `bytes_of` tells what the
 // temporary arrays of an item take. A GPU gets one batch after another, each as large as its memory
 // allows. A CPU gives each thread small batches that stay in its cache, so `body` must be
@@ -31,10 +41,11 @@ inline std::vector<Index> batch_starts(Index count, Index limit,
 inline void for_each_batch(const Backend& backend, Index count,
                            const std::function<Index(Index item)>& bytes_of,
                            const std::function<void(Index first, Index count)>& body) {
-  const std::vector<Index> starts = batch_starts(count, backend.memory->batch_bytes(), bytes_of);
-  const auto run = [&](Index i) { body(starts[i], starts[i + 1] - starts[i]); };
-  if (backend.memory->is_host()) return parallel_for(std::ssize(starts) - 1, run);
-  for (Index i = 0; i + 1 < std::ssize(starts); ++i) run(i);
+  const Index limit = backend.memory->batch_bytes();
+  if (!backend.memory->is_host()) return in_batches(count, limit, bytes_of, body);
+  const std::vector<Index> starts = batch_starts(count, limit, bytes_of);
+  parallel_for(std::ssize(starts) - 1,
+               [&](Index i) { body(starts[i], starts[i + 1] - starts[i]); });
 }
 
 // The same for items of one size.
@@ -42,7 +53,7 @@ inline void for_each_batch(const Backend& backend, Index count, Index bytes_each
                            const std::function<void(Index first, Index count)>& body) {
   const Index size = std::max<Index>(backend.memory->batch_bytes() / (bytes_each + 1), 1);
   if (backend.memory->is_host()) return parallel_blocks(count, size, body);
-  for (Index first = 0; first < count; first += size) body(first, std::min(size, count - first));
+  in_batches(count, size, [](Index /*item*/) { return 1; }, body);
 }
 
 }  // namespace relspace

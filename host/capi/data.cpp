@@ -1,3 +1,4 @@
+#include "base/picked.hpp"
 #include "host/capi/handles.hpp"
 
 using namespace relspace;
@@ -34,6 +35,26 @@ PixelArray pixels_of(const relspace_pixels& given) {
 }
 
 }  // namespace
+
+relspace_data::relspace_data(Dataset all) : data(all.without_copies()) {
+  if (data.size() < all.size()) augmented = std::move(all);
+}
+
+// Labels and groups may have been set since the copies were put aside.
+Dataset relspace_data::with_copies() const {
+  if (!augmented) return data;
+  std::vector<Index> parents;
+  for (Index originals = 0; const std::uint8_t copy : augmented->copies) {
+    originals += copy == 0 ? 1 : 0;
+    parents.push_back(originals - 1);
+  }
+  require(parents[0] == 0, data.source, " starts with a copy that has no original");
+  Dataset all = *augmented;
+  all.labels = picked(data.labels, parents);
+  all.groups = picked(data.groups, parents);
+  all.integer_labels = data.integer_labels;
+  return all;
+}
 
 relspace_status relspace_data_from_sets(const void* descriptors, relspace_element element,
                                         int64_t dimension, const int64_t* offsets, int64_t count,
@@ -124,6 +145,7 @@ relspace_status relspace_data_set_positions(relspace_data* data, const float* po
                                             const float* sizes_or_null) {
   return guarded([&] {
     FeatureSets& sets = not_null(data, "data")->data.features;
+    require<UsageError>(!data->augmented, "sets with augmented copies keep their own positions");
     sets.positions = copy_of(span_of(positions, 2 * sets.row_count(), "positions"));
     sets.sizes = copy_of(span_of(sizes_or_null, sizes_or_null ? 2 * sets.size() : 0, "sizes"));
   });
@@ -141,11 +163,12 @@ relspace_status relspace_extract(const relspace_data* images, const relspace_opt
                                  relspace_data** features) {
   return created(features, [&] {
     const auto& [execution, settings] = or_defaults(options);
-    return extract(not_null(images, "images")->data, settings, execution);
+    return extract(not_null(images, "images")->with_copies(), settings, execution);
   });
 }
 
 relspace_status relspace_data_write(const relspace_data* features, const char* path) {
-  return guarded(
-      [&] { write_features(not_null(features, "features")->data, not_null(path, "path")); });
+  return guarded([&] {
+    write_features(not_null(features, "features")->with_copies(), not_null(path, "path"));
+  });
 }

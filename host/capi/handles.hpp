@@ -13,7 +13,11 @@ struct relspace_options {
   relspace::Settings settings;
 };
 struct relspace_data {
-  relspace::Dataset data;
+  relspace::Dataset data;                      // Its items, which augmented copies are not.
+  std::optional<relspace::Dataset> augmented;  // With those, if there are any.
+
+  relspace_data(relspace::Dataset all);
+  relspace::Dataset with_copies() const;  // For training and for files.
 };
 struct relspace_gallery {
   relspace::Gallery gallery;

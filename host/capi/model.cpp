@@ -10,7 +10,7 @@ relspace_status relspace_train(const relspace_data* data, const relspace_options
                                relspace_model** model) {
   return created(model, [&] {
     const auto& [execution, settings] = or_defaults(options);
-    return train(not_null(data, "data")->data, settings, execution).model;
+    return train(not_null(data, "data")->with_copies(), settings, execution).model;
   });
 }
 

@@ -36,7 +36,7 @@ int run_extract(const Arguments& arguments) {
   Execution execution = execution_for({&all, 1}, arguments);
   // All the work is then the network's, whose GPU needs no CUDA module.
   if (all.extractor && all.extractor->gpu() && !model) execution.device = "auto";
-  shard.depends_on(all);
+  shard.depends_on(all, execution);
   const Dataset input = items_between(all, shard.first(all.size()), shard.end(all.size()));
   const bool idle = shard && input.size() == 0;
   const Dataset data = idle ? Dataset{.features = {.dimension = 1}}

@@ -122,11 +122,7 @@ Execution execution_for(std::span<const Dataset> inputs, const Arguments& argume
 
 std::vector<Dataset> without_copies(std::vector<Dataset> inputs) {
   for (Dataset& input : inputs) {
-    std::vector<Index> originals;
-    for (Index item = 0; item < std::ssize(input.copies); ++item) {
-      if (input.copies[item] == 0) originals.push_back(item);
-    }
-    if (originals.size() < input.copies.size()) input = input.select(originals);
+    if (!input.copies.empty()) input = input.without_copies();
   }
   return inputs;
 }

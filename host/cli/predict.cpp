@@ -112,11 +112,12 @@ class Table {
 };
 
 // What `shard` has of the inputs' items, counted through them all.
-std::vector<Dataset> share_of(std::vector<Dataset> inputs, Shard& shard) {
+std::vector<Dataset> share_of(std::vector<Dataset> inputs, Shard& shard,
+                              const Execution& execution) {
   if (!shard) return inputs;
   Index total = 0;
   for (const Dataset& input : inputs) {
-    shard.depends_on(input);
+    shard.depends_on(input, execution);
     total += input.size();
   }
   std::vector<Dataset> share;
@@ -167,7 +168,7 @@ int run_predict(const Arguments& arguments) {
   // once.
   constexpr Index most_scores = 1 << 20;
   const Index slice = most_scores / std::max<Index>(std::ssize(model.classes()), 32) + 1;
-  for (const Dataset& part : share_of(std::move(inputs), shard)) {
+  for (const Dataset& part : share_of(std::move(inputs), shard, execution)) {
     for (Index first = 0; first == 0 || first < part.size(); first += slice) {
       label(items_between(part, first, first + slice));
     }

@@ -73,6 +73,12 @@ Dataset Dataset::select(std::span<const Index> items) const {
       extractor};
 }
 
+Dataset Dataset::without_copies() const {
+  std::vector<Index> originals = first_indices(std::ssize(copies));
+  std::erase_if(originals, [&](Index item) { return copies[item] != 0; });
+  return originals.size() < copies.size() ? select(originals) : *this;
+}
+
 Dataset Dataset::with_classes(std::span<const std::string> classes) const {
   require(!labels.empty(), source, " has no labels, so classes cannot be chosen from it");
   const std::set<std::string> present(labels.begin(), labels.end());

@@ -123,7 +123,19 @@ Dataset read_input(const fs::path& path, const Execution& execution, const ReadO
   });
 }
 
-void write_features(const Dataset& data, const fs::path& path) { write_features(data, path, {}); }
+Dataset map_features(const fs::path& path, const Execution& execution) {
+  return run_job(execution, [&](const Job& job) {
+    const Timed timed(job, "files", On::host);
+    return read_feature_file(path, job.array_budget(), /*mapped=*/true);
+  });
+}
+
+void write_features(const Dataset& data, const fs::path& path, const Execution& execution) {
+  run_job(execution, [&](const Job& job) {
+    const Timed timed(job, "files", On::host);
+    write_features(data, path, Shard());
+  });
+}
 
 void write_features(const Dataset& data, const fs::path& path, const Shard& shard) {
   require<UsageError>(data.images.empty(), data.source,

@@ -105,7 +105,7 @@ bool use_swatches(Items& items, std::span<const Index> rows, const Job& job) {
 void add_swatches(Items& items, std::span<const Image> images, const FeatureOptions& options,
                   const Job& job) {
   const std::vector<Index> rows = blank_rows(items);
-  if (rows.empty() || !options.colours) return;  // Without colours, all flat images are alike.
+  if (rows.empty()) return;
   const Timed timed(job, "decode", On::host);
   std::vector<Swatch> swatches(items.size());
   std::vector<ImageLevels> levels(items.size());
@@ -136,13 +136,21 @@ bool use_blank_items(Items& items, const Job& job) {
   return use_swatches(items, blank_rows(items), job);
 }
 
-bool use_flat_classes(Items& items, const Job& job) {
+bool use_flat_classes(Items& items, bool sees_colours, const Job& job) {
   std::vector<Index> rows = blank_rows(items);
   if (rows.empty()) return false;
   std::map<std::string, Index> surplus;  // Of a class's blank images over its usable ones.
   for (const Index row : items.originals()) surplus[items.labels[row]] -= items.usable(row) ? 1 : 0;
   for (const Index row : rows) ++surplus[items.labels[row]];
   std::erase_if(rows, [&](Index row) { return surplus[items.labels[row]] <= 0; });
+  if (rows.empty()) return false;
+  require(sees_colours && !items.features.swatches.empty() &&
+              Extraction::recorded(items.extraction).options().colours,
+          items.source, ": most images of the class ", items.labels[rows[0]], ", such as ",
+          items.names[rows[0]],
+          ", are blank. Only their colours can tell flat images apart, which ",
+          "takes --method joint with its own features. If they are faults, --classes leaves the ",
+          "class out");
   return use_swatches(items, rows, job);
 }
 

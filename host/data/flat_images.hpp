@@ -13,7 +13,8 @@ void add_swatches(Items& items, std::span<const Image> images, const FeatureOpti
 
 // Makes blank items usable, with the features of their swatches. Returns whether there were any.
 bool use_blank_items(Items& items, const Job& job);
-// The same for those of the classes in which they are the most.
-bool use_flat_classes(Items& items, const Job& job);
+// The same for those of the classes in which they are the most. Such a class is an Error unless
+// the features have colours, and the method sees them.
+bool use_flat_classes(Items& items, bool sees_colours, const Job& job);
 
 }  // namespace relspace

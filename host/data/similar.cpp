@@ -1,285 +1,333 @@
 #include "host/data/similar.hpp"
 
-#include <cmath>
 #include <map>
 
-#include "base/vectorized.hpp"
-#include "host/data/shortlist.hpp"
-#include "kernels/for_each_batch.hpp"
+#include "base/picked.hpp"
 
 namespace relspace {
 namespace {
 
 constexpr Index shortlist_size = 16;
-constexpr Index least_probes = 12;  // Fewer may be shifted alike by chance.
-// In shares of the image's sides. The first allows for a grid's step and a turn of a few degrees.
-constexpr float shift_tolerance = 0.07F;
-constexpr float largest_shift = 0.2F;
-// Where over half of a shortlist is near, it is a long burst or just one model of a part, so it
-// must stand out further.
-constexpr float long_burst_share = 0.85F;
-constexpr Index block = 256;  // Images whose probes and matches are held at once.
+constexpr Index short_burst = usual_rank(shortlist_size) + 1;  // The most that stand out on one.
+constexpr Index stranger_count = 5;
+// A class may hold a long burst if that many of its layouts have that many others above this
+// cosine.
+constexpr float crowded_cosine = 0.15F;
+constexpr Index stranger_pool = 10;
+constexpr Index skipped_strangers = 4;  // The likest of the pool, which may be twins.
+// In a hurry, only the likest are matched on both sides, and the layout tells the side for the
+// rest.
+constexpr Index two_sided_candidates = 3;
+// These scale the twin ratio's gap to 1. An image that is left alone, as the darkest exposure may
+// be, needs less to join a group whose twins are beyond doubt. A long burst needs more, since its
+// strangers are further off than a shortlist is.
+constexpr float straggler_gap = 0.8F;
+constexpr float long_burst_gap = 1.3F;
+constexpr float sure_gap = 1.5F;
+// A class that was shot in bursts has so much of it in them. In any other, images that are alike
+// may be a mere kind of thing, and a burst must be beyond doubt.
+constexpr double least_burst_share = 0.6;
+// Of the nearest others of a burst's shots, so many are in it. A mere chain of like images has more
+// that lead out of it.
+constexpr double least_closure = 0.9;
 
-// The rank of the upper quartile. So many twins can be on a shortlist, and still stand out.
-constexpr Index usual_rank(Index count) { return count * 3 / 4; }
-
-// The value that sorting would put at `rank`. For so few, counting is faster: it has no branches.
-RELSPACE_VECTORIZED float ranked(std::span<const float> values, Index rank) {
-  std::array<float, Sketcher::most_probes> padded{};
-  padded.fill(INFINITY);
-  std::ranges::copy(values, padded.begin());
-  std::array<int, padded.size()> below{};
-  for (const float other : values) {
-#pragma omp simd
-    for (size_t i = 0; i < padded.size(); ++i) below[i] += other < padded[i] ? 1 : 0;
-  }
-  float result = -INFINITY;
-#pragma omp simd reduction(max : result)
-  for (size_t i = 0; i < padded.size(); ++i)
-    result = std::max(result, below[i] <= static_cast<int>(rank) ? padded[i] : -INFINITY);
-  return result;
-}
-static_assert(shortlist_size <= Sketcher::most_probes);
-
+// Images are numbered by their portraits.
 struct Query {
-  Index set = 0;
-  std::vector<Index> candidates;
-  Index largest_group = 0;
-  std::vector<float> ratios;  // For each candidate.
+  std::vector<Index> candidates;  // The shortlist, and then any strangers.
+  std::vector<Side> sides;        // For each.
+  Index listed = 0;
+  Index class_size = 2;
+  std::vector<Index> same_grain;
+  // For each on the shortlist: against the shortlist, and against any strangers.
+  std::vector<float> ratios;
+  std::vector<float> far_ratios;
+  Yardstick yardstick;
+  std::unique_ptr<Yardstick> far_yardstick;
+
+  // A longer chain of near images is a kind of thing, not one subject.
+  Index largest_group() const {
+    return std::max<Index>(2, usual_rank(std::min(class_size - 1, shortlist_size)) + 1);
+  }
 };
 
-// A query's probes, and where each is found in each candidate.
-struct Matches {
-  Sketch probes;
-  Matrix<float> distances;  // (candidates, sides * probes)
-  Matrix<Place> shifts;
-};
-
-struct Visit {
-  Index query = 0;
-  Index candidate = 0;  // Its position on the query's list.
-};
-using Target = std::pair<Index, std::vector<Visit>>;
-
-FeatureSets sets_of(std::vector<std::byte> rows, std::vector<Index> offsets,
-                    const FeatureSets& like) {
-  return {like.element, like.dimension, std::move(rows), std::move(offsets)};
-}
-
-// Each target meets the probes of all its visitors at once.
-void match(std::span<const Target> targets, std::span<Matches> matches, const Sketcher& sketcher,
-           const FeatureSets& pool, const Backend& backend) {
-  std::vector<Sketch> wholes;
-  std::vector<std::byte> probe_rows;
-  std::vector<std::byte> target_rows;
-  std::vector<Index> probe_offsets{0};
-  std::vector<Index> target_offsets{0};
-  const auto append = [](std::vector<std::byte>& rows, const Sketch& sketch) {
-    rows.insert(rows.end(), sketch.descriptors.begin(), sketch.descriptors.end());
-  };
-  for (const auto& [set, visits] : targets) {
-    target_offsets.push_back(target_offsets.back() +
-                             wholes.emplace_back(sketcher.whole(set)).size());
-    probe_offsets.push_back(probe_offsets.back());
-    for (const Visit& visit : visits) probe_offsets.back() += matches[visit.query].probes.size();
-  }
-  target_rows.reserve(target_offsets.back() * pool.row_bytes());
-  probe_rows.reserve(probe_offsets.back() * pool.row_bytes());
-  for (size_t t = 0; t < targets.size(); ++t) {
-    append(target_rows, wholes[t]);
-    for (const Visit& visit : targets[t].second) append(probe_rows, matches[visit.query].probes);
-  }
-  Matrix<float> distances(probe_offsets.back(), 1);
-  Matrix<std::int32_t> nearest(probe_offsets.back(), 1);
-  const auto a =
-      backend.nearest->pack_once(sets_of(std::move(probe_rows), std::move(probe_offsets), pool));
-  const auto b =
-      backend.nearest->pack_once(sets_of(std::move(target_rows), std::move(target_offsets), pool));
-  backend.nearest->nearest({.a = {a.get()},
-                            .b = {b.get()},
-                            .paired = true,
-                            .forward = {.values = distances, .indices = nearest}});
-
-  for (Index t = 0, row = 0; t < std::ssize(targets); ++t) {
-    for (const auto [query, candidate] : targets[t].second) {
-      Matches& own = matches[query];
-      for (Index p = 0; p < own.probes.size(); ++p, ++row) {
-        const Place from = own.probes.places[p];
-        const Place to = wholes[t].places[nearest(row, 0)];
-        own.distances(candidate, p) = distances(row, 0);
-        own.shifts(candidate, p) = {to.x - from.x, to.y - from.y};
-      }
-    }
-  }
-}
-
-float cost_of(std::span<const float> distances, std::span<const Place> shifts,
-              std::span<const float> usual) {
-  const auto median = [&](float Place::* along) {
-    std::array<float, Sketcher::most_probes> values{};
-    std::ranges::transform(shifts, values.begin(), along);
-    const float middle = ranked(std::span(values).first(shifts.size()), std::ssize(shifts) / 2);
-    return std::clamp(middle, -largest_shift, largest_shift);
-  };
-  const Place common{median(&Place::x), median(&Place::y)};
-  float cost = 0;
-  for (size_t p = 0; p < usual.size(); ++p) {
-    const float x = shifts[p].x - common.x;
-    const float y = shifts[p].y - common.y;
-    const bool agrees = x * x + y * y < shift_tolerance * shift_tolerance;
-    cost += agrees ? std::min(distances[p], usual[p]) : usual[p];
-  }
-  return cost;
-}
-
-std::vector<float> ratios_of(const Matches& matches, Index sides) {
-  const auto& [probes, distances, shifts] = matches;
-  const Index count = probes.size() / sides;
-  const Index rank = usual_rank(distances.rows);
-  std::vector<float> usual(count);
-  std::vector<float> scratch(distances.rows);
-  for (Index p = 0; p < count; ++p) {
-    for (Index c = 0; c < distances.rows; ++c) {
-      scratch[c] = std::min(distances(c, p), distances(c, (sides - 1) * count + p));
-    }
-    usual[p] = ranked(scratch, rank);
-  }
-  std::vector<float> costs(distances.rows, INFINITY);
-  for (Index c = 0; c < distances.rows; ++c) {
-    for (Index first = 0; first < probes.size(); first += count) {
-      costs[c] = std::min(costs[c], cost_of(distances.row(c).subspan(first, count),
-                                            shifts.row(c).subspan(first, count), usual));
-    }
-  }
-  const float scale =
-      std::max(ranked(costs, distances.rows / 2), long_burst_share * ranked(costs, rank));
-  for (float& cost : costs) cost = std::isnormal(scale) ? cost / scale : 1;
-  return costs;
-}
-
-void measure(std::span<Query> queries, const Sketcher& sketcher, const FeatureSets& pool,
-             const Job& job) {
-  std::vector<Matches> matches(queries.size());
-  parallel_for(std::ssize(queries), [&](Index q) {
-    const Sketch probes = sketcher.probes(queries[q].set);
-    const Index count = std::ssize(queries[q].candidates);
-    matches[q] = {probes, {count, probes.size()}, {count, probes.size()}};
-  });
-  std::map<Index, std::vector<Visit>> visits;
-  for (Index q = 0; q < std::ssize(queries); ++q) {
-    for (Index c = 0; c < std::ssize(queries[q].candidates); ++c)
-      visits[queries[q].candidates[c]].push_back({q, c});
-  }
-  const std::vector<Target> targets(visits.begin(), visits.end());
-  {
-    const Timed timed(job, "similar images", On::backend);
-    const auto bytes_of = [&](Index t) {
-      const Index probes = std::ssize(targets[t].second) * sketcher.sides() * Sketcher::most_probes;
-      return (pool.row_count(targets[t].first) + probes) * pool.row_bytes();
-    };
-    // The rows are gathered on the host, so its memory limits a GPU's batches too.
-    const std::vector<Index> starts =
-        batch_starts(std::ssize(targets), job.batch_bytes(), bytes_of);
-    for (size_t i = 0; i + 1 < starts.size(); ++i) {
-      for_each_batch(
-          job.backend(), starts[i + 1] - starts[i],
-          [&](Index t) { return bytes_of(starts[i] + t); },
-          [&](Index first, Index count) {
-            job.report({"Finding similar images"});
-            match(std::span(targets).subspan(starts[i] + first, count), matches, sketcher, pool,
-                  job.backend());
-          });
-    }
-  }
-  parallel_for(std::ssize(queries),
-               [&](Index q) { queries[q].ratios = ratios_of(matches[q], sketcher.sides()); });
-}
-
-// The sets that can be compared, in ascending order.
-std::vector<Index> comparable(const Items& items, const Duplicates& identical,
-                              const Sketcher& sketcher) {
-  std::vector<std::uint8_t> left_out(items.size());
-  parallel_for(items.size(), [&](Index set) {
-    left_out[set] = items.is_copy(set) || sketcher.inner_count(set) < least_probes;
-  });
+std::vector<Index> distinct_originals(const Items& items, const Duplicates& identical) {
+  std::vector<bool> repeated(items.size());
   for (const std::vector<Index>& same : identical) {
-    for (const Index set : std::span(same).subspan(1)) {
-      if (items.labels[set] == items.labels[same[0]]) left_out[set] = 1;
-    }
+    for (const Index set : std::span(same).subspan(1))
+      repeated[set] = items.labels[set] == items.labels[same[0]];
   }
-  std::vector<Index> sets = first_indices(items.size());
-  std::erase_if(sets, [&](Index set) { return left_out[set] != 0; });
+  std::vector<Index> sets = items.originals();
+  std::erase_if(sets, [&](Index set) { return repeated[set]; });
   return sets;
 }
 
-std::vector<Query> queries_of(const Items& items, const std::vector<Index>& sets,
-                              const Sketcher& sketcher, const Job& job) {
-  std::map<std::string_view, std::vector<Index>> classes;
-  for (const Index set : sets) classes[items.labels[set]].push_back(set);
-  std::vector<Query> queries;
-  for (const auto& [label, members] : classes) {
-    const Index size = std::ssize(members);
-    if (size == 1) continue;
-    // A longer chain of near images is a kind of thing, not one subject.
-    const Index largest_group =
-        std::max<Index>(2, usual_rank(std::min(size - 1, shortlist_size)) + 1);
-    std::vector<std::vector<Index>> lists = shortlists(sketcher, members, shortlist_size, job);
-    for (Index i = 0; i < size; ++i)
-      queries.push_back({members[i], std::move(lists[i]), largest_group});
-    if (size > 2) continue;
-    // Two images have no third to be measured against, so other classes lend some.
-    const Index lent = std::min(shortlist_size - 1, std::ssize(sets));
-    for (Index i = 0; i < lent; ++i) {
-      const Index other = sets[i * std::ssize(sets) / lent];
-      if (items.labels[other] == label) continue;
-      for (Query& query : std::span(queries).last(2)) query.candidates.push_back(other);
+class Search {
+ public:
+  Search(const Items& items, const Duplicates& identical, const Job& job)
+      : items_(items),
+        job_(job),
+        sketcher_(items, Sketcher::can_place(items.features)),
+        portraits_(Portraits::of(distinct_originals(items, identical), sketcher_, job)),
+        queries_(portraits_.size()),
+        groups_(portraits_.size()) {
+    std::map<std::string_view, std::vector<Index>> classes;
+    for (Index i = 0; i < portraits_.size(); ++i) classes[label_of(i)].push_back(i);
+    for (const auto& [label, members] : classes) {
+      if (members.size() <= 2) {
+        lend_candidates(members);
+        continue;
+      }
+      list_candidates(members);
+      if (sketcher_.placed()) compare_grains(members);
     }
+    measure();
+    join_pairs();
+    join_long_bursts();
   }
-  return queries;
-}
 
-// Joins the pairs that have each other on their lists, the closest first.
-DisjointSets twins_of(const std::vector<Query>& queries, const Items& items, float limit) {
-  std::vector<const Query*> query_of(items.size());
-  for (const Query& query : queries) query_of[query.set] = &query;
-  std::vector<std::tuple<float, Index, Index>> pairs;
-  for (const Query& query : queries) {
-    for (size_t c = 0; c < query.candidates.size(); ++c) {
-      const Index other = query.candidates[c];
-      if (other < query.set || items.labels[other] != items.labels[query.set]) continue;
-      const std::vector<Index>& list = query_of[other]->candidates;
-      const auto back = std::ranges::find(list, query.set);
-      if (back == list.end()) continue;
-      const float ratio = (query.ratios[c] + query_of[other]->ratios[back - list.begin()]) / 2;
-      if (ratio < limit) pairs.emplace_back(ratio, query.set, other);
+  Similarity result() && {
+    Duplicates lists = listed(std::move(groups_), portraits_.size());
+    for (std::vector<Index>& list : lists) list = picked(portraits_.sets, list);
+    const auto yardstick_of = [&](Index i) { return queries_[i].yardstick; };
+    return {std::move(lists), KnownSubjects(portraits_, yardstick_of, sketcher_, job_)};
+  }
+
+ private:
+  const std::string& label_of(Index i) const { return items_.labels[portraits_.sets[i]]; }
+  float twin_ratio(Index i, float gap = 1) const {
+    return 1 - gap * (1 - sketcher_.twin_ratio(portraits_.probes.row_count(i)));
+  }
+
+  void add_candidate(Index i, Index other, Side side) {
+    queries_[i].candidates.push_back(other);
+    queries_[i].sides.push_back(side);
+  }
+
+  // So few have no third to be measured against, so other classes lend some.
+  void lend_candidates(const std::vector<Index>& members) {
+    const Index lent = std::min(shortlist_size - 1, portraits_.size());
+    for (const Index i : members) {
+      if (members.size() == 2) add_candidate(i, members[members[0] == i ? 1 : 0], Side::both);
+      for (Index k = 0; k < lent; ++k) {
+        const Index other = k * portraits_.size() / lent;
+        if (label_of(other) != label_of(i)) add_candidate(i, other, Side::plain);
+      }
+      queries_[i].listed = std::ssize(queries_[i].candidates);
     }
   }
-  std::ranges::sort(pairs);
-  DisjointSets groups(items.size());
-  std::vector<Index> sizes(items.size(), 1);
-  for (const auto& [ratio, a, b] : pairs) {
-    const Index size = sizes[groups.leader(a)] + sizes[groups.leader(b)];
-    if (groups.leader(a) == groups.leader(b) || size > query_of[a]->largest_group) continue;
-    groups.join(a, b);
-    sizes[groups.leader(a)] = size;
+
+  void list_candidates(const std::vector<Index>& members) {
+    const auto lists = shortlists(portraits_.layouts(members), shortlist_size, job_);
+    const Index two_sided = sketcher_.must_hurry() ? two_sided_candidates : shortlist_size;
+    Index crowded = 0;
+    for (Index m = 0; const Index i : members) {
+      const std::vector<Neighbour>& neighbours = lists[m++].neighbours;
+      for (const Neighbour& near : neighbours) {
+        add_candidate(i, near.member,
+                      queries_[i].listed++ < two_sided ? Side::both
+                      : near.reflected                 ? Side::reflected
+                                                       : Side::plain);
+      }
+      queries_[i].class_size = std::ssize(members);
+      if (std::ssize(members) <= shortlist_size + 1) continue;
+      crowded += neighbours[short_burst - 2].cosine > crowded_cosine ? 1 : 0;
+    }
+    if (crowded > short_burst / 2) add_strangers(members);
   }
-  return groups;
-}
+
+  // One from each run of members is in the pool. At a fixed step, all could be of one burst.
+  void add_strangers(const std::vector<Index>& members) {
+    const Index size = std::ssize(members);
+    std::vector<Index> pool;
+    Random random(0);
+    for (Index k = 0; k < stranger_pool; ++k)
+      pool.push_back(members[k * size / stranger_pool + random.below(size / stranger_pool)]);
+    const auto lists =
+        shortlists(portraits_.layouts(members), portraits_.layouts(pool), stranger_pool, job_);
+    for (Index m = 0; m < size; ++m) {
+      for (const Neighbour& far :
+           std::span(lists[m].neighbours).subspan(skipped_strangers, stranger_count)) {
+        add_candidate(members[m], far.member, Side::plain);
+      }
+    }
+  }
+
+  void compare_grains(const std::vector<Index>& members) {
+    const auto lists = shortlists(portraits_.grains(members), short_burst - 1, job_);
+    for (size_t m = 0; m < members.size(); ++m) {
+      for (const Neighbour& near : lists[m].neighbours) {
+        if (near.cosine > lists[m].bar) queries_[members[m]].same_grain.push_back(near.member);
+      }
+    }
+  }
+
+  void measure() {
+    const auto query_of = [&](Index i) {
+      return ProbeQuery{i, picked(portraits_.sets, queries_[i].candidates), queries_[i].sides};
+    };
+    const auto keep = [&](Index i, const Matches& matches) {
+      Query& query = queries_[i];
+      const auto ratios_by = [&](const Yardstick& yardstick) {
+        std::vector<float> ratios(query.listed);
+        for (Index c = 0; c < query.listed; ++c) ratios[c] = matches.ratio(c, yardstick);
+        return ratios;
+      };
+      query.yardstick = matches.yardstick(0, query.listed);
+      query.ratios = ratios_by(query.yardstick);
+      if (query.listed == std::ssize(query.candidates)) return;
+      query.far_yardstick =
+          std::make_unique<Yardstick>(matches.yardstick(query.listed, stranger_count));
+      query.far_ratios = ratios_by(*query.far_yardstick);
+    };
+    match_probes(portraits_, portraits_.size(), query_of, sketcher_, job_, keep);
+  }
+
+  struct Pair {
+    float excess = 0;  // Of its ratio over the twin ratio.
+    Index a = 0;
+    Index b = 0;
+
+    auto operator<=>(const Pair&) const = default;
+  };
+
+  // Each of a pair must have found the other. The closest come first.
+  std::vector<Pair> near_pairs() const {
+    std::vector<Pair> pairs;
+    for (Index i = 0; i < portraits_.size(); ++i) {
+      const Query& query = queries_[i];
+      for (Index c = 0; c < query.listed; ++c) {
+        const Index other = query.candidates[c];
+        if (other < i || label_of(other) != label_of(i)) continue;
+        const Query& theirs = queries_[other];
+        const Index back = std::ranges::find(theirs.candidates, i) - theirs.candidates.begin();
+        if (back >= theirs.listed) continue;
+        const float excess = (query.ratios[c] + theirs.ratios[back]) / 2 -
+                             std::min(twin_ratio(i), twin_ratio(other));
+        if (excess < twin_ratio(i, straggler_gap) - twin_ratio(i))
+          pairs.push_back({excess, i, other});
+      }
+      for (const Index other : query.same_grain) {
+        if (other > i && std::ranges::count(queries_[other].same_grain, i) > 0)
+          pairs.push_back({0, i, other});
+      }
+    }
+    std::ranges::sort(pairs);
+    return pairs;
+  }
+
+  void join_pairs() {
+    std::vector<Index> sizes(portraits_.size(), 1);
+    std::vector<bool> sure(portraits_.size());
+    for (const auto& [excess, a, b] : near_pairs()) {
+      const auto [first, second] = std::minmax({groups_.leader(a), groups_.leader(b)});
+      const Index size = sizes[first] + sizes[second];
+      if (first == second || size > queries_[a].largest_group()) continue;
+      const bool either_sure = sure[first] || sure[second];
+      if (excess > 0 && !(either_sure && std::min(sizes[first], sizes[second]) == 1)) continue;
+      groups_.join(a, b);
+      sizes[first] = size;
+      sure[first] = either_sure || excess < twin_ratio(a, sure_gap) - twin_ratio(a);
+    }
+  }
+
+  // Whether most shots have several others beyond doubt, and not just a twin or two.
+  bool is_tight(const std::vector<Index>& chain) const {
+    const auto is_near_several = [&](Index i) {
+      const auto is_sure = [&](float ratio) { return ratio < twin_ratio(i, sure_gap); };
+      return std::ranges::count_if(queries_[i].far_ratios, is_sure) >= short_burst / 2;
+    };
+    return 2 * std::ranges::count_if(chain, is_near_several) > std::ssize(chain);
+  }
+
+  // `chain` ascends.
+  bool is_closed(const std::vector<Index>& chain) const {
+    const Index nearest = short_burst - 1;
+    Index inside = 0;
+    for (const Index i : chain) {
+      const Query& query = queries_[i];
+      std::vector<Index> order = first_indices(query.listed);
+      std::ranges::stable_sort(order, {}, [&](Index c) { return query.far_ratios[c]; });
+      inside += std::ranges::count_if(std::span(order).first(nearest), [&](Index c) {
+        return std::ranges::binary_search(chain, query.candidates[c]);
+      });
+    }
+    return inside >= least_closure * nearest * std::ssize(chain);
+  }
+
+  Duplicates long_bursts() const {
+    DisjointSets chains(portraits_.size());
+    for (Index i = 0; i < portraits_.size(); ++i) {
+      const Query& query = queries_[i];
+      for (size_t c = 0; c < query.far_ratios.size(); ++c) {
+        const bool nearest = query.far_ratios[c] == std::ranges::min(query.far_ratios);
+        if (query.far_ratios[c] < twin_ratio(i, nearest ? 1 : long_burst_gap))
+          chains.join(i, query.candidates[c]);
+      }
+    }
+    Duplicates bursts = listed(std::move(chains), portraits_.size());
+    std::erase_if(bursts, [&](const std::vector<Index>& chain) {
+      const Index size = std::ssize(chain);
+      return size < short_burst || size > usual_rank(queries_[chain[0]].class_size) ||
+             !is_closed(chain);
+    });
+    std::map<std::string_view, std::pair<Index, Index>> counts;  // Of a class's bursts and shots.
+    for (const std::vector<Index>& burst : bursts) {
+      auto& [count, shots] = counts[label_of(burst[0])];
+      ++count;
+      shots += std::ssize(burst);
+    }
+    std::erase_if(bursts, [&](const std::vector<Index>& burst) {
+      const auto [count, shots] = counts[label_of(burst[0])];
+      const bool usual = count > 1 && shots >= least_burst_share * queries_[burst[0]].class_size;
+      return !usual && !is_tight(burst);
+    });
+    return bursts;
+  }
+
+  void join_long_bursts() {
+    const Duplicates bursts = long_bursts();
+    if (bursts.empty()) return;
+    std::vector<Index> firsts;
+    for (const std::vector<Index>& burst : bursts) firsts.push_back(burst[0]);
+    const std::vector<Index> all = first_indices(portraits_.size());
+    const auto rivals =
+        shortlists(portraits_.layouts(firsts), portraits_.layouts(all), stranger_count, job_,
+                   [&](Index a, Index b) { return label_of(a) != label_of(b); });
+    const auto query_of = [&](Index b) {
+      ProbeQuery query{firsts[b]};
+      for (const Neighbour& rival : rivals[b].neighbours)
+        query.sets.push_back(portraits_.sets[rival.member]);
+      return query;
+    };
+    std::vector<Index> likes(bursts.size());  // In other classes.
+    const auto count_likes = [&](Index b, const Matches& matches) {
+      for (Index c = 0; c < matches.distances.rows; ++c) {
+        const float ratio = matches.ratio(c, *queries_[firsts[b]].far_yardstick);
+        likes[b] += ratio < twin_ratio(firsts[b]) ? 1 : 0;
+      }
+    };
+    match_probes(portraits_, std::ssize(bursts), query_of, sketcher_, job_, count_likes);
+    for (size_t b = 0; b < bursts.size(); ++b) {
+      if (likes[b] > 1) continue;  // One may be a shot with a wrong label.
+      for (const Index i : bursts[b]) {
+        groups_.join(firsts[b], i);
+        queries_[i].yardstick = *queries_[i].far_yardstick;
+      }
+    }
+  }
+
+  const Items& items_;
+  const Job& job_;
+  Sketcher sketcher_;
+  Portraits portraits_;
+  std::vector<Query> queries_;
+  DisjointSets groups_;
+};
 
 }  // namespace
 
-Duplicates similar_sets(const Items& items, const Duplicates& identical, const Job& job) {
-  if (items.features.positions.empty()) return {};
-  const Sketcher sketcher(items);
-  std::vector<Query> queries =
-      queries_of(items, comparable(items, identical, sketcher), sketcher, job);
-  Stage stage(job, "Finding similar images", std::ssize(queries));
-  for (Index first = 0; first < std::ssize(queries); first += block) {
-    const Index count = std::min(block, std::ssize(queries) - first);
-    measure(std::span(queries).subspan(first, count), sketcher, items.features, job);
-    stage.advance(count);
-  }
-  return listed(twins_of(queries, items, sketcher.twin_ratio()), items.size());
+Similarity similar_sets(const Items& items, const Duplicates& identical, const Job& job) {
+  return Search(items, identical, job).result();
 }
 
 }  // namespace relspace

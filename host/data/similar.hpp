@@ -1,21 +1,26 @@
 // Finding the images of a class that show one subject: bursts, repeated exposures, and copies that
-// were mirrored, moved or saved again.
+// were mirrored, moved or saved again. There are three signs of that:
 //
-// A few descriptors of an image, its probes, are matched in each image of its shortlist. A probe's
-// usual distance u is the upper quartile of its distances to those. In one image it costs its
-// distance, at most u; but u if the match is not shifted as the others are. The image's cost is the
-// sum, and its ratio is that over the median of the shortlist's costs.
-//
-// Different photos have few matches that are shifted alike, so all cost about the same. Aligned
-// parts have many, but again all cost the same. Only twins have low ratios to each other.
+// - Two images have low ratios to each other (probe_matches.hpp), with their shortlists as the
+//   references.
+// - Their grains (layouts.hpp) are far more alike than chance allows.
+// - A long burst fills its shots' shortlists, so there the references are strangers from the rest
+// of
+//   the class. Against those, all parts of one model look like a burst too; but they are not one if
+//   another class has their like.
 #pragma once
 
 #include "host/data/duplicates.hpp"
+#include "host/data/known_subjects.hpp"
 
 namespace relspace {
 
+struct Similarity {
+  Duplicates lists;
+  KnownSubjects subjects;  // For a model of these items.
+};
+
 // The items are usable and have labels. Of those that are `identical`, the first stands for all.
-// Sets without positions are never similar.
-Duplicates similar_sets(const Items& items, const Duplicates& identical, const Job& job);
+Similarity similar_sets(const Items& items, const Duplicates& identical, const Job& job);
 
 }  // namespace relspace

@@ -2,7 +2,6 @@
 
 #include <array>
 #include <cstring>
-#include <numeric>
 
 #include "base/frame.hpp"
 #include "base/random.hpp"
@@ -12,8 +11,12 @@
 namespace relspace {
 namespace {
 
-constexpr float margin = 1.0F / 6;
-constexpr Index cells_a_side = 4;
+constexpr Index least_probes = 12;      // Fewer may be shifted alike by chance.
+constexpr Index least_values = 64;      // Of fewer probes without places, which else may be near.
+constexpr Index largest_layout = 1024;  // Folding to it changes a cosine by about 0.03.
+// Wider rows are folded to floats of this size. That moves a distance by about 9%, and the mean of
+// the probes' by 2%.
+constexpr Index widest_row_bytes = 256;
 // Of dense SIFT's grids, the best has bins of this width, and a step that is not much longer.
 // Narrower bins mind where the grid falls, and wider ones confuse different parts of one model.
 constexpr double best_bins = 6;
@@ -25,46 +28,16 @@ constexpr double longest_step = 1.4;  // In bins.
 constexpr float default_twin_ratio = 0.7F;
 constexpr float keypoint_twin_ratio = 0.81F;
 constexpr float coarse_twin_ratio = 0.62F;  // For bins of 1.5 times the best width, or more.
+constexpr float few_probes_twin_ratio = 0.35F;
 
-bool is_within(Place place, float border) {
-  return std::max(std::abs(place.x - 0.5F), std::abs(place.y - 0.5F)) < 0.5F - border;
-}
-
-bool is_inner(Place place) { return is_within(place, margin); }
-
-Index cell_of(Place place) {
-  const auto along = [](float share) {
-    return std::min<Index>((share - margin) / (1 - 2 * margin) * cells_a_side, cells_a_side - 1);
-  };
-  return along(place.y) * cells_a_side + along(place.x);
-}
-
-// How each cell's descriptors depart from the mean of all cells, at unit length. That leaves out
-// most of what an exposure changes.
+// Adds up pieces of `values` with random signs, which keeps lengths and angles.
 template <class T>
-RELSPACE_VECTORIZED Matrix<float> cells_of(const Sketch& sketch, Index dimension) {
-  Matrix<float> sums(cells_a_side * cells_a_side, dimension);
-  std::vector<float> counts(sums.rows);
-  const T* rows = sketch.descriptors.as<T>().data();
-  for (Index i = 0; i < sketch.size(); ++i) {
-    if (!is_inner(sketch.places[i])) continue;
-    const Index cell = cell_of(sketch.places[i]);
-    const T* row = rows + i * dimension;
-    float* sum = &sums(cell, 0);
+RELSPACE_VECTORIZED void fold(std::span<const T> values, const float* signs, std::span<float> to) {
+  for (size_t first = 0; first < values.size(); first += to.size()) {
+    const size_t count = std::min(to.size(), values.size() - first);
 #pragma omp simd
-    for (Index d = 0; d < dimension; ++d) sum[d] += static_cast<float>(row[d]);
-    ++counts[cell];
+    for (size_t i = 0; i < count; ++i) to[i] += signs[first + i] * values[first + i];
   }
-  const float weight = 1 / std::reduce(counts.begin(), counts.end());
-  std::vector<float> mean(dimension);
-  for (Index cell = 0; cell < sums.rows; ++cell) {
-    for (Index d = 0; d < dimension; ++d) mean[d] += weight * sums(cell, d);
-  }
-  for (Index cell = 0; cell < sums.rows; ++cell) {
-    for (Index d = 0; d < dimension; ++d) sums(cell, d) -= counts[cell] * mean[d];
-    normalise(sums.row(cell));
-  }
-  return sums;
 }
 
 // Dense SIFT with bins twice as wide, from a grid whose step is two bins. Each patch gives its 2 x
@@ -93,7 +66,7 @@ RELSPACE_VECTORIZED Sketch widened(const Sketch& grid, Index dimension) {
   std::vector<std::uint8_t> wide(size * dimension);
   std::vector<Place> places;
   for (Index i = 0, x = 0; i < size; ++i, x = x + 1 == columns ? 0 : x + 1) {
-    if (!is_within(grid.places[i], margin / 2)) continue;
+    if (!grid.places[i].is_within(sketch_margin / 2)) continue;
     const std::array across{x > 0 ? -1 : 0, x + 1 < columns ? 1 : 0};
     const std::array down{i >= columns ? -columns : 0, i + columns < size ? columns : 0};
     for (Index pair = 0; pair < 8; ++pair) {  // Of bins, side by side.
@@ -107,42 +80,30 @@ RELSPACE_VECTORIZED Sketch widened(const Sketch& grid, Index dimension) {
   return {Array<std::uint8_t>(std::move(wide)).as<std::byte>(), std::move(places)};
 }
 
-template <class T>
-Array<std::byte> rows_of(const Sketch& sketch, std::span<const Index> rows,
-                         const std::vector<std::vector<Index>>& sides) {
-  const Array<T> all = sketch.descriptors.as<T>();
-  std::vector<T> values(sides.size() * rows.size() * sides[0].size());
-  T* to = values.data();
-  for (const std::vector<Index>& columns : sides) {
-    for (const Index row : rows) {
-      const T* from = &all[row * std::ssize(columns)];
-      for (const Index column : columns) *to++ = from[column];
-    }
-  }
-  return Array<T>(std::move(values)).template as<std::byte>();
-}
-
 }  // namespace
 
-void normalise(std::span<float> values) {
-  const double length = std::sqrt(std::transform_reduce(
-      values.begin(), values.end(), 0.0, std::plus(), [](double value) { return value * value; }));
-  const float gain = length > 1e-30 ? 1 / length : 0;
-  for (float& value : values) value *= gain;
+bool Sketcher::can_place(const FeatureSets& sets) {
+  constexpr double inner_share = (1 - 2 * sketch_margin) * (1 - 2 * sketch_margin);
+  return !sets.positions.empty() && inner_share * sets.row_count() >= least_probes * sets.size();
 }
 
-Sketcher::Sketcher(const Items& items)
+Sketcher::Sketcher(const Items& items, bool placed)
     : sets_(items.features),
-      twin_ratio_(default_twin_ratio),
-      columns_{first_indices(sets_.dimension)} {
-  Random random(0);
-  for (Index i = 0; i < cells_a_side * cells_a_side * sets_.dimension; ++i) {
-    folds_.push_back(random.below(layout_size));
-    signs_.push_back(random.below(2) == 0 ? 1 : -1);
+      placed_(placed),
+      element_(sets_.element),
+      dimension_(sets_.dimension),
+      twin_ratio_(default_twin_ratio) {
+  if (sets_.row_bytes() > widest_row_bytes) {
+    element_ = Element::float32;
+    dimension_ = widest_row_bytes / size_of(element_);
   }
+  columns_ = {first_indices(dimension_)};
+  Random random(0);
+  signs_.resize(std::max(sets_.dimension, grain_side * grain_side * dimension_));
+  for (float& sign : signs_) sign = random.below(2) == 0 ? 1 : -1;
 
   const Extraction extraction = Extraction::recorded(items.extraction);
-  if (!extraction.built_in() || sets_.channels.empty()) return;
+  if (!extraction.built_in() || sets_.channels.empty() || element_ != Element::uint8) return;
   const FeatureOptions& options = extraction.options();
   const bool dense = std::ranges::count(options.kinds, "dense-sift") > 0;
   const std::string kind = dense ? "dense-sift" : options.kinds[0];
@@ -159,86 +120,135 @@ Sketcher::Sketcher(const Items& items)
     };
     const Index grid = std::ranges::min(first_indices(std::ssize(options.bins)), {}, misfit);
     first += grid;
-    widens_ = options.steps[grid] == 2 * options.bins[grid] && sets_.element == Element::uint8;
+    widens_ = placed && options.steps[grid] == 2 * options.bins[grid];
     if (options.bins[grid] >= 1.5 * best_bins) twin_ratio_ = coarse_twin_ratio;
   } else {
     twin_ratio_ = keypoint_twin_ratio;
   }
-  channels_ = {first, kind == "geometric-blur" ? first + std::ssize(options.radii) - 1 : first};
+  if (kind == "geometric-blur") radii_ = options.radii;
+  channels_ = {first, first + std::max<Index>(std::ssize(radii_) - 1, 0)};
 }
 
-Sketch Sketcher::stored(Index set) const {
+FeatureSets Sketcher::sets_of(Array<std::byte> rows, std::vector<Index> offsets) const {
+  return {element_, dimension_, std::move(rows), std::move(offsets)};
+}
+
+float Sketcher::twin_ratio(Index probes) const {
+  return probes < least_probes ? few_probes_twin_ratio : twin_ratio_;
+}
+
+Sketch Sketcher::stored(Index set, const std::optional<Channels>& wanted) const {
   Index first = sets_.offsets[set];
   Index end = sets_.offsets[set + 1];
-  if (channels_) {
+  if (wanted) {
     const std::int32_t* channels = sets_.channels.data();
-    const auto wanted = [&](std::int32_t c) {
-      return channels_->first <= c && c <= channels_->second;
+    const auto is_wanted = [&](std::int32_t c) {
+      return wanted->first <= c && c <= wanted->second;
     };
-    first = std::find_if(channels + first, channels + end, wanted) - channels;
-    end = std::find_if_not(channels + first, channels + end, wanted) - channels;
+    first = std::find_if(channels + first, channels + end, is_wanted) - channels;
+    end = std::find_if_not(channels + first, channels + end, is_wanted) - channels;
   }
   Sketch sketch{
-      sets_.descriptors.slice(first * sets_.row_bytes(), (end - first) * sets_.row_bytes())};
+      sets_.descriptors.slice(first * sets_.row_bytes(), (end - first) * sets_.row_bytes()),
+      std::vector<Place>(end - first)};
+  if (row_bytes() < sets_.row_bytes()) {
+    Matrix<float> folded(sketch.size(), dimension_);
+    for (Index i = 0; i < folded.rows; ++i) {
+      if (sets_.element == Element::uint8) {
+        fold(sets_.rows<std::uint8_t>().row(first + i), signs_.data(), folded.row(i));
+      } else {
+        fold(sets_.rows<float>().row(first + i), signs_.data(), folded.row(i));
+      }
+    }
+    sketch.descriptors = Array<float>(std::move(folded.values)).as<std::byte>();
+  }
+  if (!placed_) return sketch;
   const Frame frame = frame_of(sets_, set);
-  sketch.places.reserve(end - first);
   for (Index row = first; row < end; ++row) {
-    sketch.places.push_back({(sets_.positions[2 * row] - frame.left) / frame.width,
-                             (sets_.positions[2 * row + 1] - frame.top) / frame.height});
+    sketch.places[row - first] = {(sets_.positions[2 * row] - frame.left) / frame.width,
+                                  (sets_.positions[2 * row + 1] - frame.top) / frame.height};
   }
   return sketch;
 }
 
 Sketch Sketcher::whole(Index set) const {
-  return widens_ ? widened(stored(set), sets_.dimension) : stored(set);
+  return widens_ ? widened(stored(set, channels_), dimension_) : stored(set, channels_);
 }
 
 Sketch Sketcher::probes(Index set) const {
   const Sketch all = whole(set);
   std::vector<Index> inner = first_indices(all.size());
-  std::erase_if(inner, [&](Index row) { return !is_inner(all.places[row]); });
-  // One from each run of rows. At a fixed step, they could all fall into one column of a grid.
+  std::erase_if(inner, [&](Index row) { return !all.places[row].is_within(sketch_margin); });
   const Index count = std::min(most_probes, std::ssize(inner));
-  std::vector<Index> rows(count);
+  if (count < least_probes && (placed_ || count * dimension_ < least_values)) return {};
+  std::vector<std::byte> rows(count * row_bytes());
+  std::vector<Place> places(count);
+  // One from each run of rows. At a fixed step, they could all fall into one column of a grid.
   Random random(0);
   for (Index i = 0; i < count; ++i) {
     const Index first = i * std::ssize(inner) / count;
-    rows[i] = inner[first + random.below((i + 1) * std::ssize(inner) / count - first)];
+    const Index row = inner[first + random.below((i + 1) * std::ssize(inner) / count - first)];
+    std::memcpy(&rows[i * row_bytes()], &all.descriptors[row * row_bytes()], row_bytes());
+    places[i] = all.places[row];
   }
-  Sketch sample{sets_.element == Element::uint8 ? rows_of<std::uint8_t>(all, rows, columns_)
-                                                : rows_of<float>(all, rows, columns_)};
-  for (Index side = 0; side < sides(); ++side) {
-    for (const Index row : rows) {
-      const auto [x, y] = all.places[row];
-      sample.places.push_back({side == 0 ? x : 1 - x, y});
-    }
-  }
-  return sample;
+  return {std::move(rows), std::move(places)};
 }
 
-Index Sketcher::inner_count(Index set) const {
-  return std::ranges::count_if(stored(set).places, is_inner);
+Sketch Sketcher::on_each_side(const Sketch& probes) const {
+  if (sides() == 1) return probes;
+  const Array<std::byte>& plain = probes.descriptors;  // Only bytes have a second side.
+  std::vector<std::byte> rows(2 * plain.size());
+  auto to = std::ranges::copy(plain, rows.begin()).out;
+  for (const std::byte* row = plain.begin(); row != plain.end(); row += dimension_) {
+    for (const Index column : columns_[1]) *to++ = row[column];
+  }
+  Sketch both{std::move(rows), probes.places};
+  for (const auto [x, y] : probes.places) both.places.push_back({1 - x, y});
+  return both;
 }
 
-// Random signs fold the cells to a fixed size, which keeps cosines.
-void Sketcher::write_layouts(Index set, MatrixView<float> layouts) const {
-  const Index dimension = sets_.dimension;
-  const Matrix<float> cells = sets_.element == Element::uint8
-                                  ? cells_of<std::uint8_t>(stored(set), dimension)
-                                  : cells_of<float>(stored(set), dimension);
-  for (Index side = 0; side < sides(); ++side) {
-    const std::span<float> layout = layouts.row(side);
-    std::ranges::fill(layout, 0);
-    for (Index cell = 0, i = 0; cell < cells_a_side * cells_a_side; ++cell) {
-      const Index across = cell % cells_a_side;
-      const float* from = &cells(side == 0 ? cell : cell + cells_a_side - 1 - 2 * across, 0);
-      for (const Index column : columns_[side]) {
-        layout[folds_[i]] += signs_[i] * from[column];
-        ++i;
-      }
-    }
-    normalise(layout);
+Index Sketcher::layout_size() const {
+  return std::min(largest_layout, layout_side * layout_side * dimension_);
+}
+
+Matrix<float> Sketcher::grain_of(Index set, const Sketch& sketch) const {
+  if (radii_.empty()) return grid_cells(sketch, element_, grain_side, sketch_margin / 2);
+  const Frame frame = frame_of(sets_, set);
+  std::vector<Sketch> sketches;
+  std::vector<Place> radii;
+  for (std::int32_t channel = channels_->first; const double radius : radii_) {
+    sketches.push_back(stored(set, Channels{channel, channel}));
+    radii.emplace_back(radius / frame.width, radius / frame.height);
+    ++channel;
   }
+  return edge_map(sketches, radii);
+}
+
+Matrix<float> Sketcher::layouts(Index set) const {
+  const Sketch sketch = stored(set, channels_);
+  Matrix<float> layouts(1 + sides(), layout_size());
+  const auto write = [&](const Matrix<float>& cells, Index row) {
+    fold<float>(cells.values, signs_.data(), layouts.row(row));
+    normalise(layouts.row(row));
+  };
+  Matrix<float> cells;
+  if (placed_) {
+    write(grain_of(set, sketch), 0);
+    cells = grid_cells(sketch, element_, layout_side, sketch_margin);
+  } else {
+    cells = hashed_cells(sketch, element_, columns_[0]);
+  }
+  write(cells, 1);
+  if (sides() == 1) return layouts;
+
+  if (!placed_) cells = hashed_cells(sketch, element_, columns_[1]);
+  Matrix<float> reflected(cells.rows, dimension_);
+  for (Index cell = 0; cell < cells.rows; ++cell) {
+    const Index from = placed_ ? cell + layout_side - 1 - 2 * (cell % layout_side) : cell;
+    for (Index d = 0; d < dimension_; ++d) reflected(cell, d) = cells(from, columns_[1][d]);
+  }
+  write(reflected, 2);
+  return layouts;
 }
 
 }  // namespace relspace

@@ -252,7 +252,7 @@ ExtractedBatch BatchExtractor::enqueue_on_these_threads(DecodedBatch batch) cons
                     colours_ ? FeatureSets::colour_dimension : 0, batch.size()};
   const DeviceMatrix<std::uint8_t> memory(backend, 1, block.size());
   if (has_keypoints) {
-    backend.memory->upload(memory.data, block.colours(), [&](std::byte* bytes) {
+    upload_with(backend, memory.data, block.colours(), [&](std::byte* bytes) {
       write_keypoints(plan, block, reinterpret_cast<std::uint8_t*>(bytes));
     });
   }

@@ -1,12 +1,14 @@
 #include "host/features/reflection.hpp"
 
+#include "host/features/rings.hpp"
+
 namespace relspace {
 
 std::vector<Index> reflected_columns(std::string_view kind) {
   std::vector<Index> columns;
   if (kind == "geometric-blur") {
     // On each ring, the angle t becomes 180 degrees - t. The two diagonal edges change places.
-    for (const Index samples : {1, 8, 8, 10, 12, 12}) {
+    for (const auto [share, samples] : rings) {
       const Index first = std::ssize(columns);
       for (Index k = 0; k < samples; ++k) {
         const Index opposite = (samples + samples / 2 - k) % samples;

@@ -119,7 +119,7 @@ DeviceMatrix<float> send(const Backend& backend, std::vector<Parcel>& parcels) {
   for (size_t i = 1; i < parcels.size(); ++i) parcels[i].start = parcels[i - 1].end();
   const DeviceMatrix<float> sent(backend, 1, parcels.back().end());
   const auto bytes_at = [](float* floats) { return reinterpret_cast<std::uint8_t*>(floats); };
-  backend.memory->upload(sent.data, sent.size() * Index{sizeof(float)}, [&](std::byte* bytes) {
+  upload_with(backend, sent.data, sent.size() * Index{sizeof(float)}, [&](std::byte* bytes) {
     auto* floats = reinterpret_cast<float*>(bytes);
     parallel_for(std::ssize(parcels), [&](Index i) {
       const Parcel& parcel = parcels[i];

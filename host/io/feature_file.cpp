@@ -35,8 +35,8 @@ GalleryFile numbered_in_order(Dataset data) {
 
 class Reader {
  public:
-  Reader(const std::filesystem::path& path, MemoryBudget budget)
-      : zip_(path), budget_(std::move(budget)) {}
+  Reader(const std::filesystem::path& path, MemoryBudget budget, bool mapped)
+      : zip_(path), budget_(std::move(budget)), mapped_(mapped) {}
 
   Dataset read() const {
     require_arrays();
@@ -53,7 +53,7 @@ class Reader {
     require(features.dimension <= max_dimension, what("descriptors"), " have dimension ",
             features.dimension, ", but the limit is ", max_dimension);
     features.offsets = values<Index>("offsets", integers, {sets + 1});
-    set_descriptors(features, zip_.array("descriptors", budget_), what("descriptors"), budget_);
+    set_descriptors(features, stored("descriptors"), what("descriptors"), budget_);
     features.check_shapes(data.source);
     features.positions = values<float>("positions", numbers, {row_count, 2});
     features.sizes = values<float>("sizes", numbers, {sets, 2});
@@ -100,6 +100,12 @@ class Reader {
  private:
   std::string what(const std::string& array) const { return zip_.name() + ": " + array; }
 
+  // The offsets are trusted once they are checked, so they are always copied.
+  StoredArray stored(const std::string& name) const {
+    return mapped_ && name != "offsets" ? zip_.mapped_array(name, budget_)
+                                        : zip_.array(name, budget_);
+  }
+
   void require_arrays() const {
     require(zip_.has_array("descriptors") || !zip_.has("manifest.json"), zip_.name(),
             ": is a model, not a feature file");
@@ -139,7 +145,7 @@ class Reader {
             kinds.words);
     require(header.shape == shape, what(name), " has the shape ", shape_text(header.shape),
             ", not ", shape_text(shape));
-    return zip_.array(name, budget_);
+    return stored(name);
   }
 
   // Empty if the array is absent.
@@ -166,6 +172,7 @@ class Reader {
 
   ZipReader zip_;
   MemoryBudget budget_;
+  bool mapped_;
 };
 
 StoredArray label_array(const Dataset& data) {
@@ -211,9 +218,9 @@ void check_set_count(Index sets, const std::string& file) {
 }
 
 GalleryFile read_gallery_file(const std::filesystem::path& path, const MemoryBudget& budget,
-                              bool /*map*/) {
+                              bool map) {
   return is_single_array(path) ? numbered_in_order(read_array_of_sets(path, budget))
-                               : Reader(path, budget).read_gallery();
+                               : Reader(path, budget, map).read_gallery();
 }
 
 void write_gallery_file(const GalleryFile& file, std::span<const FeatureSets> parts,
@@ -233,8 +240,10 @@ void write_gallery_file(const GalleryFile& file, std::span<const FeatureSets> pa
             path);
 }
 
-Dataset read_feature_file(const std::filesystem::path& path, const MemoryBudget& budget) {
-  return is_single_array(path) ? read_array_of_sets(path, budget) : Reader(path, budget).read();
+Dataset read_feature_file(const std::filesystem::path& path, const MemoryBudget& budget,
+                          bool mapped) {
+  return is_single_array(path) ? read_array_of_sets(path, budget)
+                               : Reader(path, budget, mapped).read();
 }
 
 void write_feature_file(const Dataset& data, const std::filesystem::path& path,

@@ -13,7 +13,8 @@ inline constexpr Index max_sets = 50'000'000;
 void check_set_count(Index sets, const std::string& file);
 
 // The sets are checked, and each Error names the file.
-Dataset read_feature_file(const std::filesystem::path& path, const MemoryBudget& budget = {});
+Dataset read_feature_file(const std::filesystem::path& path, const MemoryBudget& budget = {},
+                          bool mapped = false);
 
 // `comment` ends the file, and is no part of its content.
 void write_feature_file(const Dataset& data, const std::filesystem::path& path,

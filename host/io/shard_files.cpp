@@ -1,7 +1,5 @@
 #include "host/io/shard_files.hpp"
 
-#include <relspace/extractor.hpp>
-
 #include <algorithm>
 #include <array>
 #include <charconv>
@@ -24,14 +22,6 @@ std::optional<Shard> shard_in(std::string_view words) {
                      std::from_chars(slash + 1, words.end(), shard.count).ptr == words.end() &&
                      0 <= shard.index && shard.index < shard.count && shard.count <= max_shards;
   return valid ? std::optional(shard) : std::nullopt;
-}
-
-// Every shard looks at every image, so it does not read them whole.
-Digest sample_of(const std::filesystem::path& image) try {
-  const File file = File::read_only(image);
-  return Digest::of(file.size(), file.read(file.size() / 2, 4096));
-} catch (const Error&) {
-  return {};
 }
 
 ShardFile read_shard_file(const std::filesystem::path& path) {
@@ -69,16 +59,6 @@ void Shard::depends_on(const Settings& settings) {
   Settings canonical;
   for (const auto& [name, value] : settings) canonical[name] = canonical_setting(value);
   job = Digest::of(job, canonical).hex();
-}
-
-void Shard::depends_on(const Dataset& data) {
-  if (!*this) return;
-  std::vector<Digest> images;
-  images.reserve(data.images.size());
-  for (const auto& image : data.images) images.push_back(sample_of(image));
-  job = Digest::of(job, data.names, data.labels, data.groups, images, data.features,
-                   data.extractor ? data.extractor->settings() : data.extraction, data.copies)
-            .hex();
 }
 
 void Shard::depends_on_file(const std::filesystem::path& path) {

@@ -1,6 +1,7 @@
 // Zip archives of .npy arrays: what feature files and models are made of.
 #pragma once
 
+#include <cstdio>
 #include <functional>
 
 #include "host/io/npy.hpp"
@@ -28,12 +29,15 @@ class ZipReader {
   NpyHeader header(const std::string& array) const;  // Not yet checked against the checksum.
   // An array larger than the budget is copied to a scratch file.
   StoredArray array(const std::string& array, const MemoryBudget& budget = {}) const;
+  // The exception: a view of the file itself, unless the array is compressed or not aligned.
+  StoredArray mapped_array(const std::string& array, const MemoryBudget& budget) const;
 
  private:
   // Hands the entry's bytes to `use` in blocks, for as long as that returns true.
   void scan(const std::string& entry, const std::function<bool(std::string_view)>& use) const;
 
   File file_;
+  std::FILE* stream_ = nullptr;  // The archive owns it.
   std::shared_ptr<::zip> archive_;
 };
 

@@ -3,6 +3,7 @@
 
 #include <cstdio>
 
+#include "base/parallel.hpp"
 #include "host/io/zip.hpp"
 
 namespace relspace {
@@ -18,9 +19,9 @@ zip_stat_t status_of(zip_t* archive, const std::string& entry, const std::string
 
 ZipReader::ZipReader(const std::filesystem::path& path) : file_(File::read_only(path)) {
   require(file_.size() > 0, name(), ": the file is empty");
-  std::FILE* stream = fdopen(fcntl(file_.descriptor(), F_DUPFD_CLOEXEC, 0), "rb");
-  file_.check(stream != nullptr);
-  zip_source_t* source = zip_source_filep_create(stream, 0, -1, nullptr);
+  stream_ = fdopen(fcntl(file_.descriptor(), F_DUPFD_CLOEXEC, 0), "rb");
+  file_.check(stream_ != nullptr);
+  zip_source_t* source = zip_source_filep_create(stream_, 0, -1, nullptr);
   zip_t* archive = zip_open_from_source(source, ZIP_RDONLY, nullptr);
   if (archive == nullptr) {
     zip_source_free(source);
@@ -66,6 +67,7 @@ void ZipReader::scan(const std::string& entry,
   std::string block(std::min(left + 1, max_npy_header_bytes), '\0');
   // libzip compares the checksum in the read that finds the end.
   while (const Index got = zip_fread(content.get(), block.data(), block.size())) {
+    Heartbeat::beat_if_due();
     if (got < 0) throw damaged(zip_file_strerror(content.get()));
     left -= got;
     if (left < 0) throw damaged("longer than it claims");
@@ -104,6 +106,21 @@ StoredArray ZipReader::array(const std::string& array, const MemoryBudget& budge
     return true;
   });
   return npy.decode(std::move(values).finish(), budget);
+}
+
+StoredArray ZipReader::mapped_array(const std::string& array, const MemoryBudget& budget) const {
+  const std::string entry = array + ".npy";
+  if (status_of(archive_.get(), entry, name()).comp_method == ZIP_CM_STORE) {
+    const NpyHeader npy = header(array);
+    const Index bytes = size(entry) - npy.length;
+    // libzip does not tell where an entry lies, but checking it leaves its stream at the end.
+    scan(entry, [](std::string_view /*block*/) { return true; });
+    const Index start = ftello(stream_) - bytes;
+    if (start % std::clamp<Index>(npy.item_size, 1, 8) == 0) {
+      return npy.decode(file_.map(start, bytes, budget), budget);
+    }
+  }
+  return this->array(array, budget);
 }
 
 }  // namespace relspace

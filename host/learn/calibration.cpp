@@ -138,6 +138,19 @@ Calibration fit_sharpness(const Matrix<float>& scores, std::span<const int> labe
   return likeliest(scores, labels, scores.rows);
 }
 
+double log_loss(const Matrix<float>& scores, std::span<const int> labels) {
+  constexpr double least_probability = 1e-4;  // Keeps one wrong label from deciding.
+  const Calibration calibration = fit_sharpness(scores, labels);
+  if (!calibration.fitted) return 0;
+  const std::vector<Index> counts = counts_of(labels, scores.columns);
+  double sum = 0;
+  for (Index i = 0; i < scores.rows; ++i) {
+    sum -= std::log(least_probability + calibration.probability(scores.row(i), labels[i])) /
+           counts[labels[i]];
+  }
+  return sum / classes_present(counts);
+}
+
 Calibration fit_calibration(const Matrix<float>& scores, std::span<const int> labels,
                             std::span<const int> groups) {
   const double trials = effective_trials(labels, groups);

@@ -25,7 +25,11 @@ int winner(std::span<const float> scores);
 // every class weighing the same, with full trust. Not fitted unless two classes or more have a row.
 Calibration fit_sharpness(const Matrix<float>& scores, std::span<const int> labels);
 
-// The same, with no more trust than the rows have earned. Those of one group count as one trial.
+// The mean negative log-likelihood at that sharpness; 0 if none can be fitted.
+double log_loss(const Matrix<float>& scores, std::span<const int> labels);
+
+// As fit_sharpness, with no more trust than the rows have earned. Those of one group count as one
+// trial.
 Calibration fit_calibration(const Matrix<float>& scores, std::span<const int> labels,
                             std::span<const int> groups);
 

@@ -22,36 +22,32 @@ std::vector<double> balanced_weights(std::span<const int> labels, int class_coun
 }  // namespace
 
 NormalEquations::NormalEquations(const Backend& backend, Index feature_count, Index target_count,
-                                 double ridge)
-    : left_(backend, feature_count, feature_count), right_(backend, feature_count, target_count) {
-  backend.run(Fill<double>{left_});
-  backend.run(Fill<double>{diagonal_of<double>(left_), ridge});
+                                 double ridge, const MemoryBudget& budget)
+    : left_(backend, feature_count, budget,
+            [&](Index first, MatrixView<double> band) {
+              backend.run(Fill<double>{band});
+              backend.run(Fill<double>{diagonal_of(band.column_range(first, band.rows)), ridge});
+            }),
+      right_(backend, feature_count, target_count) {
   backend.run(Fill<double>{right_});
 }
 
 NormalEquations NormalEquations::copy() const {
-  NormalEquations other = *this;
-  for (DeviceMatrix<double>* side : {&other.left_, &other.right_}) {
-    const DeviceMatrix<double> own(*side->backend, side->rows, side->columns);
-    side->backend->run(Gather<double>{*side, own});
-    *side = own;
-  }
-  return other;
+  const DeviceMatrix<double> right(*right_.backend, right_.rows, right_.columns);
+  right_.backend->run(Gather<double>{right_, right});
+  return {left_.copy(), right};
 }
 
 void NormalEquations::add(MatrixView<const double> features, MatrixView<const double> targets,
                           double sign) {
-  const ProductKernels& products = *left_.backend->products;
-  products.add_lower_gram(features.transposed(), sign, left_);
-  products.multiply(features.transposed(), targets, right_, sign, 1);
+  left_.add_gram(features, sign);
+  right_.backend->products->multiply(features.transposed(), targets, right_, sign, 1);
 }
 
 DeviceMatrix<double> NormalEquations::solve() && {
-  const Backend& backend = *left_.backend;
-  backend.solvers->inverse_factor(left_);
-  const DeviceMatrix<double> half(backend, right_.rows, right_.columns);
-  backend.products->multiply(left_, right_, half);
-  backend.products->multiply(left_.transposed(), half, right_);
+  left_.factor();
+  left_.solve_rows(right_.transposed());
+  left_.solve_transposed(right_);
   return right_;
 }
 

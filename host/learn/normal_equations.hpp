@@ -4,13 +4,15 @@
 // Both sides are sums over the examples, from which some can be taken away again.
 #pragma once
 
-#include "kernels/device_matrix.hpp"
+#include "host/learn/lower_triangle.hpp"
 
 namespace relspace {
 
 class NormalEquations {
  public:
-  NormalEquations(const Backend& backend, Index feature_count, Index target_count, double ridge);
+  // `budget` is as for LowerTriangle.
+  NormalEquations(const Backend& backend, Index feature_count, Index target_count, double ridge,
+                  const MemoryBudget& budget = {});
   NormalEquations copy() const;
 
   // Adds `sign` times the terms of these examples, a row each. Both matrices have been multiplied
@@ -21,7 +23,10 @@ class NormalEquations {
   DeviceMatrix<double> solve() &&;
 
  private:
-  DeviceMatrix<double> left_;  // Only its lower triangle counts.
+  NormalEquations(LowerTriangle left, DeviceMatrix<double> right)
+      : left_(std::move(left)), right_(std::move(right)) {}
+
+  LowerTriangle left_;
   DeviceMatrix<double> right_;
 };
 

@@ -185,38 +185,49 @@ LandmarkKernel::LandmarkKernel(Index examples, std::span<const Index> landmarks,
   for (Index first = 0; first < examples; first += step) {
     const Heading heading(job, text("Example ", first, "/", examples));
     const Kernel block = rows_of(std::span(all).subspan(first, std::min(step, examples - first)));
-    parts_.append(block.fitted.rows, [&](MatrixView<float> rows) {
-      job.backend().run(Gather<float>{block.fitted, rows.column_range(0, size)});
-      job.backend().run(Gather<float>{block.unseen, rows.column_range(size, size)});
-    });
+    // On its way to disk, a piece is held twice more.
+    constexpr Index piece = block_rows / 4;
+    for (Index row = 0; row < block.fitted.rows; row += piece) {
+      parts_.append(std::min(piece, block.fitted.rows - row), [&](MatrixView<float> rows) {
+        for (const Part part : {fitted, unseen}) {
+          const MatrixView<const float> own = part == fitted ? block.fitted : block.unseen;
+          job.backend().run(
+              Gather<float>{own.row_range(row, rows.rows), rows.column_range(part * size, size)});
+        }
+      });
+    }
   }
 }
 
 void LandmarkKernel::read(Part part, std::span<const Index> rows, MatrixView<double> to) const {
   const DeviceMatrix<const Index> listed = upload(job_.backend(), rows);
-  const auto block = parts_.block(rows, listed.data, part * to.columns, to.columns);
+  const auto block = parts_.block(rows, listed.data, part * std::ssize(landmarks_), to.columns);
   job_.backend().run(
       Gather<float, double>{.from = block.values, .to = to, .rows = block.rows, .plus = 1});
 }
 
-// With W the inverse factor of the landmarks' own kernel, W k(landmarks, x) are explicit features.
+// With L the Cholesky factor of the landmarks' own kernel, L^-1 k(landmarks, x) are explicit
+// features.
 RidgeFit fit_ridge(const LandmarkKernel& kernel, const RidgeProblem& problem, double ridge) {
-  const Backend& backend = kernel.job().backend();
-  Stage stage(kernel.job(), "Solving", std::ssize(problem.folds) + 1);
+  const Job& job = kernel.job();
+  const Backend& backend = job.backend();
+  Stage stage(job, "Solving", std::ssize(problem.folds) + 1);
   const Index size = std::ssize(kernel.landmarks());
-  const DeviceMatrix<double> whitening(backend, size, size);
-  in_blocks(kernel.landmarks(), [&](Index first, std::span<const Index> some) {
-    kernel.read(LandmarkKernel::fitted, some, whitening.row_range(first, std::ssize(some)));
+  // For the factor, the equations, and those without a fold.
+  const MemoryBudget budget{job.resident_bytes() / 3, job.array_budget().folder};
+  LowerTriangle whitening(backend, size, budget, [&](Index first, MatrixView<double> band) {
+    kernel.read(LandmarkKernel::fitted, kernel.landmarks().subspan(first, band.rows), band);
+    const MatrixView<double> diagonal = diagonal_of(band.column_range(first, band.rows));
+    backend.run(Gather<double>{.from = diagonal, .to = diagonal, .scale = 1 + 10 * jitter});
   });
-  const MatrixView<double> diagonal = diagonal_of<double>(whitening);
-  backend.run(Gather<double>{.from = diagonal, .to = diagonal, .scale = 1 + 10 * jitter});
-  backend.solvers->inverse_factor(whitening);
+  whitening.factor();
 
-  const auto times = [&](LandmarkKernel::Part part, std::span<const Index> some,
-                         MatrixView<const double> factor) {
+  const auto rows_in = [&](LandmarkKernel::Part part, std::span<const Index> some) {
+    backend.memory->wait();  // A GPU's queue cannot be stopped, so it must stay short.
+    stage.advance(0);
     const DeviceMatrix<double> rows(backend, std::ssize(some), size);
     kernel.read(part, some, rows);
-    return product(backend, rows, factor);
+    return rows;
   };
   const auto add = [&](std::span<const Index> examples, double sign, NormalEquations& equations) {
     in_blocks(examples, [&](Index /*first*/, std::span<const Index> some) {
@@ -224,7 +235,8 @@ RidgeFit fit_ridge(const LandmarkKernel& kernel, const RidgeProblem& problem, do
       for (size_t i = 0; i < some.size(); ++i)
         roots[i] = 1 / std::sqrt(relative_size(problem, some[i]));
       const auto factors = upload(backend, roots);
-      const auto features = times(LandmarkKernel::fitted, some, whitening.transposed());
+      const auto features = rows_in(LandmarkKernel::fitted, some);
+      whitening.solve_rows(features);
       const auto targets = copy_to(backend, targets_of(problem, some).view());
       for (const MatrixView<double> rows : {features.view(), targets.view()}) {
         backend.run(Gather<double>{.from = rows, .to = rows, .row_factors = factors.data});
@@ -233,30 +245,32 @@ RidgeFit fit_ridge(const LandmarkKernel& kernel, const RidgeProblem& problem, do
     });
   };
 
-  NormalEquations all(backend, size, std::ssize(problem.class_sizes), ridge);
+  NormalEquations all(backend, size, std::ssize(problem.class_sizes), ridge, budget);
   add(first_indices(problem.size()), 1, all);
   const auto without = [&](std::span<const Index> fold) {
     NormalEquations rest = all.copy();
     add(fold, -1, rest);
     stage.advance();
-    return product(backend, whitening.transposed(), std::move(rest).solve());
+    const DeviceMatrix<double> coefficients = std::move(rest).solve();
+    whitening.solve_transposed(coefficients);
+    return coefficients;
   };
-  return completed(
-      without({}), problem, [&](std::span<const Index> fold, MatrixView<float> held_out) {
-        const DeviceMatrix<double> coefficients = without(fold);
-        in_blocks(fold, [&](Index /*first*/, std::span<const Index> some) {
-          backend.run(Add<double, float>{times(LandmarkKernel::unseen, some, coefficients),
-                                         held_out, 1, 0, upload(backend, some).data});
-        });
-      });
+  return completed(without({}), problem,
+                   [&](std::span<const Index> fold, MatrixView<float> held_out) {
+                     const DeviceMatrix<double> coefficients = without(fold);
+                     in_blocks(fold, [&](Index /*first*/, std::span<const Index> some) {
+                       backend.run(Add<double, float>{
+                           product(backend, rows_in(LandmarkKernel::unseen, some), coefficients),
+                           held_out, 1, 0, upload(backend, some).data});
+                     });
+                   });
 }
 
-// Either holds three square matrices of doubles, or their worth, and a third of one while it
-// factors.
+// The exact fit holds three square matrices of doubles, or their worth, and a third of one while it
+// factors. With landmarks, the most is held while a block of the kernel is made.
 double ridge_bytes(double examples, double landmarks) {
-  const double size = std::min(examples, landmarks);
-  const double blocks = examples > landmarks ? 3 * block_rows : 0;
-  return sizeof(double) * size * (10 * size / 3 + blocks);
+  if (examples > landmarks) return sizeof(double) * 4.0 * block_rows * landmarks;
+  return sizeof(double) * examples * examples * 10 / 3;
 }
 
 }  // namespace relspace

@@ -46,7 +46,7 @@ class LandmarkKernel {
   const Job& job() const { return job_; }
   std::span<const Index> landmarks() const { return landmarks_; }
 
-  // Writes these rows of Kernel::fitted or Kernel::unseen, plus 1.
+  // Writes these rows of Kernel::fitted or Kernel::unseen, plus 1, as far as `to` is wide.
   enum Part { fitted, unseen };
   void read(Part part, std::span<const Index> rows, MatrixView<double> to) const;
 
@@ -66,7 +66,8 @@ struct RidgeFit {
 // Exact, in memory n^2 and time n^3.
 RidgeFit fit_ridge(const Kernel& kernel, const RidgeProblem& problem, double ridge);
 
-// Within the span of m landmarks (the Nystrom method), in memory m^2 and time n m^2.
+// Within the span of m landmarks (the Nystrom method), in time n m^2. Its matrices go to disk if
+// they are large.
 RidgeFit fit_ridge(const LandmarkKernel& kernel, const RidgeProblem& problem, double ridge);
 
 // The most that a fit holds at once, with its kernel: the first kind if the landmarks suffice.

@@ -12,9 +12,8 @@
 namespace relspace {
 namespace {
 
-constexpr double prior_doublings = 2;       // The prior's standard deviation.
-constexpr int most_doublings = 8;           // Beyond this, a view is all or nothing.
-constexpr double least_probability = 1e-4;  // Keeps one wrong label from deciding.
+constexpr double prior_doublings = 2;  // The prior's standard deviation.
+constexpr int most_doublings = 8;      // Beyond this, a view is all or nothing.
 
 // How often each view's default weight is doubled, and last the ridge.
 using Doublings = std::vector<int>;
@@ -48,8 +47,7 @@ DeviceMatrix<float> among(const DeviceMatrix<const float>& square, MatrixView<co
   return part;
 }
 
-// The mean negative log-likelihood; 0 if the scores cannot be calibrated.
-double log_loss(const Matrix<float>& held_out, const RidgeProblem& problem) {
+double held_out_loss(const Matrix<float>& held_out, const RidgeProblem& problem) {
   Matrix<float> scores(0, held_out.columns);
   std::vector<int> labels;
   for (const std::vector<Index>& fold : problem.folds) {
@@ -59,16 +57,7 @@ double log_loss(const Matrix<float>& held_out, const RidgeProblem& problem) {
       ++scores.rows;
     }
   }
-  const Calibration calibration = fit_sharpness(scores, labels);
-  if (!calibration.fitted) return 0;
-  double sum = 0;
-  double total = 0;
-  for (Index i = 0; i < scores.rows; ++i) {
-    const double weight = 1.0 / problem.class_sizes[labels[i]];
-    sum -= weight * std::log(least_probability + calibration.probability(scores.row(i), labels[i]));
-    total += weight;
-  }
-  return sum / total;
+  return log_loss(scores, labels);
 }
 
 }  // namespace
@@ -84,7 +73,7 @@ Blend choose_blend(std::span<const Kernel> views, const Blend& defaults,
     const Blend blend = blend_at(doublings, defaults);
     const RidgeFit fit = fit_ridge(weighted_sum(views, blend.weights), problem, blend.ridge);
     const Timed timed(job, "calibration", On::host);
-    entry->second = problem.held_groups * log_loss(fit.held_out, problem);
+    entry->second = problem.held_groups * held_out_loss(fit.held_out, problem);
     for (const int steps : doublings) entry->second += std::pow(steps / prior_doublings, 2) / 2;
     return entry->second;
   };

@@ -7,12 +7,10 @@ namespace relspace {
 void each_batch_of_sets(const FeatureSets& sets, std::span<const Index> listed, Index bytes_per_set,
                         const Job& job,
                         const std::function<void(Index, std::span<const Index>)>& use) {
-  const std::vector<Index> starts = batch_starts(
+  in_batches(
       std::ssize(listed), job.batch_bytes(),
-      [&](Index i) { return sets.row_count(listed[i]) * sets.row_bytes() + bytes_per_set; });
-  for (size_t b = 0; b + 1 < starts.size(); ++b) {
-    use(starts[b], listed.subspan(starts[b], starts[b + 1] - starts[b]));
-  }
+      [&](Index i) { return sets.row_count(listed[i]) * sets.row_bytes() + bytes_per_set; },
+      [&](Index first, Index count) { use(first, listed.subspan(first, count)); });
 }
 
 Matrix<float> BatchScorer::operator()(const FeatureSets& sets, std::span<const Index> listed,

@@ -134,6 +134,11 @@ std::uint64_t ResolvedOptions::seed() const {
   return std::visit([](const auto& own) { return own.seed; }, options.choice);
 }
 
+bool ResolvedOptions::sees_colours() const {
+  const auto* joint = std::get_if<JointOptions>(&options.choice);
+  return joint != nullptr && std::ranges::count(joint->views, "colour") > 0;
+}
+
 Settings ResolvedOptions::all_settings() const {
   Settings all = settings;
   all.insert(extraction.settings().begin(), extraction.settings().end());

@@ -18,6 +18,7 @@ struct ResolvedOptions {
   static ResolvedOptions recorded(const Settings& settings, const Settings& extraction);
 
   std::uint64_t seed() const;
+  bool sees_colours() const;      // Whether the method uses FeatureSets::colours.
   Settings all_settings() const;  // The method's and the features'.
 
   // Of so many fits, each on such examples from one pool.

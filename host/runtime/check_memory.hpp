@@ -14,10 +14,12 @@ inline Index memory_needed(double held_bytes) {
 }
 
 // Throws an Error that gives the amount, unless the job may hold so many bytes for `what`.
-inline void check_memory(Index bytes, const std::string& what, const Job& job) {
-  const Index needed = memory_needed(static_cast<double>(bytes));
-  require(needed <= job.memory(), what, " would take ", (needed >> 20) + 1, " MiB, but only ",
-          job.memory() >> 20, " MiB of memory may be used");
+inline void check_memory(double bytes, const std::string& what, const Job& job) {
+  const Index needed = memory_needed(bytes);
+  if (needed == 0 || needed <= job.memory()) return;
+  throw Error(text(what, " would take ", (needed >> 20) + 1,
+                   " MiB for arrays that cannot be streamed, but only ", job.memory() >> 20,
+                   " MiB of memory may be used"));
 }
 
 }  // namespace relspace

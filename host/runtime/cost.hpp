@@ -15,6 +15,7 @@ struct Cost {
   bool fits = false;            // Whether a model is fitted, which needs the back end's solvers.
   std::optional<int> input_on;  // The GPU that pixels lie on already, which settles the choice.
   double held_bytes = 0;  // What cannot be streamed, and must be in the back end's memory at once.
+  double held_on_host = 0;  // The same in the host's, whatever the back end.
 
   // Of so many multiply-adds.
   static Cost products(double count, Element element = Element::float32);
@@ -26,11 +27,15 @@ struct Cost {
   static Cost fit_latency();
 
   Cost operator+(const Cost& other) const {
-    return {core_seconds + other.core_seconds, gpu_seconds + other.gpu_seconds, fits || other.fits,
-            input_on ? input_on : other.input_on, std::max(held_bytes, other.held_bytes)};
+    return {core_seconds + other.core_seconds,
+            gpu_seconds + other.gpu_seconds,
+            fits || other.fits,
+            input_on ? input_on : other.input_on,
+            std::max(held_bytes, other.held_bytes),
+            std::max(held_on_host, other.held_on_host)};
   }
   Cost operator*(double times) const {
-    return {core_seconds * times, gpu_seconds * times, fits, input_on, held_bytes};
+    return {core_seconds * times, gpu_seconds * times, fits, input_on, held_bytes, held_on_host};
   }
 };
 
@@ -40,13 +45,19 @@ struct SetCounts {
   double rows = 0;
   double dimension = 0;
   Element element = Element::uint8;
+  double channels = 1;
+  double classes = 1;
+  double largest_class_share = 1;
 
   static SetCounts of(const FeatureSets& sets);
   double rows_a_set() const { return sets > 0 ? rows / sets : 0; }
   double bytes() const { return rows * dimension * static_cast<double>(size_of(element)); }
   // So many sets like these.
   SetCounts resized(double count) const {
-    return {count, count * rows_a_set(), dimension, element};
+    SetCounts other = *this;
+    other.sets = count;
+    other.rows = count * rows_a_set();
+    return other;
   }
 };
 

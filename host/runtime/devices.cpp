@@ -6,6 +6,7 @@
 #include <atomic>
 #include <cstring>
 
+#include "base/parallel.hpp"
 #include "base/text.hpp"
 #include "host/runtime/module.hpp"
 #include "kernels/cpu/backend.hpp"
@@ -62,6 +63,7 @@ PointerAttribute find_pointer_attribute() {
 std::shared_ptr<const Backend> open_backend(const std::string& device, void* stream,
                                             const std::function<void(const std::string&)>& warn,
                                             Needs needs) {
+  const Heartbeat silent({});  // A self-test that was stopped would count as failed.
   if (device == "cuda" || device.starts_with("cuda:")) return gpus().open(device, stream, needs);
   if (device == "auto") {
     const auto gpu = gpus().first_working(stream, warn, needs);

@@ -3,6 +3,7 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "base/parallel.hpp"
 #include "base/text.hpp"
 
 namespace relspace {
@@ -14,6 +15,7 @@ constexpr Index step = Index{4} << 20;
 
 void Digest::add(Bytes bytes) {
   do {
+    Heartbeat::beat_if_due();
     const Bytes block = bytes.first(std::min<size_t>(bytes.size(), step));
     bytes = bytes.subspan(block.size());
     const XXH128_hash_t own = XXH3_128bits(block.data(), block.size());
@@ -34,7 +36,7 @@ void Digest::add(const FeatureSets& sets) {
   for (const Array<std::byte>& array :
        {sets.descriptors, sets.offsets.as<std::byte>(), sets.positions.as<std::byte>(),
         sets.sizes.as<std::byte>(), sets.channels.as<std::byte>(), sets.colours.as<std::byte>(),
-        sets.levels.as<std::byte>()}) {
+        sets.levels.as<std::byte>(), sets.swatches.as<std::byte>()}) {
     own.add(array.size());
     for (Index start = 0; start < array.size(); start += step) {
       const Array<std::byte> block = array.slice(start, std::min(step, array.size() - start));

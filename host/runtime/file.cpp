@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "base/parallel.hpp"
 #include "base/text.hpp"
 #include "host/runtime/machine_error.hpp"
 
@@ -79,6 +80,7 @@ Index File::read(Index offset, std::span<std::byte> bytes) const {
 void File::write(Bytes bytes) const {
   constexpr size_t step = 4 << 20;
   while (!bytes.empty()) {
+    Heartbeat::beat_if_due();
     const ssize_t written = ::write(descriptor_, bytes.data(), std::min(bytes.size(), step));
     check(written >= 0 || errno == EINTR);
     bytes = bytes.subspan(std::max<ssize_t>(written, 0));

@@ -2,8 +2,9 @@
 
 #include <sys/stat.h>
 
+#include <ctime>
+
 #include "base/text.hpp"
-#include "host/runtime/file.hpp"
 
 namespace relspace {
 
@@ -14,6 +15,11 @@ FileVersion::FileVersion(std::filesystem::path path) : path_(std::move(path)) {
   // Unlike the time of modification, no program can set this time back.
   marks_ = {status.st_size, static_cast<Index>(status.st_ino), status.st_ctim.tv_sec,
             status.st_ctim.tv_nsec};
+}
+
+bool FileVersion::is_settled() const {
+  constexpr Index slowest_tick = 2;  // FAT's, in seconds.
+  return std::time(nullptr) > marks_[2] + slowest_tick;
 }
 
 void FileVersion::require_unchanged() const {

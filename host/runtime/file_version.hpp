@@ -6,6 +6,8 @@
 #include <array>
 #include <filesystem>
 
+#include "host/runtime/file.hpp"
+
 namespace relspace {
 
 class FileVersion {
@@ -14,6 +16,9 @@ class FileVersion {
   explicit FileVersion(std::filesystem::path path);  // Before the first read.
 
   Index size() const { return marks_[0]; }
+  Bytes marks() const { return std::as_bytes(std::span(marks_)); }
+  // Whether any later change will show in the marks. A file system's clock may tick slowly.
+  bool is_settled() const;
   void require_unchanged() const;  // After the last. The Error names the file.
 
  private:

@@ -61,15 +61,9 @@ void Job::expect(const Cost& cost, std::initializer_list<const void*> arrays) co
       device_ = "cpu";
     }
   }
-  check_memory_for(cost.held_bytes);
-}
-
-void Job::check_memory_for(double held_bytes) const {
-  const Index needed = memory_needed(held_bytes);
-  if (needed == 0 || needed <= memory() || !backend().memory->is_host()) return;
-  throw Error(text("this job needs ", (needed >> 20) + 1,
-                   " MiB of memory for matrices that cannot be streamed, but may use only ",
-                   memory() >> 20, " MiB. Allow more, or use fewer examples or landmarks"));
+  // A GPU is opened only if that decides.
+  const bool on_host = memory_needed(cost.held_bytes) > 0 && backend().memory->is_host();
+  check_memory(std::max(cost.held_on_host, on_host ? cost.held_bytes : 0), "this job", *this);
 }
 
 std::shared_ptr<const Backend> Job::shared_backend() const {
@@ -144,9 +138,7 @@ void Job::report(const Progress& progress) const {
   if (cancelled_) throw Cancelled();
 }
 
-// A GPU's operations do not hold the host, and its uploads must not be interrupted.
 void Job::repeat_report() const {
-  if (backend_ && !backend_->memory->is_host()) return;
   if (!cancelled_) cancelled_ = !execution_.progress(last_progress_);
   if (cancelled_) throw Cancelled();
 }
@@ -156,8 +148,10 @@ void Job::run(const std::function<void()>& work) const {
     const Heartbeat heartbeat(execution_.progress ? [this] { repeat_report(); }
                                                   : std::function<void()>());
     with_threads(execution_.threads, work);
+    if (cancelled_) throw Cancelled();
   } catch (...) {
     wait_quietly(backend_.get());  // The caller may free arrays that queued operations still use.
+    if (cancelled_) throw Cancelled();  // On its way here, it may have been taken for a bad file.
     throw;
   }
   if (backend_) backend_->memory->wait();

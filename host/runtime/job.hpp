@@ -54,7 +54,6 @@ class Job {
 
   void pass_on_warnings() const;
   void repeat_report() const;
-  void check_memory_for(double held_bytes) const;
 
   Execution execution_;
   mutable std::string device_ = execution_.device;  // As expect() has narrowed it.

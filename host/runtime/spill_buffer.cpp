@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/parallel.hpp"
+
 namespace relspace {
 
 SpillBuffer::SpillBuffer(MemoryBudget budget, Index expected) : budget_(std::move(budget)) {
@@ -23,6 +25,7 @@ void SpillBuffer::reserve(Index bytes) {
 }
 
 void SpillBuffer::append(Bytes bytes) {
+  Heartbeat::beat_if_due();
   if (budget_.trimmer) budget_.trimmer->look();  // The bytes may come from a mapped file.
   const Index size = size_ + std::ssize(bytes);
   if (!file_ && size > budget_.bytes) {

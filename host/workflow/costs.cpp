@@ -40,6 +40,25 @@ std::pair<SetCounts, Cost> of_one_image(const FeatureOptions& options) {
 // vision transformer has so many patch tokens.
 constexpr SetCounts guessed_set{1, 256, 384, Element::float32};
 
+double channels_of(const FeatureOptions& options) {
+  size_t count = 0;
+  for (const std::string& kind : options.kinds) {
+    count += kind == "dense-sift" ? options.steps.size()
+             : kind == "sift"     ? 1
+                                  : options.radii.size();
+  }
+  return static_cast<double>(count);
+}
+
+void count_classes(const std::vector<std::string>& labels, SetCounts& sets) {
+  if (labels.empty()) return;
+  std::map<std::string_view, double> sizes;
+  double largest = 0;
+  for (const std::string& label : labels) largest = std::max(largest, ++sizes[label]);
+  sets.classes = static_cast<double>(sizes.size());
+  sets.largest_class_share = largest / static_cast<double>(labels.size());
+}
+
 std::optional<int> gpu_of_pixels(const Dataset& data) {
   for (const std::optional<Image>& image : data.in_memory) {
     const auto* pixels = image ? std::get_if<PixelArray>(&*image) : nullptr;
@@ -65,6 +84,8 @@ Workload::Workload(const Dataset& data, const Extraction& extraction, Element el
     sets = {sets.sets + count, sets.rows + count * image.rows, image.dimension, image.element};
     arrival = cost * count;
   }
+  if (extraction.built_in()) sets.channels = channels_of(extraction.options());
+  count_classes(data.labels, sets);
   arrival = arrival + Cost::transfer(sets.bytes());
   arrival.input_on = gpu_of_pixels(data);
 }

@@ -158,7 +158,7 @@ Evaluation evaluate_splits(const Dataset& data, const Protocol& protocol,
   const Dataset pool = drawn_pool(data, protocol, options.seed());
   job.expect(cost_of_splits(pool, protocol, options));
   Items extracted = extract_items(pool, options.extraction, job);
-  use_flat_classes(extracted, job);
+  use_flat_classes(extracted, options.sees_colours(), job);
   const Items items = usable_items(std::move(extracted), job);
   const Labelling labelling(items, pool, job);
   const std::vector<Split> splits = splits_of(items, labelling, protocol, options.seed());
@@ -219,20 +219,30 @@ void warn_of_overlap(const Model& model, const std::vector<std::string>& groups,
                      const Fingerprints& fingerprints, const Job& job) {
   std::set<std::string> trained_groups(groups.begin(), groups.end());
   trained_groups.erase("");
-  std::vector<std::string> known;
+  std::vector<std::string> example_labels;
+  for (const int label : model.parts().example_labels)
+    example_labels.push_back(model.classes()[label]);
+  const std::vector<bool> similar = model.parts().subjects.find_in(test, example_labels, job);
+  std::vector<std::string> same;
+  std::vector<std::string> alike;
   for (Index set = 0; set < test.size(); ++set) {
     if (std::ranges::binary_search(model.parts().fingerprints, fingerprints[set]) ||
         (!test.groups.empty() && trained_groups.contains(test.groups[set]))) {
-      known.push_back(test.names[set]);
+      same.push_back(test.names[set]);
+    } else if (similar[set]) {
+      alike.push_back(test.names[set]);
     }
   }
-  if (known.empty()) return;
-  constexpr size_t most_named = 10;
-  const size_t count = known.size();
-  known.resize(std::min(count, most_named));
-  job.warn(text(
-      count, " of ", test.size(), " test items are identical to a training item or in its ",
-      "group, which flatters the accuracy: ", joined(known), count > most_named ? ", ..." : ""));
+  const auto warn = [&](std::span<const std::string> names, const char* relation) {
+    if (names.empty()) return;
+    constexpr size_t most_named = 10;
+    job.warn(text(
+        names.size(), " of ", test.size(), " test items are ", relation,
+        ", which flatters the accuracy: ", joined(names.first(std::min(names.size(), most_named))),
+        names.size() > most_named ? ", ..." : ""));
+  };
+  warn(same, "identical to a training item or in its group");
+  warn(alike, "similar to a training item");
 }
 
 Evaluation evaluate_model(const Model& model, const std::vector<std::string>& trained_groups,

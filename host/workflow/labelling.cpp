@@ -7,7 +7,6 @@
 #include "base/disjoint_sets.hpp"
 #include "base/picked.hpp"
 #include "base/random.hpp"
-#include "host/data/similar.hpp"
 
 namespace relspace {
 namespace {
@@ -73,7 +72,7 @@ Grouping::Grouping(const Items& items, const Job& job) {
   fingerprints = fingerprints_of(items.features);
   duplicates = identical_sets(items, fingerprints);
   similar = similar_sets(items, duplicates, job);
-  groups = groups_of(items, duplicates, similar);
+  groups = groups_of(items, duplicates, similar.lists);
 }
 
 Labelling::Labelling(const Items& items, const Dataset& data, const Job& job)

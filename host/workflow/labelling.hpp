@@ -1,7 +1,7 @@
 // The classes and groups of usable items as numbers, by which they are split and fitted.
 #pragma once
 
-#include "host/data/duplicates.hpp"
+#include "host/data/similar.hpp"
 #include "host/learn/calibration.hpp"
 #include "host/methods/method.hpp"
 
@@ -16,7 +16,7 @@ struct Grouping {
   std::vector<int> groups;
   Fingerprints fingerprints;
   Duplicates duplicates;
-  Duplicates similar;
+  Similarity similar;
 
   Grouping(const Items& items, const Job& job);
 };

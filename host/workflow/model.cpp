@@ -35,6 +35,7 @@ Model::Parts parts_from(ModelFile file) {
   parts.saw_blank =
       file.arrays.has("saw_blank") && file.arrays.vector<std::uint8_t>("saw_blank", 1)[0] != 0;
   parts.novelty = Novelty::load(file.arrays, parts.shape.dimension);
+  parts.subjects = KnownSubjects(file.arrays, example_count);
   parts.scorer = parts.options.method->load(file.arrays, parts.shape);
   return parts;
 }
@@ -63,6 +64,7 @@ void Model::save(const std::filesystem::path& path) const {
   file.arrays.put("example_fingerprints", model.fingerprints);
   file.arrays.put("saw_blank", std::vector<std::uint8_t>{model.saw_blank});
   if (model.novelty) model.novelty->save(file.arrays);
+  model.subjects.save(file.arrays);
   write_model_file(file, path);
 }
 

@@ -4,6 +4,7 @@
 #include <relspace/model.hpp>
 
 #include "host/data/extraction.hpp"
+#include "host/data/known_subjects.hpp"
 #include "host/learn/calibration.hpp"
 #include "host/methods/resolved_options.hpp"
 #include "host/workflow/novelty.hpp"
@@ -23,6 +24,7 @@ struct Model::Parts {
   std::vector<std::uint64_t> fingerprints;  // Of the examples, sorted; to know them in a test.
   bool saw_blank = false;  // Whether a class was flat, so that blank images get labels.
   std::optional<Novelty> novelty;
+  KnownSubjects subjects;
 
   // One set an item, as the scorer takes them; those that have an error are empty. Input that does
   // not belong with the model is an Error. It must have passed check_dataset.

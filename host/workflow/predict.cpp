@@ -61,8 +61,14 @@ void label_resident(Predictions& all, Index item, std::span<const float> row,
 void label_sets(Predictions& all, Index first, const Items& prepared, const Model::Parts& model,
                 const std::optional<BatchScorer>& resident, const Job& job) {
   std::ranges::copy(prepared.errors, all.errors.begin() + first);
-  std::vector<Index> usable = first_indices(prepared.size());
-  std::erase_if(usable, [&](Index item) { return !prepared.usable(item); });
+  std::vector<Index> usable;
+  for (Index item = 0; item < prepared.size(); ++item) {
+    if (prepared.is_copy(item)) {
+      all.errors[first + item] = "an augmented copy gets no label";
+    } else if (prepared.usable(item)) {
+      usable.push_back(item);
+    }
+  }
   if (usable.empty()) return;
   if (resident) {
     const Matrix<float> rows = (*resident)(prepared.features, usable, job);

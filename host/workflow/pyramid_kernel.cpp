@@ -11,6 +11,7 @@
 #include "host/workflow/costs.hpp"
 #include "host/workflow/model_parts.hpp"
 #include "host/workflow/pyramid_table.hpp"
+#include "kernels/for_each_batch.hpp"
 
 namespace relspace {
 namespace {
@@ -242,13 +243,9 @@ Dataset contextual_descriptors(const Model& model, const Dataset& input, const s
     const Index dimension = encoder.kinds() * encoder.width();
     const Index row_bytes = dimension * Index{sizeof(float)};
     SpillBuffer all(job.array_budget(), sets.row_count() * row_bytes);
-    for (Index first = 0, end = 0; first < sets.size(); first = end) {
-      const auto fits = [&] {
-        return (sets.offsets[end + 1] - sets.offsets[first]) * row_bytes <=
-               job.array_budget().bytes;
-      };
-      for (++end; end < sets.size() && fits();) ++end;
-      const FeatureSets block = sets.slice(first, end - first);
+    const auto bytes_of = [&](Index set) { return sets.row_count(set) * row_bytes; };
+    in_batches(sets.size(), job.array_budget().bytes, bytes_of, [&](Index first, Index count) {
+      const FeatureSets block = sets.slice(first, count);
       const auto points = contextual::thinned(block, first_indices(block.size()), 1);
       Matrix<float> encoded(block.row_count(), dimension);
       for (Index column = 0; const auto& on_device : encoder.descriptors(block, points, job)) {
@@ -257,7 +254,7 @@ Dataset contextual_descriptors(const Model& model, const Dataset& input, const s
         column += rows.columns;
       }
       all.append(std::as_bytes(std::span(encoded.values)));
-    }
+    });
     sets.descriptors = std::move(all).finish();
     sets.element = Element::float32;
     sets.dimension = dimension;

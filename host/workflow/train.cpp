@@ -77,7 +77,7 @@ std::optional<double> median_scale(std::vector<double> scales) {
 
 Training train_on(const Dataset& data, const ResolvedOptions& options, const Job& job) {
   Items extracted = extract_items(data, options.extraction, job);
-  const bool saw_blank = use_flat_classes(extracted, job);
+  const bool saw_blank = use_flat_classes(extracted, options.sees_colours(), job);
   const Items items = usable_items(std::move(extracted), job);
   const Labelling labelling(items, data, job);
   const std::vector<Index> originals = items.originals();
@@ -103,7 +103,8 @@ Training train_on(const Dataset& data, const ResolvedOptions& options, const Job
   for (const auto& same : labelling.duplicates) {
     summary.duplicates.push_back(picked(items.names, same));
   }
-  for (const auto& twins : labelling.similar) summary.similar.push_back(picked(items.names, twins));
+  for (const auto& twins : labelling.similar.lists)
+    summary.similar.push_back(picked(items.names, twins));
   Fingerprints fingerprints = picked(labelling.fingerprints, examples.sets);
   std::ranges::sort(fingerprints);
   const ScorerShape shape{items.features.element, items.features.dimension, examples.class_count,
@@ -112,7 +113,7 @@ Training train_on(const Dataset& data, const ResolvedOptions& options, const Job
       Model(std::make_shared<const Model::Parts>(Model::Parts{
           options, labelling.classes, without_shared_folders(picked(items.names, examples.sets)),
           examples.labels, shape, std::move(fit.scorer), calibration, items.integer_labels,
-          std::move(fingerprints), saw_blank, std::move(novelty)})),
+          std::move(fingerprints), saw_blank, std::move(novelty), labelling.similar.subjects})),
       std::move(summary)};
 }
 

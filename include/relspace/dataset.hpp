@@ -52,6 +52,7 @@ struct Dataset {
   RELSPACE_API std::vector<Image> all_images() const;
 
   RELSPACE_API Dataset select(std::span<const Index> items) const;
+  RELSPACE_API Dataset without_copies() const;
   // The items of these classes. A class that is absent is an error.
   RELSPACE_API Dataset with_classes(std::span<const std::string> classes) const;
   // Sets each item's group to the match of `pattern` (its first capture, if any) in its name.
@@ -99,11 +100,17 @@ RELSPACE_API Dataset read_data(const std::filesystem::path& path, const Executio
 RELSPACE_API Dataset read_input(const std::filesystem::path& path, const Execution& execution = {},
                                 const ReadOptions& options = {});
 
+// A feature file whose large arrays stay in the file, where they are aligned and not compressed.
+// Like any mapped file, it must not be written to or cut short while they are in use.
+RELSPACE_API Dataset map_features(const std::filesystem::path& path,
+                                  const Execution& execution = {});
+
 // Extracts the features of the method and settings given.
 RELSPACE_API Dataset extract(const Dataset& images, const Settings& settings = {},
                              const Execution& execution = {});
 
 // Writes a feature file. Like every output, it appears whole or not at all.
-RELSPACE_API void write_features(const Dataset& data, const std::filesystem::path& path);
+RELSPACE_API void write_features(const Dataset& data, const std::filesystem::path& path,
+                                 const Execution& execution = {});
 
 }  // namespace relspace

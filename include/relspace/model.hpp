@@ -31,8 +31,8 @@ class RELSPACE_API Model {
   bool calibrated() const;             // False if there were too few examples to hold any out.
   bool has_novelty() const;  // False for format 1, and if the examples were all one group.
 
-  // Labels every item that it can; the others get an error each. A warning counts the items
-  // that are unlike all training items.
+  // Labels every item that it can; the others get an error each, and so do augmented copies. A
+  // warning counts the items that are unlike all training items.
   Predictions predict(const Dataset& input, const Execution& execution = {}) const;
 
   struct Parts;

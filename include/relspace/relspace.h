@@ -122,6 +122,7 @@ relspace_status relspace_data_set_groups(relspace_data* data, const char* const*
 relspace_status relspace_data_set_positions(relspace_data* data, const float* positions,
                                             const float* sizes_or_null);
 
+/* Augmented copies are no items: they are trained on and written, but get no row of any result. */
 int64_t relspace_data_size(const relspace_data* data);
 /* NULL if there is no such item. */
 const char* relspace_data_name(const relspace_data* data, int64_t item);

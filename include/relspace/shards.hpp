@@ -19,9 +19,9 @@ struct RELSPACE_API Shard {
   Index first(Index total) const { return *this ? total * index / count : 0; }
   Index end(Index total) const { return *this ? total * (index + 1) / count : total; }
 
-  // Each adds to `job`. Images count by their names, lengths and a sample of their bytes.
+  // Each adds to `job`. Images count by their names and all their bytes.
   void depends_on(const Settings& settings);
-  void depends_on(const Dataset& data);
+  void depends_on(const Dataset& data, const Execution& execution = {});
   void depends_on_file(const std::filesystem::path& path);
 
   // The last line of a shard's output, by which `merge` knows it. Empty for the whole.

@@ -140,8 +140,10 @@ void bind_data(nb::module_& module) {
   module.def("read_data", read_data, nb::arg(), nb::arg(), nb::arg() = ReadOptions{}, WithoutGil());
   module.def("read_input", read_input, nb::arg(), nb::arg(), nb::arg() = ReadOptions{},
              WithoutGil());
+  module.def("map_features", map_features, WithoutGil());
   module.def("write_features",
-             nb::overload_cast<const Dataset&, const std::filesystem::path&>(write_features),
+             nb::overload_cast<const Dataset&, const std::filesystem::path&, const Execution&>(
+                 write_features),
              WithoutGil());
   module.def("check_writable", check_writable);
   module.def("extract",

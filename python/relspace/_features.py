@@ -119,7 +119,8 @@ class Features(Sequence[FeatureSet]):
         )
 
     def save(self, path: Path) -> None:
-        _core.write_features(self._data, os.fspath(path))
+        with execution() as run:
+            _core.write_features(self._data, os.fspath(path), run)
 
 
 def joined(sets: Sequence[FeatureSet], name: str, what: str, dtype: DTypeLike) -> Array:
@@ -295,10 +296,13 @@ def set_labels(data: _core.Dataset, labels: ArrayLike, what: str) -> None:
     )
 
 
-def read_features(path: Path) -> Features:
-    """Reads a feature file. Its arrays are read-only copies; large ones lie in a scratch file."""
+def read_features(path: Path, *, mmap: bool = False) -> Features:
+    """Reads a feature file. Its arrays are read-only copies; large ones lie in a scratch file.
+
+    With `mmap` they are views of the file, which must not be written to while they are in use.
+    """
     with execution() as run:
-        data = _core.read_input(os.fspath(path), run)
+        data = (_core.map_features if mmap else _core.read_input)(os.fspath(path), run)
     if data.images:
         raise Error(f"{os.fspath(path)} holds images, not features; extract() describes them")
     return Features(data)
@@ -334,7 +338,8 @@ def write_features(
         set_groups(data, groups)
     if names is not None:
         data.names = texts(names, "names", data)
-    _core.write_features(with_copies(data, sets), os.fspath(path))
+    with execution() as run:
+        _core.write_features(with_copies(data, sets), os.fspath(path), run)
 
 
 def extract(

@@ -1,6 +1,8 @@
 #include <gmock/gmock.h>
 #include <relspace/relspace.h>
 
+#include <relspace/model.hpp>
+
 #include <array>
 #include <cmath>
 #include <memory>
@@ -145,6 +147,35 @@ TEST_F(CApi, TrainsSavesAndLabelsFromSeveralThreads) {
             RELSPACE_OK);
   EXPECT_THAT(novelty, ElementsAre(0, 0, 0, 0));  // They are the training sets.
   relspace_model_free(model);
+}
+
+TEST_F(CApi, AugmentedCopiesAreTrainedOnButGetNoLabel) {
+  const ScratchFolder folder;
+  Dataset written =
+      Dataset::of(FeatureSets::of<float>(std::vector<float>{0, 1, 10, 11, 2, 3, 12, 13}, 1,
+                                         std::vector<Index>{0, 1, 2, 3, 4, 5, 6, 7, 8}),
+                  {"a", "a", "b", "b", "a", "a", "b", "b"});
+  written.copies = {0, 1, 0, 1, 0, 1, 0, 1};
+  write_features(written, folder / "in.npz");
+  relspace_data* data = nullptr;
+  ASSERT_EQ(relspace_data_read((folder / "in.npz").c_str(), options, &data), RELSPACE_OK);
+  ASSERT_EQ(relspace_data_size(data), 4);
+  EXPECT_STREQ(relspace_data_name(data, 1), "2");
+  ASSERT_EQ(relspace_data_set_labels(data, labels.data()), RELSPACE_OK);
+  ASSERT_EQ(relspace_data_write(data, (folder / "out.npz").c_str()), RELSPACE_OK);
+  EXPECT_THAT(read_data(folder / "out.npz").labels,
+              ElementsAre("low", "low", "high", "high", "low", "low", "high", "high"));
+
+  relspace_model* model = nullptr;
+  ASSERT_EQ(relspace_train(data, options, &model), RELSPACE_OK) << relspace_last_error();
+  std::array<int32_t, 4> given{};
+  EXPECT_EQ(relspace_predict(model, data, options, given.data(), nullptr), RELSPACE_OK);
+  EXPECT_THAT(given, ElementsAre(1, 0, 1, 0));
+  ASSERT_EQ(relspace_model_save(model, (folder / "model").c_str()), RELSPACE_OK);
+  EXPECT_THAT(Model::load(folder / "model").predict(written).labels,
+              ElementsAre(1, -1, 0, -1, 1, -1, 0, -1));
+  relspace_model_free(model);
+  relspace_data_free(data);
 }
 
 TEST_F(CApi, FailuresBecomeStatusesAndLeaveTheHandleAlone) {

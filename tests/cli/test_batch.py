@@ -149,6 +149,36 @@ def test_merge_refuses_what_is_not_one_whole_job(relspace, inputs, tmp_path):
     assert not (tmp_path / "out").exists()
 
 
+@pytest.mark.parametrize("command", ["extract", "predict"])
+def test_shards_know_every_byte_of_every_image(relspace, inputs, tmp_path, command):
+    photos = shutil.copytree(inputs / "photos/b", tmp_path / "photos")
+    words = ["predict", inputs / "model"] if command == "predict" else ["extract", *SMALL]
+
+    def merges(status):
+        relspace(*words, photos, "--shard", "1/2", "-o", tmp_path / "second")
+        relspace("merge", "first", "second", "-o", "all", cwd=tmp_path, status=status)
+
+    relspace(*words, photos, "--shard", "0/2", "-o", tmp_path / "first")
+    photos = shutil.copytree(photos, tmp_path / "copy", copy_function=shutil.copy)
+    merges(0)
+    old = (edited := photos / "1.bmp").stat()
+    content = bytearray(edited.read_bytes())
+    content[200] ^= 1
+    edited.write_bytes(content)
+    os.utime(edited, ns=(old.st_atime_ns, old.st_mtime_ns))
+    merges(1)
+
+
+def test_a_work_folder_keeps_the_hashes_of_unchanged_files(relspace, shared, tmp_path):
+    photos = sorted((shared / "caltech101/watch").iterdir())[:3]
+    outputs = []
+    for options in ([], ["--work-dir", tmp_path], ["--work-dir", tmp_path]):
+        relspace("extract", *photos, *SMALL, "--shard", "0/3", "-o", tmp_path / "out", *options)
+        outputs.append((tmp_path / "out").read_bytes())
+    assert len(set(outputs)) == 1
+    assert sum(path.is_file() for path in tmp_path.glob("*-digests/*/*")) == 3
+
+
 @pytest.mark.parametrize("shard", ["2/2", "1", "-1/2", "0/0", "0/2x", "/2", "0/"])
 def test_a_wrong_shard_is_a_wrong_call(relspace, inputs, tmp_path, shard):
     relspace("extract", inputs / "photos", f"--shard={shard}", "-o", tmp_path / "f", status=2)
@@ -270,11 +300,14 @@ def test_many_sets_train_within_the_memory_or_are_refused_at_once(relspace, tmp_
         return tmp_path / name
 
     few, many = write("few.npz", 8), write("many.npz", 40_000)
-    options = "-o", tmp_path / "model", "--memory", "128M", "--threads", 2, "--effort", "fast"
-    assert "MiB of memory" in relspace("train", many, *options, status=1).stderr
-    # The kernel of sets by landmarks alone would take 156 MiB.
-    options += "--set", "landmarks=1024", "--set", "anchors=64"
+    options = "-o", tmp_path / "model", "--threads", 2, "--effort", "fast"
+    assert "MiB of memory" in relspace("train", many, *options, "--memory", "64M", status=1).stderr
+    options += "--memory", "128M", "--set", "anchors=64"
     least = peak_mebibytes(relspace.path, "train", few, *options)
+    # A square matrix of the default landmarks would take 72 MiB, and the solver needs three.
+    assert peak_mebibytes(relspace.path, "train", write("some.npz", 3100), *options) < least + 128
+    # The kernel of sets by landmarks alone would take 156 MiB.
+    options += "--set", "landmarks=1024"
     assert peak_mebibytes(relspace.path, "train", many, *options) < least + 128
 
 

@@ -90,6 +90,8 @@ def test_one_specimen_does_not_vouch_for_itself(relspace, save, tmp_path, method
     sets = list(specimens + 0.01 * rng.normal(size=specimens.shape))
     labels = np.repeat(CLASSES * 10, 3)
     names = [f"s{i // 3}_view{i % 3}" for i in range(90)]
+    similar = save("similar.npz", sets, labels=labels)
+    sets = [rows[:5] for rows in sets]  # Too small for twins to be found.
     loose = save("loose.npz", sets, labels=labels, names=names)
     grouped = save("grouped.npz", sets, labels=labels, groups=np.arange(90) // 3)
     identical = save("identical.npz", list(specimens), labels=labels)
@@ -101,6 +103,7 @@ def test_one_specimen_does_not_vouch_for_itself(relspace, save, tmp_path, method
     assert accuracy(grouped) < 0.6
     assert accuracy(loose, "--group-by", "s[0-9]+") < 0.6
     assert accuracy(identical) < 0.6
+    assert accuracy(similar) < 0.6
     summary = relspace.json("train", grouped, "--method", method, "-o", tmp_path / "model")
     assert summary["held_out_accuracy"] < 0.6
 

@@ -83,7 +83,16 @@ def test_other_formats_count_as_unreadable(relspace, folders, tmp_path, name, co
 
 def test_a_readable_file_stands_for_its_original(tmp_path):
     touch(tmp_path, "a/1.CR2", "a/1.jpg", "a/2.dcm", "a/2.dcm.png", "a/3.nii.gz", "a/3.png")
-    touch(tmp_path, "a/1.jxl", "a/4.nef", "a/4.xmp", "a/notes.pdf", "a/folder.ico", "a/IM5.png", "b/1.tga")
+    touch(
+        tmp_path,
+        "a/1.jxl",
+        "a/4.nef",
+        "a/4.xmp",
+        "a/notes.pdf",
+        "a/folder.ico",
+        "a/IM5.png",
+        "b/1.tga",
+    )
     for name in ("IM5", "IM6", "DICOMDIR"):
         (tmp_path / "a" / name).write_bytes(bytes(128) + b"DICM")
     expected = ["a/1.jpg", "a/2.dcm.png", "a/3.png", "a/4.nef", "a/IM5.png", "a/IM6", "b/1.tga"]

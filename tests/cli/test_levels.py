@@ -12,6 +12,7 @@ import pytest
 from PIL import Image
 
 SMALL = ["--pixels", 10000, "--set", "anchors=512", "--set", "components=16"]
+OTHER_METHODS = [["--method", name, "--pixels", 10000] for name in ("boosted", "contextual")]
 FORMAT_1 = Path(__file__).parents[1] / "fixtures/version-1"
 
 
@@ -79,12 +80,23 @@ def test_brightness_counts_in_deep_images(relspace, predict, tmp_path, draw):
     assert predict(tmp_path / "from_file", tmp_path / "test.npz") == rows
 
 
-def test_patterns_are_told_apart_whatever_the_gain(relspace, predict, tmp_path):
+@pytest.mark.parametrize("method", ["boosted", "contextual"])
+@pytest.mark.parametrize("draw", [by_gain, by_offset, by_background])
+def test_brightness_counts_in_every_method(relspace, predict, tmp_path, draw, method):
+    train, test = write_classes(tmp_path, draw, extension="tif")
+    options = "--method", method, "--pixels", 10000
+    assert relspace.json("train", train, "-o", tmp_path / "m", *options)["held_out_accuracy"] > 0.95
+    assert accuracy(predict(tmp_path / "m", test)) > 0.95
+    assert relspace.json("evaluate", train, *options)["accuracy"] > 0.95
+
+
+@pytest.mark.parametrize("options", [SMALL, *OTHER_METHODS])
+def test_patterns_are_told_apart_whatever_the_gain(relspace, predict, tmp_path, options):
     def draw(rng, wide):
         return np.uint16(blobs(rng, (12, 7) if wide else (7, 12)) * 2 ** rng.uniform(9, 16))
 
     train, test = write_classes(tmp_path, draw)
-    relspace("train", train, "-o", tmp_path / "m", *SMALL)
+    relspace("train", train, "-o", tmp_path / "m", *options)
     assert accuracy(predict(tmp_path / "m", test)) == 1
 
 
@@ -179,6 +191,16 @@ def test_flat_classes_are_learnt(relspace, predict, tmp_path, draw):
     relspace("extract", test, "-o", tmp_path / "test.npz", *SMALL)
     relspace("train", tmp_path / "train.npz", "-o", tmp_path / "from_file", *SMALL)
     assert predict(tmp_path / "from_file", tmp_path / "test.npz") == rows
+
+
+@pytest.mark.parametrize("options", OTHER_METHODS)
+def test_other_methods_send_flat_classes_to_joint(relspace, tmp_path, options):
+    train, _ = write_classes(tmp_path, paint, count=3)
+    relspace("extract", train, "-o", own := tmp_path / "own.npz", *options)
+    relspace("extract", train, "-o", coloured := tmp_path / "coloured.npz", "--pixels", 10000)
+    for data in (train, own, coloured):
+        for command in (["train", "-o", tmp_path / "m"], ["evaluate"]):
+            assert "--method joint" in relspace(*command, data, *options, status=1).stderr
 
 
 def test_a_stray_black_frame_is_left_out(relspace, predict, tmp_path):

@@ -53,6 +53,17 @@ def test_a_refusal_gives_an_amount_that_suffices(relspace, made_up, tmp_path, me
     assert (tmp_path / "limited").read_bytes() == (tmp_path / "free").read_bytes()
 
 
+@pytest.mark.parametrize("method", ["joint", "boosted", "contextual"])
+def test_a_refusal_comes_before_any_image_is_read(relspace, tmp_path, method):
+    for i in range(3000):
+        (tmp_path / f"{i}.jpg").write_text("no image")
+    rows = "".join(f"{i}.jpg,{i % 2}\n" for i in range(3000))
+    (table := tmp_path / "all.csv").write_text("path,label\n" + rows)
+    for command in (["train", "-o", tmp_path / "m"], ["evaluate"]):
+        done = relspace(*command, table, "--method", method, "--memory", "64M", status=1)
+        assert "would take" in done.stderr
+
+
 def test_streaming_changes_no_byte(relspace, made_up, tmp_path):
     data = made_up("f.npz", 24, 600, 128)
     outputs = []

@@ -1,5 +1,7 @@
 """Twins, intervals and thin evidence. The labels mean nothing, so the right accuracy is 50%."""
 
+import re
+
 import numpy as np
 import pytest
 from PIL import Image, ImageOps
@@ -81,6 +83,116 @@ def test_the_parts_exposures_are_grouped(relspace, shared, tmp_path):
     assert 15 <= summary["groups"] <= 18
 
 
+def noisy(gain, rng):
+    def change(image):
+        grain = rng.normal(0, 2, (image.height, image.width, 1))
+        return Image.fromarray(np.uint8(np.clip(gain * np.asarray(image) + grain, 0, 255)))
+
+    return change
+
+
+def shaken(rng, reach=0.03):
+    def change(image):
+        shift = tuple(rng.uniform(-reach, reach, 2) * image.size)
+        return image.rotate(
+            rng.uniform(-60, 60) * reach, Image.Resampling.BILINEAR, translate=shift
+        )
+
+    return change
+
+
+def groups_are_subjects(summary, count):
+    return summary["groups"] == count and all(len(subjects(one)) == 1 for one in summary["similar"])
+
+
+@pytest.fixture(scope="module")
+def dark_parts(shared, tmp_path_factory):
+    photos = photos_of(shared / "inspection/commutator/test/good", 16)
+    rng = np.random.default_rng(0)
+    changes = [noisy(gain, rng) for gain in (0.25, 0.5, 1.4)]
+    return with_twins(tmp_path_factory.mktemp("dark") / "data", photos, changes)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_dark_noisy_exposures_of_plain_parts(relspace, dark_parts, method):
+    summary = trained(relspace, dark_parts, "--method", method)
+    assert summary["groups"] <= 17 and all(len(subjects(one)) == 1 for one in summary["similar"])
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_long_bursts(relspace, shared, tmp_path, method):
+    changes = [shaken(np.random.default_rng(0))] * 19
+    data = with_twins(tmp_path / "data", photos_of(shared / "caltech101/camera", 6), changes)
+    assert groups_are_subjects(trained(relspace, data, "--method", method), 6)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_model_of_part_that_is_in_both_classes_is_no_burst(relspace, shared, tmp_path, method):
+    table = ["path,label"] + [
+        f"{photo},{number % 2}"
+        for part in ("bottle", "toothbrush")
+        for number, photo in enumerate(sorted(shared.glob(f"inspection/{part}/*/good/*"))[:32])
+    ]
+    (tmp_path / "parts.csv").write_text("\n".join(table))
+    summary = trained(relspace, tmp_path / "parts.csv", "--method", method)
+    assert summary["groups"] >= 56 and all(len(names) < 8 for names in summary["similar"])
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_parts_of_one_colour_are_no_burst(relspace, shared, tmp_path, method):
+    table = ["path,label"] + [
+        f"{photo},{part}"
+        for part, count in (("bottle", 3), ("toothbrush", 100))
+        for photo in sorted(shared.glob(f"inspection/{part}/t*/*/*"))[:count]
+    ]
+    (tmp_path / "parts.csv").write_text("\n".join(table))
+    assert trained(relspace, tmp_path / "parts.csv", "--method", method)["groups"] >= len(table) - 4
+
+
+@pytest.mark.parametrize("kind", TWINS)
+def test_twins_in_features_without_positions(relspace, shared, tmp_path, kind):
+    data = with_twins(tmp_path / "data", photos_of(shared / "caltech101/watch", 30), TWINS[kind])
+    relspace("extract", data, "-o", path := tmp_path / "f.npz")
+    arrays = dict(np.load(path))
+    del arrays["positions"], arrays["sizes"]
+    np.savez(path, **arrays)
+    summary = trained(
+        relspace, path, "--method", "boosted", "--set", "position=0", "--set", "anchors=16"
+    )
+    assert 28 <= summary["groups"] <= 33
+
+
+@pytest.mark.parametrize(("rows", "dimension"), [(40, 8), (20, 384), (4, 64), (1, 512)])
+@pytest.mark.parametrize(("subject_count", "shots"), [(40, 1), (40, 3), (6, 30)])
+def test_bursts_without_positions(
+    relspace, write_sets, tmp_path, rows, dimension, subject_count, shots
+):
+    rng = np.random.default_rng(2)
+    looks = rng.normal(size=(subject_count, rows, dimension))
+    owners = np.tile(np.arange(subject_count), shots)
+    sets = [rng.permutation(rng.normal(looks[i], 0.1)).astype(np.float32) for i in owners]
+    names = [f"{owner}_{i}" for i, owner in enumerate(owners)]
+    data = write_sets(tmp_path / "f.npz", sets, labels=owners % 2, names=names)
+    assert groups_are_subjects(trained(relspace, data, "--method", "boosted"), subject_count)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_model_knows_its_subjects_in_a_test(relspace, shared, tmp_path, method):
+    data = with_twins(
+        tmp_path / "data", photos_of(shared / "caltech101/camera", 24), [moved, ImageOps.mirror]
+    )
+    for path in list(data.glob("*/*")):
+        number, shot = map(int, path.stem.split("_"))
+        if shot > 0 or number >= 16:
+            part = "strangers" if number >= 16 else "twins"
+            (folder := tmp_path / part / path.parent.name).mkdir(parents=True, exist_ok=True)
+            path.rename(folder / path.name)
+    trained(relspace, data, "--method", method)
+    warning = relspace("evaluate", tmp_path / "twins", "--model", f"{data}.model").stderr
+    assert int(re.search(r"(\d+) of 32 test items are similar", warning)[1]) >= 29
+    assert relspace("evaluate", tmp_path / "strangers", "--model", f"{data}.model").stderr == ""
+
+
 def burst_file(write_sets, path, subject_count, shots):
     """A subject's shots are shifted, noisy, and far apart in the file."""
     rng = np.random.default_rng(1)
@@ -98,7 +210,9 @@ def burst_file(write_sets, path, subject_count, shots):
     )
 
 
-@pytest.mark.parametrize(("subject_count", "shots"), [(20, 1), (4, 2), (20, 3), (8, 11)])
+@pytest.mark.parametrize(
+    ("subject_count", "shots"), [(20, 1), (4, 2), (20, 3), (8, 11), (8, 14), (6, 50)]
+)
 def test_bursts_in_a_feature_file(relspace, write_sets, tmp_path, subject_count, shots):
     summary = trained(relspace, burst_file(write_sets, tmp_path / "f.npz", subject_count, shots))
     assert summary["groups"] == subject_count

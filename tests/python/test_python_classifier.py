@@ -126,6 +126,17 @@ def test_feature_files_round_trip(tmp_path):
     assert_array_equal(package.distances(features), package.distances(sets))
 
 
+def test_a_file_is_mapped_only_when_asked(tmp_path):
+    package.write_features(path := tmp_path / "f.npz", [np.full((50, 4), 7, np.float32)])
+    copied, mapped = package.read_features(path), package.read_features(path, mmap=True)
+    with open(path, "r+b") as file:
+        file.seek(path.read_bytes().index(np.float32(7).tobytes()))
+        file.write(np.float32(9).tobytes())
+    assert (copied[0].descriptors[0, 0], mapped[0].descriptors[0, 0]) == (7, 9)
+    np.savez_compressed(path := tmp_path / "g.npz", descriptors=[[1.0, 2]], offsets=[0, 1])
+    assert_array_equal(package.read_features(path, mmap=True)[0], [[1, 2]])
+
+
 def test_the_pyramid_kernel_feeds_an_svm():
     training, test = made_up(1, placed=True), made_up(2, placed=True)[:5]
     svm = SVC(kernel="precomputed").fit(package.pyramid_kernel(training), LABELS)

@@ -10,15 +10,11 @@
 #include "base/random.hpp"
 #include "host/features/module/edges.hpp"
 #include "host/features/module/filter.hpp"
+#include "host/features/rings.hpp"
 
 namespace relspace {
 namespace {
 
-struct Ring {
-  double share;  // Of the radius.
-  int samples;
-};
-constexpr Ring rings[] = {{0, 1}, {0.08, 8}, {0.16, 8}, {0.32, 10}, {0.64, 12}, {1, 12}};
 constexpr int sample_count = 51;
 constexpr double stored_length = 768;  // In photos, values reach 0.3 of the length.
 

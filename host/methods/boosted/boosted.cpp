@@ -25,6 +25,12 @@ void append(std::vector<float>& all, std::span<const float> more) {
   all.insert(all.end(), more.begin(), more.end());
 }
 
+// For each split and for the linear fit, a row for each exemplar of the linear term.
+Index linear_term_bytes(Index examples, int class_count, const BoostedOptions& options) {
+  const Index each = std::min(linear_exemplars(class_count, options), options.boosting.rounds);
+  return (fold_count + 2) * std::min(examples, class_count * each) * examples * sizeof(float);
+}
+
 // What is kept of boosting, once the spaces are gone.
 struct Chosen {
   Exemplars exemplars;  // Of the first split, and without their weights.
@@ -97,13 +103,7 @@ class BoostedLearner : public Learner {
         cross_validation(examples.labels, examples.groups, fold_count, Random(options_.seed));
     splits.insert(splits.begin(), {first_indices(examples.size())});
     Chosen chosen{.remoteness = std::vector<Remoteness>(splits.size())};
-    // For each split and for the linear fit, a row for each exemplar of the linear term.
-    const Index linear_rows = std::min(
-        examples.size(),
-        examples.class_count * std::min<Index>(linear_exemplars(examples.class_count, options_),
-                                               options_.boosting.rounds));
-    const Index kept_bytes =
-        (std::ssize(splits) + 1) * linear_rows * examples.size() * sizeof(float);
+    const Index kept_bytes = linear_term_bytes(examples.size(), examples.class_count, options_);
     spaces_.reduce(examples, examples.class_count, std::ssize(test_sets), kept_bytes,
                    [&](const ClassSpaces& spaces) {
                      const auto committees =
@@ -128,10 +128,11 @@ class BoostedLearner : public Learner {
     const auto scorer = std::make_shared<BoostedScorer>(
         ScorerShape{pool_.element, pool_.dimension, examples.class_count, examples.size()},
         options_.votes, spaces_.matching(), spaces_.anchors(sets), std::move(chosen.exemplars),
-        std::move(term.biases));
+        std::move(term.biases),
+        LevelsTerm(pool_, examples, std::span(splits).subspan(1), fit.held_out, job_));
     fit.scorer = scorer;
     const std::optional<SpaceTable>& table = spaces_.whole_table();
-    fit.test_scores = table ? scorer->scores(table->select(sets, test_sets), job_)
+    fit.test_scores = table ? scorer->scores(pool_, test_sets, table->select(sets, test_sets), job_)
                             : scorer->scores(selected(pool_, test_sets, job_.array_budget()), job_);
     fit.notes = {text("Boosting chose ", sets.size(), " of ", examples.size(),
                       " examples; the model keeps their descriptors alone.")};
@@ -189,6 +190,17 @@ class Boosted : public Method {
 std::unique_ptr<Method> make_method(const BoostedOptions& options,
                                     const Extraction& /*extraction*/) {
   return std::make_unique<Boosted>(options);
+}
+
+double held_bytes(const BoostedOptions& options, const SetCounts& examples) {
+  constexpr double largest_set = 4;  // In mean sets.
+  const auto count = static_cast<Index>(std::ceil(examples.sets));
+  const double spaces =
+      std::min<double>(std::ceil(examples.largest_class_share * examples.sets), options.spaces);
+  const double anchors =
+      std::min(examples.channels * options.anchors, largest_set * examples.rows_a_set());
+  return spaces * ReducedSpaces::bytes_each(count, anchors, options.reduction) +
+         linear_term_bytes(count, examples.classes, options);
 }
 
 std::vector<Index> boosted_summary(const FeatureSets& pool, const Examples& examples,

@@ -43,11 +43,11 @@ FeatureSets gather(const FeatureSets& sets, Index dimension, const MemoryBudget&
   };
   const Index bytes = offsets.back() * row_bytes;
   if (bytes <= budget.bytes) return {sets.element, dimension, block(0, sets.size()), offsets};
-  const std::vector<Index> starts = batch_starts(sets.size(), budget.bytes, [&](Index set) {
-    return (offsets[set + 1] - offsets[set]) * row_bytes;
-  });
   SpillBuffer all(budget, bytes);
-  for (size_t i = 0; i + 1 < starts.size(); ++i) all.append(block(starts[i], starts[i + 1]));
+  in_batches(
+      sets.size(), budget.bytes,
+      [&](Index set) { return (offsets[set + 1] - offsets[set]) * row_bytes; },
+      [&](Index first, Index count) { all.append(block(first, first + count)); });
   return {sets.element, dimension, std::move(all).finish(), offsets};
 }
 

@@ -34,7 +34,9 @@ Cost scoring_cost(const BoostedOptions& options, const SetCounts& sets, double e
 Cost fit_cost(const BoostedOptions& options, const SetCounts& examples, double fits) {
   constexpr double seconds_a_pair = 8e-6;  // Of examples, for the PCA; timed on one Zen 5 core.
   return scoring_cost(options, examples, examples.sets) * 0.5 +
-         (Cost::timed(examples.sets * examples.sets * seconds_a_pair) + Cost::fit_latency()) * fits;
+         (Cost::timed(examples.sets * examples.sets * seconds_a_pair) + Cost::fit_latency()) *
+             fits +
+         Cost{.held_on_host = held_bytes(options, examples)};
 }
 
 }  // namespace relspace

@@ -36,13 +36,6 @@ double all_packed_bytes(std::span<const FeatureSets> channels, std::span<const I
   return bytes;
 }
 
-// Calls body(first, count) for one batch after another, each of at most `limit` bytes or one item.
-void in_batches(Index count, double limit, const std::function<Index(Index)>& bytes_of,
-                const std::function<void(Index, Index)>& body) {
-  const std::vector<Index> starts = batch_starts(count, static_cast<Index>(limit), bytes_of);
-  for (size_t i = 0; i + 1 < starts.size(); ++i) body(starts[i], starts[i + 1] - starts[i]);
-}
-
 }  // namespace
 
 void PoolSpaces::prepare(const Examples& examples, Index space_count, Index test_count) {
@@ -85,10 +78,12 @@ void PoolSpaces::reduce(const Examples& examples, int class_count, Index test_co
   const Panel panel(examples.size(), anchor_counts, options_.reduction, backend);
   const double budget = device_budget(job_);
   const auto bytes = [&](Index label) {
-    return std::ssize(exemplars[label]) * ReducedSpaces::bytes_each(panel, options_.reduction);
+    return std::ssize(exemplars[label]) *
+           ReducedSpaces::bytes_each(panel.examples, panel.widest, options_.reduction);
   };
   const Index largest_class = std::ranges::max(first_indices(class_count), {}, bytes);
   const Index held = bytes(largest_class) + kept_bytes;
+  // Sets of unknown origin may have more channels than the job expected.
   check_memory(held, text("boosting on ", examples.size(), " examples"), job_);
   const double target_bytes = all_packed_bytes(sets_, order.sets);
   // What cannot be streamed comes first, and the tables have a share of what it leaves.

@@ -50,9 +50,9 @@ ReducedSpaces::ReducedSpaces(std::span<const Index> anchor_counts, const Panel& 
       figures_(backend, std::ssize(anchors_),
                (SpaceFigures::first_axis + options.dimensions) * panel.widest) {}
 
-Index ReducedSpaces::bytes_each(const Panel& panel, const ReductionOptions& options) {
-  return (point_copies * panel.examples * options.dimensions +
-          (SpaceFigures::first_axis + options.dimensions) * panel.widest) *
+Index ReducedSpaces::bytes_each(Index examples, Index anchors, const ReductionOptions& options) {
+  return (point_copies * examples * options.dimensions +
+          (SpaceFigures::first_axis + options.dimensions) * anchors) *
          sizeof(float);
 }
 

@@ -46,7 +46,7 @@ class ReducedSpaces {
   // Makes room for a space with each of these numbers of anchors.
   ReducedSpaces(std::span<const Index> anchor_counts, const Panel& panel,
                 const ReductionOptions& options, const Backend& backend);
-  static Index bytes_each(const Panel& panel, const ReductionOptions& options);
+  static Index bytes_each(Index examples, Index anchors, const ReductionOptions& options);
 
   // Fills the spaces from `first` on. The targets are the examples. Advances `stage` for each.
   void reduce(const DeviceCoordinates& coordinates, Index first, Stage& stage);

@@ -87,13 +87,14 @@ class BoostedScorer::OnDevice {
 
 BoostedScorer::BoostedScorer(const ScorerShape& shape, Votes votes, Matching matching,
                              std::vector<FeatureSets> anchors, Exemplars exemplars,
-                             std::vector<float> biases)
+                             std::vector<float> biases, LevelsTerm levels)
     : shape_(shape),
       votes_(votes),
       matching_(std::move(matching)),
       anchors_(std::move(anchors)),
       exemplars_(std::move(exemplars)),
       biases_(std::move(biases)),
+      levels_(std::move(levels)),
       first_voters_(shape.class_count + 1) {
   for (Index e = 0, origin = 0, direction = 0; e < exemplars_.size(); ++e) {
     const Index size = anchor_count(anchors_, e);
@@ -120,30 +121,32 @@ Matrix<float> BoostedScorer::scores(const FeatureSets& sets, const Job& job) con
   const double table_bytes =
       std::min<double>(std::max(backend.memory->batch_bytes(), least_table_bytes),
                        most_table_share * device_budget(job));
-  const std::vector<Index> starts = batch_starts(sets.size(), table_bytes, [&](Index set) {
+  const auto bytes_of = [&](Index set) {
     return std::ssize(exemplars_.means) * Index{sizeof(float)} + packed_bytes({&sets, 1}, set);
-  });
+  };
   const auto split = [&](const FeatureSets& some) {
     const Timed on_host(job, "channels", On::host);
     return matching_.split(some);
   };
 
   Stage stage(job, "Scoring", sets.size());
-  for (size_t i = 0; i + 1 < starts.size(); ++i) {
-    const Index first = starts[i];
-    const Index count = starts[i + 1] - first;
+  in_batches(sets.size(), table_bytes, bytes_of, [&](Index first, Index count) {
     const SpaceTable table(anchors, for_one_search(split(sets.slice(first, count)), backend), job);
     const DeviceCoordinates coordinates =
         table.select(first_indices(exemplars_.size()), first_indices(count));
     std::ranges::copy(model.scores(coordinates).values, &all(first, 0));
     stage.advance(count);
-  }
+  });
+  levels_.add(sets, first_indices(sets.size()), all);
   return all;
 }
 
-Matrix<float> BoostedScorer::scores(const DeviceCoordinates& coordinates, const Job& job) const {
+Matrix<float> BoostedScorer::scores(const FeatureSets& sets, std::span<const Index> listed,
+                                    const DeviceCoordinates& coordinates, const Job& job) const {
   const Timed timed(job, "scores", On::backend);
-  return OnDevice(*this, job.backend()).scores(coordinates);
+  Matrix<float> all = OnDevice(*this, job.backend()).scores(coordinates);
+  levels_.add(sets, listed, all);
+  return all;
 }
 
 }  // namespace relspace

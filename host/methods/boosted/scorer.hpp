@@ -5,6 +5,7 @@
 #include "host/methods/boosted/matching.hpp"
 #include "host/methods/boosted/options.hpp"
 #include "host/methods/boosted/space_table.hpp"
+#include "host/methods/levels_term.hpp"
 
 namespace relspace {
 
@@ -28,15 +29,18 @@ class BoostedScorer : public Scorer {
  public:
   // `anchors` has a set for each exemplar, in each channel.
   BoostedScorer(const ScorerShape& shape, Votes votes, Matching matching,
-                std::vector<FeatureSets> anchors, Exemplars exemplars, std::vector<float> biases);
+                std::vector<FeatureSets> anchors, Exemplars exemplars, std::vector<float> biases,
+                LevelsTerm levels);
 
   static std::shared_ptr<const Scorer> load(const NamedArrays& arrays, const ScorerShape& shape,
                                             Votes votes);
   NamedArrays arrays() const override;
+  bool uses_levels() const override { return static_cast<bool>(levels_); }
 
   Matrix<float> scores(const FeatureSets& sets, const Job& job) const override;
-  // The same from a table at hand, with a space for each exemplar.
-  Matrix<float> scores(const DeviceCoordinates& coordinates, const Job& job) const;
+  // The same for the listed sets, from a table at hand with a space for each exemplar.
+  Matrix<float> scores(const FeatureSets& sets, std::span<const Index> listed,
+                       const DeviceCoordinates& coordinates, const Job& job) const;
   std::optional<Evidence> evidence(const FeatureSets& set, int label,
                                    const Job& job) const override;
 
@@ -52,6 +56,7 @@ class BoostedScorer : public Scorer {
   std::vector<FeatureSets> anchors_;
   Exemplars exemplars_;
   std::vector<float> biases_;  // For each class.
+  LevelsTerm levels_;
 
   std::vector<Voter> voters_;        // Class after class.
   std::vector<Index> first_voters_;  // Of each class, and last their number.

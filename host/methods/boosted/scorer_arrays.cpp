@@ -99,6 +99,7 @@ NamedArrays BoostedScorer::arrays() const {
   out.put("biases", exemplars_.biases);
   out.put("directions", exemplars_.directions);
   out.put("class_biases", biases_);
+  levels_.save(out);
   return out;
 }
 
@@ -112,7 +113,8 @@ std::shared_ptr<const Scorer> BoostedScorer::load(const NamedArrays& arrays,
   Exemplars exemplars = load_exemplars(arrays, anchors, shape);
   return std::make_shared<BoostedScorer>(shape, votes, std::move(matching), std::move(anchors),
                                          std::move(exemplars),
-                                         arrays.vector<float>("class_biases", shape.class_count));
+                                         arrays.vector<float>("class_biases", shape.class_count),
+                                         LevelsTerm(arrays, shape.class_count));
 }
 
 }  // namespace relspace

@@ -77,22 +77,21 @@ SpaceTable::SpaceTable(std::span<const FeatureSets> anchors, std::span<const Fea
   allocate(anchors, std::ssize(listed), job.backend());
   const PackedChannels packed = pack(anchors, job.backend());
   const Index spaces = anchors[0].size();
-  const std::vector<Index> starts = batch_starts(
-      std::ssize(listed), bytes, [&](Index i) { return packed_bytes(sets, listed[i]); });
-  for (size_t i = 0; i + 1 < starts.size(); ++i) {
-    const auto some = listed.subspan(starts[i], starts[i + 1] - starts[i]);
+  const auto bytes_of = [&](Index i) { return packed_bytes(sets, listed[i]); };
+  in_batches(std::ssize(listed), bytes, bytes_of, [&](Index first, Index count) {
+    const auto some = listed.subspan(first, count);
     for (Index c = 0; c < starts_.rows; ++c) {
       const auto targets = job.backend().nearest->pack(sets[c].select(some));
       for (Index start = 0; start < spaces; start += strip) {
         const SetRange own{packed[c].get(), start, std::min(strip, spaces - start)};
-        const SetRange rows{nullptr, starts[i], std::ssize(some)};
+        const SetRange rows{nullptr, first, count};
         if (own.row_count() == 0) continue;
         kept_nearest({.a = own, .b = {targets.get()}, .forward = output(c, start, own.count, rows)},
                      job);
         stage.advance(0);
       }
     }
-  }
+  });
   stage.advance(spaces);
 }
 

@@ -31,7 +31,7 @@ class RawRows {
     const Index row_bytes = bytes_.columns;
     const std::vector<Index> offsets = point_offsets(choice);
     if (bytes_.empty()) return;
-    backend.memory->upload(bytes_.data, bytes_.size(), [&](std::byte* to) {
+    upload_with(backend, bytes_.data, bytes_.size(), [&](std::byte* to) {
       parallel_for(std::ssize(choice), [&](Index i) {
         const std::byte* from = sets.descriptors.data() + sets.offsets[choice[i].set] * row_bytes;
         for (Index row = offsets[i]; const Index point : choice[i].points) {
@@ -261,23 +261,21 @@ void Encoder::encode(const FeatureSets& sets, const Choice& choice, const Job& j
     return read(i) * sets.row_bytes() + floats * Index{sizeof(float)};
   };
   const Index limit = std::max(job.backend().memory->batch_bytes(), least_batch_bytes);
-  const std::vector<Index> starts = batch_starts(std::ssize(choice), limit, bytes);
   const auto most = [&](const auto& rows_of) {
     Index largest = 0;
-    for (size_t b = 0; b + 1 < starts.size(); ++b) {
+    in_batches(std::ssize(choice), limit, bytes, [&](Index first, Index count) {
       Index rows = 0;
-      for (Index i = starts[b]; i < starts[b + 1]; ++i) rows += rows_of(i);
+      for (Index i = first; i < first + count; ++i) rows += rows_of(i);
       largest = std::max(largest, rows);
-    }
+    });
     return largest;
   };
   const Pipeline pipeline(*this, job.backend(), most(read), most(chosen));
   Stage stage(job, parts == 0 ? "Reducing descriptors" : "Summing contexts", std::ssize(choice));
-  for (size_t b = 0; b + 1 < starts.size(); ++b) {
-    const Index count = starts[b + 1] - starts[b];
-    pipeline.run(sets, starts[b], std::span(choice).subspan(starts[b], count), and_appearance, use);
+  in_batches(std::ssize(choice), limit, bytes, [&](Index first, Index count) {
+    pipeline.run(sets, first, std::span(choice).subspan(first, count), and_appearance, use);
     stage.advance(count);
-  }
+  });
 }
 
 std::vector<DeviceMatrix<float>> Encoder::descriptors(const FeatureSets& sets, const Choice& choice,

@@ -32,7 +32,26 @@ void declare_context(Fields& fields, ContextualOptions& options) {
   fields.number("appearance", options.appearance, 0, 1);
 }
 
+// The sample comes and goes. So do the SVMs, and then the scorer copies the histograms.
+double held_bytes(const ContextualOptions& options, const SetCounts& examples) {
+  const double sample = std::min<double>(examples.rows, options.sample);
+  double nodes = 0;
+  for (int level = 0; level < options.tree.levels; ++level)
+    nodes += std::min(std::pow(options.tree.branches, level), sample);
+  const double trees = options.parts * (options.alphas.size() + options.reaches.size()) + 1;
+  const double histograms = examples.sets * trees * nodes * sizeof(std::int32_t);
+  return std::max(contextual::sample_bytes(options, sample, examples.dimension),
+                  histograms + std::max<double>(svm_bytes(std::ceil(examples.sets)), histograms));
+}
+
 }  // namespace
+
+// Each part of the context, and the copy that a tree is grown from.
+double contextual::sample_bytes(const Options& options, double rows, double dimension) {
+  const double values = options.parts > 0 ? (options.parts + 1) * options.prototypes
+                                          : 2 * std::min<double>(options.dimensions, dimension);
+  return rows * values * sizeof(float);
+}
 
 FeatureOptions ContextualOptions::default_features(const std::string& kind, bool paper) {
   if (kind != "sift") return {.kinds = {kind}};
@@ -91,7 +110,9 @@ Cost fit_cost(const ContextualOptions& options, const SetCounts& examples, doubl
   constexpr double seconds_a_sampled_row = 8e-6;  // For the PCA, the prototypes and the trees.
   const Cost vocabulary =
       Cost::timed(std::min<double>(examples.rows, options.sample) * seconds_a_sampled_row);
-  return (vocabulary + scoring_cost(options, examples, examples.sets) + Cost::fit_latency()) * fits;
+  return (vocabulary + scoring_cost(options, examples, examples.sets) + Cost::fit_latency()) *
+             fits +
+         Cost{.held_on_host = held_bytes(options, examples)};
 }
 
 }  // namespace relspace

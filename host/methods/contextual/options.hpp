@@ -21,5 +21,8 @@ using Options = ContextualOptions;
 // Options::parts for "none", "cd" or "pcd".
 int parts_of(const std::string& context);
 
+// What fitting holds for a sample of so many descriptors.
+double sample_bytes(const Options& options, double rows, double dimension);
+
 }  // namespace contextual
 }  // namespace relspace

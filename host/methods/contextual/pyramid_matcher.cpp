@@ -50,11 +50,8 @@ Matcher Matcher::fit(const FeatureSets& sets, std::vector<Index> listed, const O
   listed.resize(std::min(std::ssize(listed), most_sets_fitted));
   Index points = 0;
   for (const Index set : listed) points += sets.row_count(set);
-  // Each part of the context, and the copy that a tree is grown from.
-  const Index values = options.parts > 0 ? (options.parts + 1) * options.prototypes
-                                         : 2 * std::min(options.dimensions, sets.dimension);
   const Index sample_size = std::min(points, options.sample);
-  check_memory(sample_size * values * Index{sizeof(float)},
+  check_memory(sample_bytes(options, sample_size, sets.dimension),
                text("a sample of ", sample_size, " descriptors"), job);
   Matcher matcher{Encoder::fit(sets, listed, options, job), options.stride.value_or(1),
                   options.appearance};
@@ -113,17 +110,15 @@ double Matcher::share_of(Index kind) const {
 void Matcher::encode(const FeatureSets& sets, std::span<const Index> listed, const Job& job,
                      const std::function<void(const Batch&)>& use) const {
   const Timed timed(job, "choose points", On::host);
-  const std::vector<Index> starts =
-      batch_starts(std::ssize(listed), job.array_budget().bytes,
-                   [&](Index i) { return sets.row_count(listed[i]) * Index{sizeof(Index)}; });
-  for (size_t i = 0; i + 1 < starts.size(); ++i) {
-    const auto some = listed.subspan(starts[i], starts[i + 1] - starts[i]);
+  const auto bytes_of = [&](Index i) { return sets.row_count(listed[i]) * Index{sizeof(Index)}; };
+  in_batches(std::ssize(listed), job.array_budget().bytes, bytes_of, [&](Index first, Index count) {
     const auto use_moved = [&](Batch batch) {
-      batch.first += starts[i];
+      batch.first += first;
       use(batch);
     };
-    encoder.encode(sets, thinned(sets, some, stride), job, use_moved, appearance > 0);
-  }
+    encoder.encode(sets, thinned(sets, listed.subspan(first, count), stride), job, use_moved,
+                   appearance > 0);
+  });
 }
 
 Histograms Matcher::histograms(const FeatureSets& sets, std::span<const Index> listed,

@@ -5,7 +5,6 @@
 //   k(a, b) = sum_t share_t m_t(a, b) / sqrt(m_t(a, a) m_t(b, b))           (pyramid_matcher.hpp)
 // An SVM on k tells each class from the others. Only the SVMs are solved on the host.
 #include "host/methods/contextual/pyramid_scorer.hpp"
-#include "host/runtime/check_memory.hpp"
 
 namespace relspace::contextual {
 namespace {
@@ -25,26 +24,18 @@ class PyramidLearner : public Learner {
   // The inner folds share one vocabulary, which has seen their descriptors but no label.
   Fit fit(const Examples& examples, std::span<const Index> test_sets) override {
     Matcher matcher = Matcher::fit(pool_, examples.sets, options_, job_);
-    // The SVMs come and go, and then the scorer copies the histograms.
-    const Index histogram_bytes = examples.size() * matcher.histogram_bytes();
-    check_memory(histogram_bytes + std::max(svm_bytes(examples.size()), histogram_bytes),
-                 text("SVMs on ", examples.size(), " examples"), job_);
     const Histograms histograms = matcher.histograms(pool_, examples.sets, job_);
-    auto [svms, held_out] = solve(matcher, histograms, examples);
-    const auto scorer = std::make_shared<PyramidScorer>(std::move(matcher), histograms, svms);
+    const std::vector<Split> folds =
+        cross_validation(examples.labels, examples.groups, inner_folds, Random(options_.seed));
+    auto [svms, held_out] = fit_svms(matcher.kernel(histograms, histograms, job_).download(),
+                                     examples.labels, folds, options_.svm, job_);
+    const auto scorer = std::make_shared<PyramidScorer>(
+        std::move(matcher), histograms, svms, LevelsTerm(pool_, examples, folds, held_out, job_));
     return {scorer, std::move(held_out), scorer->scores(pool_, test_sets, job_),
             notes_on(options_, scorer->matcher().encoder)};
   }
 
  private:
-  SvmFit solve(const Matcher& matcher, const Histograms& histograms,
-               const Examples& examples) const {
-    const Matrix<float> kernel = matcher.kernel(histograms, histograms, job_).download();
-    const std::vector<Split> folds =
-        cross_validation(examples.labels, examples.groups, inner_folds, Random(options_.seed));
-    return fit_svms(kernel, examples.labels, folds, options_.svm, job_);
-  }
-
   const FeatureSets& pool_;
   Options options_;
   const Job& job_;

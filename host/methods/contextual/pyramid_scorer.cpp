@@ -20,8 +20,9 @@ double weighted_sum(std::span<const std::int32_t> counts, const std::vector<T>& 
 
 }  // namespace
 
-PyramidScorer::PyramidScorer(Matcher fitted, const Histograms& examples, const Svms& svms)
-    : matcher_(std::move(fitted)), example_count_(examples.size()) {
+PyramidScorer::PyramidScorer(Matcher fitted, const Histograms& examples, const Svms& svms,
+                             LevelsTerm levels)
+    : matcher_(std::move(fitted)), example_count_(examples.size()), levels_(std::move(levels)) {
   const Index classes = svms.weights.rows;
   for (Index example = 0; example < example_count_; ++example) {
     const auto uses = [&](Index label) { return svms.weights(label, example) != 0; };
@@ -45,7 +46,8 @@ PyramidScorer::PyramidScorer(const NamedArrays& arrays, const ScorerShape& shape
       example_count_(shape.example_count),
       support_(arrays.vector<Index>("support")),
       svms_{arrays.matrix<float>("svm_weights", shape.class_count, std::ssize(support_)),
-            arrays.vector<float>("svm_biases", shape.class_count)} {
+            arrays.vector<float>("svm_biases", shape.class_count)},
+      levels_(arrays, shape.class_count) {
   require(std::ranges::all_of(support_, [&](Index i) { return 0 <= i && i < example_count_; }),
           "the array support names an example that the model does not have");
   for (Index kind = 0; kind < std::ssize(matcher_.trees); ++kind) {
@@ -60,6 +62,7 @@ PyramidScorer::PyramidScorer(const NamedArrays& arrays, const ScorerShape& shape
 NamedArrays PyramidScorer::arrays() const {
   NamedArrays arrays;
   matcher_.store(arrays);
+  levels_.save(arrays);
   arrays.put("support", support_);
   arrays.put("svm_weights", svms_.weights);
   arrays.put("svm_biases", svms_.biases);
@@ -95,6 +98,7 @@ Matrix<float> PyramidScorer::scores(const FeatureSets& sets, std::span<const Ind
     const Timed timed(job, "scores", On::backend);
     std::ranges::copy(svms_.scores(kernel).values, all.row(first).data());
   }
+  levels_.add(sets, listed, all);
   return all;
 }
 

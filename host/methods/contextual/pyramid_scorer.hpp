@@ -2,13 +2,14 @@
 #pragma once
 
 #include "host/methods/contextual/pyramid_matcher.hpp"
+#include "host/methods/levels_term.hpp"
 
 namespace relspace::contextual {
 
 class PyramidScorer : public Scorer {
  public:
   // Keeps those of the `examples` that some SVM gives a weight.
-  PyramidScorer(Matcher fitted, const Histograms& examples, const Svms& svms);
+  PyramidScorer(Matcher fitted, const Histograms& examples, const Svms& svms, LevelsTerm levels);
   PyramidScorer(const NamedArrays& arrays, const ScorerShape& shape);
 
   const Matcher& matcher() const { return matcher_; }
@@ -19,6 +20,7 @@ class PyramidScorer : public Scorer {
   std::optional<Evidence> evidence(const FeatureSets& set, int label,
                                    const Job& job) const override;
   NamedArrays arrays() const override;
+  bool uses_levels() const override { return static_cast<bool>(levels_); }
 
  private:
   Histograms support_histograms(const Backend& backend) const;
@@ -30,6 +32,7 @@ class PyramidScorer : public Scorer {
   std::vector<Index> support_;                // Their places among the examples.
   std::vector<Matrix<std::int32_t>> counts_;  // For each kind, (support vectors, nodes).
   Svms svms_;
+  LevelsTerm levels_;
 };
 
 }  // namespace relspace::contextual

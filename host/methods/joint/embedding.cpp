@@ -27,7 +27,7 @@ Embedding::Embedding(const NamedArrays& arrays, const ScorerShape& shape)
             "the array spaces disagrees with mirrored");
     add(whole                                ? make_whole_space(reader_)
         : mean                               ? load_mean_space(arrays, prefix, reader_)
-        : arrays.has(prefix + "level_bumps") ? load_levels_space(arrays, prefix)
+        : arrays.has(prefix + "level_bumps") ? make_levels_space({arrays, prefix})
         : arrays.has(prefix + "anchors")     ? load_anchor_space(arrays, prefix, reader_, shape)
                                              : load_fisher_space(arrays, prefix, reader_),
         flags(s, 0) != 0, flags(s, 1) != 0);

@@ -11,10 +11,9 @@ constexpr Index sample_size = 49'152;
 constexpr float whitening_floor = 1e-5F;
 // Lightness changes with the light, so it counts for less than hue.
 constexpr float lightness_weight = 0.3F;
-// Grey examples get a view of lightness, and deep ones a view of levels, where they are one in so
-// many. Fewer are strays, unless they make up classes.
+// Grey examples get a view of lightness where they are one in so many. Fewer are strays, unless
+// they make up classes.
 constexpr Index grey_share_for_lightness = 5;
-constexpr Index deep_share_for_levels = 8;
 
 // The factors of a Selection. Those of the spaces below, and the views' default weights, were
 // chosen by leave-one-out accuracy: see docs/joint.md.
@@ -86,7 +85,8 @@ class Planner {
             0, true);
       }
       loose.hue = false;
-      if (!has_hues() || are_common(plan_.grey, grey_share_for_lightness)) {
+      if (!has_hues() ||
+          are_common(plan_.grey, grey_share_for_lightness, inputs_.population.examples)) {
         add("lightness", 0.1, anchors(loose, fewer));
       }
     }
@@ -121,28 +121,11 @@ class Planner {
     }
   }
 
-  // What lightness is to the colours of 8-bit images.
   void add_levels() {
-    const Examples& examples = inputs_.population.examples;
-    std::vector<ImageLevels> known(examples.size());
-    std::vector<bool> deep(examples.size());
-    for (Index i = 0; i < examples.size(); ++i) {
-      known[i] = inputs_.population.pool.levels_of(examples.sets[i]);
-      deep[i] = known[i].known();
+    const Population& all = inputs_.population;
+    if (const auto bumps = LevelBumps::fit(all.pool, all.examples)) {
+      add("levels", 0.1, make_levels_space(*bumps));
     }
-    if (!are_common(deep, deep_share_for_levels)) return;
-    std::erase_if(known, std::not_fn(&ImageLevels::known));
-    add("levels", 0.1, fit_levels_space(known));
-  }
-
-  // Whether the marked examples are one in `share`, or most of two classes that must be told apart.
-  bool are_common(const std::vector<bool>& marked, Index share) const {
-    const Examples& examples = inputs_.population.examples;
-    std::vector<Index> majorities(examples.class_count);
-    for (Index i = 0; i < examples.size(); ++i)
-      majorities[examples.labels[i]] += marked[i] ? 1 : -1;
-    return share * std::count(marked.begin(), marked.end(), true) >= examples.size() ||
-           std::ranges::count_if(majorities, [](Index lead) { return lead > 0; }) >= 2;
   }
 
   // The first of the last `count` grids. Large patches match objects best, and are few.

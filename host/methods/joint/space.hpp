@@ -3,6 +3,7 @@
 
 #include "host/methods/joint/patches.hpp"
 #include "host/methods/joint/selection.hpp"
+#include "host/methods/level_bumps.hpp"
 
 namespace relspace::joint {
 
@@ -67,8 +68,6 @@ std::unique_ptr<Space> load_mean_space(const NamedArrays& arrays, const std::str
 // The one descriptor of the whole image, where sets have that: see has_whole_row().
 std::unique_ptr<Space> make_whole_space(const PatchReader& reader);
 
-// The levels of deep images. Those of the examples are all known.
-std::unique_ptr<Space> fit_levels_space(std::span<const ImageLevels> examples);
-std::unique_ptr<Space> load_levels_space(const NamedArrays& arrays, const std::string& prefix);
+std::unique_ptr<Space> make_levels_space(LevelBumps bumps);
 
 }  // namespace relspace::joint
