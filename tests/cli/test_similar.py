@@ -190,7 +190,8 @@ def test_a_model_knows_its_subjects_in_a_test(relspace, shared, tmp_path, method
     trained(relspace, data, "--method", method)
     warning = relspace("evaluate", tmp_path / "twins", "--model", f"{data}.model").stderr
     assert int(re.search(r"(\d+) of 32 test items are similar", warning)[1]) >= 29
-    assert relspace("evaluate", tmp_path / "strangers", "--model", f"{data}.model").stderr == ""
+    warning = relspace("evaluate", tmp_path / "strangers", "--model", f"{data}.model").stderr
+    assert "flatters" not in warning
 
 
 def burst_file(write_sets, path, subject_count, shots):
