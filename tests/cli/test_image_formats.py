@@ -177,6 +177,11 @@ def test_a_stack_is_refused(refusal, file, flavour, axes, cause):
     assert f"stack of {cause}" in refusal()
 
 
+def test_a_volume_in_one_page_is_refused(refusal, file):
+    tifffile.imwrite(file, np.array([GREY] * 5), volumetric=True, tile=(16, 16, 16))
+    assert "stack of 5 slices" in refusal()
+
+
 def test_a_plane_with_a_file_of_its_own_is_a_picture(assert_shows, file):
     pixels = '<OME><Image><Pixels SizeC="3" SizeZ="9" SizeT="1"/></Image></OME>'
     tifffile.imwrite(file, GREY, description=pixels, metadata=None)
@@ -256,7 +261,9 @@ def test_a_profile_is_applied(assert_shows, file, kind):
 @pytest.mark.parametrize("kind, white", [("u1", 255), ("u2", 65535), ("f4", 1)])
 def test_a_profile_is_applied_at_any_depth(assert_shows, file, kind, white, pixels, gamma):
     icc = profile(gamma, grey=pixels.ndim == 2)
-    tifffile.imwrite(file, (pixels * (white / 255)).astype(kind), iccprofile=icc)
+    samples = (pixels * (white / 255)).astype(kind)
+    photometric = "rgb" if pixels.ndim == 3 else "minisblack"
+    tifffile.imwrite(file, samples, photometric=photometric, iccprofile=icc)
     assert_shows(in_srgb(pixels, icc), 0.5)
 
 

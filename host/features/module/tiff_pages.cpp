@@ -126,6 +126,8 @@ Axes tifffile_axes(const std::string& description) {
 }
 
 Axes declared_axes(const TiffFile& page) {
+  if (const Index depth = page.number<std::uint32_t>(TIFFTAG_IMAGEDEPTH); depth > 1)
+    return {.slices = depth};
   const std::string description = page.text(TIFFTAG_IMAGEDESCRIPTION);
   if (description.starts_with("ImageJ=")) return imagej_axes(description);
   if (description.starts_with(R"({"shape": )")) return tifffile_axes(description);
@@ -135,9 +137,7 @@ Axes declared_axes(const TiffFile& page) {
   }
   if (page.count(zeiss_lsm_info) > 0)
     return {.slices = std::ssize(pictures(page.source(), 1'000'000))};
-  return {.slices = std::max<Index>(page.count(metamorph_planes),
-                                    page.number<std::uint32_t>(TIFFTAG_IMAGEDEPTH)),
-          .of_a_microscope = false};
+  return {.slices = static_cast<Index>(page.count(metamorph_planes)), .of_a_microscope = false};
 }
 
 }  // namespace
