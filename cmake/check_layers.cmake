@@ -6,7 +6,7 @@ cmake_minimum_required(VERSION 3.25)
 set(levels base kernels host/runtime "host/features host/learn host/io" host/distances host/data
            host/methods host/workflow host/report)
 # These see the public headers, and base/ for its inline helpers.
-set(fronts host/cli host/capi python)
+set(fronts host/cli host/capi)
 
 # These reach a device through Backend alone.
 set(device_free host/learn host/methods)
@@ -39,4 +39,5 @@ endforeach()
 foreach(front ${fronts})
   check(${front} "${front};base")
 endforeach()
+check(python "python;base;host/cli")  # A front too, which runs the command.
 check(include include)
