@@ -60,8 +60,10 @@ class Command {
   }
 
   void setting(const std::string& name, const std::string& type, const std::string& help) {
-    const auto keep = [this_name = name, &all = arguments_.settings](const std::string& value) {
-      set(all, this_name, value);
+    std::string key = name;
+    std::ranges::replace(key, '-', '_');
+    const auto keep = [key, &all = arguments_.settings](const std::string& value) {
+      set(all, key, value);
     };
     app_->add_option_function<std::string>("--" + name, keep, help)
         ->type_name(type)
@@ -99,7 +101,7 @@ class Command {
   }
   void context() { setting("context", "KIND", "For contextual: none, cd or pcd (pcd)"); }
   void method() {
-    setting("method", "NAME", "joint, boosted or contextual (joint)");
+    setting("method", "NAME", "joint, boosted or contextual; or anomaly, to find defects (joint)");
     setting("effort", "LEVEL", "fast, normal or best: time for accuracy (normal)");
     setting("augment", "KIND", "flips or rotations: for things that lie at any angle");
     context();
@@ -132,6 +134,12 @@ class Command {
       added->group("Reading");
     }
   }
+  void detector() {
+    setting("good", "NAME", "For anomaly: the class of the good images (good, or the only one)");
+    setting("false-alarms", "P",
+            "For anomaly: the share of good images that may be flagged (0.05)");
+  }
+
   void classes() {
     option("--classes", arguments_.classes, "A,B,...", "Use only these classes")
         ->delimiter(',')
@@ -182,13 +190,15 @@ void add_classifier_commands(CLI::App& program, Arguments& a) {
   demo.method();
   demo.execution();
 
-  Command train(program, a, "train", run_train, "Train a classifier", "photos -o birds.model");
+  Command train(program, a, "train", run_train, "Train a classifier, or a detector of defects",
+                "photos -o birds.model");
   train.data();
   train.output("The model");
   train.classes();
   train.reading();
   train.groups();
   train.method();
+  train.detector();
   train.execution();
 
   Command predict(program, a, "predict", run_predict, "Label images, as CSV on standard output",
@@ -200,6 +210,7 @@ void add_classifier_commands(CLI::App& program, Arguments& a) {
   predict.flag("--novelty", a.novelty,
                "Add a column: above 1, an image is unlike all training images");
   predict.option("-o,--output", a.output, "FILE", "Write to this file, whole or not at all");
+  predict.option("--maps", a.maps, "DIR", "For anomaly: write each image's scores to DIR/NAME.npy");
   predict.shard();
   predict.reading();
   predict.model_features();
@@ -223,10 +234,13 @@ void add_classifier_commands(CLI::App& program, Arguments& a) {
       ->excludes(training, folds, runs, test);
   evaluate.option("--report", a.report, "FILE.html", "Write a page with figures and mistakes");
   evaluate.option("--predictions", a.predictions, "FILE.csv", "Write each test image's scores");
+  evaluate.option("--masks", a.masks, "DIR",
+                  "For anomaly: masks of the defects, to judge the maps");
   evaluate.classes();
   evaluate.reading();
   evaluate.groups();
   evaluate.method();
+  evaluate.detector();
   evaluate.execution();
 
   Command explain(program, a, "explain", run_explain, "Show why each image got its label",

@@ -17,12 +17,14 @@ struct Arguments {
   std::string test;
   std::string against;
   std::string data;
+  std::string masks;
 
   // Files to write.
   std::string output;
   std::string indices;
   std::string report;
   std::string predictions;
+  std::string maps;  // A folder.
   std::string sheet;
   std::string timings;
 

@@ -7,6 +7,7 @@
 
 #include "base/text.hpp"
 #include "host/cli/commands.hpp"
+#include "host/cli/detectors.hpp"
 #include "host/cli/json.hpp"
 #include "host/cli/tables.hpp"
 #include "host/cli/thresholds.hpp"
@@ -14,30 +15,16 @@
 namespace relspace::cli {
 namespace {
 
-Evaluation evaluation_of(const Arguments& a) {
+Evaluation evaluation_of(const std::optional<Model>& model, const Arguments& a) {
   const Maps maps = a.report.empty() ? Maps::none : Maps::of_worst_mistakes;
-  if (!a.model.empty()) {
-    const Model model = load_model(a.model, a.settings);
-    return evaluate(model, with_network(load_data(a.inputs[0], a), a, model.extraction()),
+  if (model) {
+    return evaluate(*model, with_network(load_data(a.inputs[0], a), a, model->extraction()),
                     a.execution, maps);
   }
   const Dataset data = with_network(load_data(a.inputs[0], a), a);
   return a.test.empty() ? evaluate(data, a.protocol, a.settings, a.execution, maps)
                         : evaluate(data, with_network(load_data(a.test, a), a, data.extraction),
                                    a.settings, a.execution, maps);
-}
-
-// The report also shows the warnings of reading the data.
-Evaluation measure(const Arguments& arguments) {
-  std::vector<std::string> warnings;
-  Arguments recorded = arguments;
-  recorded.execution.warn = [&](const std::string& message) {
-    warnings.push_back(message);
-    arguments.execution.warn(message);
-  };
-  Evaluation evaluation = evaluation_of(recorded);
-  evaluation.warnings = std::move(warnings);
-  return evaluation;
 }
 
 Json json_of(const Evaluation& evaluation) {
@@ -176,7 +163,14 @@ std::string predictions_table(const Evaluation& evaluation) {
 }  // namespace
 
 int run_evaluate(const Arguments& arguments) {
-  const Evaluation evaluation = measure(arguments);
+  std::optional<Model> model;
+  if (!arguments.model.empty()) model = load_model(arguments.model, arguments.settings);
+  if (model ? model->is_detector() : asks_for_detector(arguments)) {
+    return evaluate_detector(model, arguments);
+  }
+  require<UsageError>(arguments.masks.empty(), "--masks is for the method anomaly");
+  const Evaluation evaluation =
+      with_all_warnings(arguments, [&](const Arguments& a) { return evaluation_of(model, a); });
   arguments.json ? print_json(json_of(evaluation)) : print(in_words(evaluation));
   if (!arguments.report.empty()) write_report(evaluation, arguments.report, arguments.execution);
   if (!arguments.predictions.empty()) {

@@ -1,6 +1,7 @@
 #include <relspace/explain.hpp>
 
 #include "host/cli/commands.hpp"
+#include "host/cli/detectors.hpp"
 #include "host/cli/json.hpp"
 
 namespace relspace::cli {
@@ -47,6 +48,7 @@ int run_explain(const Arguments& arguments) {
   std::vector<Explanation> explanations;
   const std::vector<Dataset> inputs = with_network(
       without_copies(load_inputs(arguments, /*keep_going=*/true)), arguments, model.extraction());
+  if (model.is_detector()) return explain_detector(model, inputs, training, arguments);
   const Execution execution = execution_for(inputs, arguments);
   for (const Dataset& part : inputs) {
     std::ranges::move(explain(model, part, execution), std::back_inserter(explanations));

@@ -39,9 +39,12 @@ void show_model(const Arguments& arguments) {
                        {"novelty", model.has_novelty()},
                        {"settings", json_of(model.all_settings())}});
   }
-  std::string words =
-      text(model.classes().size(), " classes:\n  ", listed(model.classes(), "\n  "),
-           "\nScores are ", model.calibrated() ? "calibrated" : "uncalibrated", ".\nSettings:\n");
+  std::string words = text(model.classes().size(), " classes:\n  ", listed(model.classes(), "\n  "),
+                           "\nScores are ",
+                           model.is_detector()  ? "scaled so that the threshold is 1"
+                           : model.calibrated() ? "calibrated"
+                                                : "uncalibrated",
+                           ".\nSettings:\n");
   for (const auto& [name, value] : model.all_settings())
     words += text("  ", printable(text(name, "=", value)), "\n");
   print(words);

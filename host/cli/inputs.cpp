@@ -87,8 +87,9 @@ Model load_model(const std::string& path, const Settings& asked) {
   Model model = Model::load(path);
   Settings own = model.all_settings();
   for (const auto& [name, value] : asked) {
-    require<UsageError>(name == "seed" || same_setting(own[name], value), name, "=", value,
-                        " is not a setting of the model, and --model fits nothing");
+    require<UsageError>(
+        name == "seed" || (name == "good" && model.is_detector()) || same_setting(own[name], value),
+        name, "=", value, " is not a setting of the model, and --model fits nothing");
   }
   return model;
 }

@@ -5,6 +5,7 @@
 
 #include "base/text.hpp"
 #include "host/cli/commands.hpp"
+#include "host/cli/detectors.hpp"
 #include "host/cli/json.hpp"
 #include "host/cli/tables.hpp"
 
@@ -13,7 +14,7 @@ namespace {
 
 struct Guess {
   std::string label;
-  float probability = 0;
+  float score = 0;  // A probability, or a detector's anomaly score.
 };
 
 struct Answer {
@@ -23,6 +24,8 @@ struct Answer {
   bool rejected = false;
   std::optional<float> novelty;
 };
+
+Guess verdict(float score) { return {verdict_label(score), score}; }
 
 std::vector<Guess> likeliest(const Model& model, const Predictions& all, Index item, size_t count) {
   std::vector<Index> order(model.classes().size());
@@ -34,6 +37,55 @@ std::vector<Guess> likeliest(const Model& model, const Predictions& all, Index i
     guesses.push_back({model.classes()[c], all.probabilities(item, c)});
   }
   return guesses;
+}
+
+std::vector<Answer> labels_of(const Model& model, const Dataset& input, size_t guess_count,
+                              const Arguments& arguments, const Execution& execution) {
+  const Predictions all = model.predict(input, execution);
+  std::vector<Answer> answers;
+  for (Index item = 0; item < input.size(); ++item) {
+    Answer& answer = answers.emplace_back(input.names[item], all.errors[item]);
+    if (!answer.error.empty()) continue;
+    if (model.is_detector()) {
+      answer.guesses = {verdict(all.scores(item, 0))};
+      continue;
+    }
+    answer.guesses = likeliest(model, all, item, guess_count);
+    if (model.has_novelty()) answer.novelty = all.novelty[item];
+    answer.rejected = answer.guesses[0].score < arguments.reject_below;
+  }
+  return answers;
+}
+
+std::vector<Answer> verdicts_with_maps(const Model& model, const Dataset& input,
+                                       const MapFolder& maps, const Execution& execution) {
+  std::vector<Answer> answers;
+  for (const Inspection& one : inspect(model, input, execution)) {
+    Answer& answer = answers.emplace_back(one.name, one.error);
+    if (!one.error.empty()) continue;
+    answer.guesses = {verdict(one.score)};
+    maps.write(one);
+  }
+  return answers;
+}
+
+void check_options(const Model& model, const Arguments& arguments) {
+  if (model.is_detector()) {
+    return require<UsageError>(
+        arguments.top <= 1 && arguments.reject_below == 0 && !arguments.novelty,
+        "--top, --reject-below and --novelty are for classifiers, but ", arguments.model,
+        " is a detector");
+  }
+  require<UsageError>(arguments.maps.empty(), "--maps is for a detector, but ", arguments.model,
+                      " is a classifier; `relspace explain` shows its evidence");
+  if (!model.calibrated()) {
+    tell("warning: the model had too few examples to hold any out, so scores are uncalibrated");
+  }
+  if (arguments.novelty && !model.has_novelty()) {
+    tell(
+        "warning: this model has no novelty: it is of format 1, or its examples were all one "
+        "group");
+  }
 }
 
 std::string csv_header(size_t guess_count, bool with_novelty) {
@@ -48,7 +100,7 @@ std::string csv_header(size_t guess_count, bool with_novelty) {
 std::string csv_of(const Answer& answer, size_t guess_count, bool with_novelty) {
   Row row{inert(answer.name)};
   for (const Guess& guess : answer.guesses) {
-    row.insert(row.end(), {inert(guess.label), fixed(guess.probability, 6)});
+    row.insert(row.end(), {inert(guess.label), fixed(guess.score, 6)});
   }
   row.resize(1 + 2 * guess_count);
   row.insert(row.begin() + 3, inert(answer.error));
@@ -68,10 +120,10 @@ Json json_of(const Answer& answer, bool with_runners_up) {
     return row;
   }
   if (!answer.rejected) row["label"] = answer.guesses[0].label;
-  row["score"] = answer.guesses[0].probability;
+  row["score"] = answer.guesses[0].score;
   for (size_t rank = 0; with_runners_up && rank < answer.guesses.size(); ++rank) {
     const Guess& guess = answer.guesses[rank];
-    row["top"].push_back({{"label", guess.label}, {"score", guess.probability}});
+    row["top"].push_back({{"label", guess.label}, {"score", guess.score}});
   }
   return row;
 }
@@ -136,38 +188,29 @@ int run_predict(const Arguments& arguments) {
   Shard shard = shard_of(arguments);
   const Model model = load_model(arguments.model, arguments.settings, shard);
   const size_t guess_count = std::clamp<size_t>(arguments.top, 1, model.classes().size());
-  if (!model.calibrated()) {
-    tell("warning: the model had too few examples to hold any out, so scores are uncalibrated");
-  }
-  if (arguments.novelty && !model.has_novelty()) {
-    tell(
-        "warning: this model has no novelty: it is of format 1, or its examples were all one "
-        "group");
-  }
+  check_options(model, arguments);
   Table answers(arguments, guess_count, shard);
   int status = 0;
   std::vector<Dataset> inputs = with_network(
       without_copies(load_inputs(arguments, /*keep_going=*/true)), arguments, model.extraction());
   const Execution execution = execution_for(inputs, arguments);
+  std::optional<MapFolder> maps;
+  if (!arguments.maps.empty()) maps.emplace(arguments, inputs);
   const auto label = [&](const Dataset& part) {
-    const Predictions predictions = model.predict(part, execution);
-    for (Index item = 0; item < part.size(); ++item) {
-      Answer answer{part.names[item], predictions.errors[item]};
-      if (answer.error.empty()) {
-        answer.guesses = likeliest(model, predictions, item, guess_count);
-        if (model.has_novelty()) answer.novelty = predictions.novelty[item];
-        answer.rejected = answer.guesses[0].probability < arguments.reject_below;
-      } else {
-        tell(answer.name + ": " + answer.error);
-        status = 1;
-      }
+    for (const Answer& answer : maps ? verdicts_with_maps(model, part, *maps, execution)
+                                     : labels_of(model, part, guess_count, arguments, execution)) {
       answers.add(answer);
+      if (answer.error.empty()) continue;
+      tell(answer.name + ": " + answer.error);
+      status = 1;
     }
   };
   // Predictions hold two numbers for each item and class, so only a slice of items has them at
   // once.
   constexpr Index most_scores = 1 << 20;
-  const Index slice = most_scores / std::max<Index>(std::ssize(model.classes()), 32) + 1;
+  constexpr Index most_maps = 256;
+  const Index slice =
+      maps ? most_maps : most_scores / std::max<Index>(std::ssize(model.classes()), 32) + 1;
   for (const Dataset& part : share_of(std::move(inputs), shard, execution)) {
     for (Index first = 0; first == 0 || first < part.size(); first += slice) {
       label(items_between(part, first, first + slice));

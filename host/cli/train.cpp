@@ -1,5 +1,6 @@
 #include "base/text.hpp"
 #include "host/cli/commands.hpp"
+#include "host/cli/detectors.hpp"
 #include "host/cli/json.hpp"
 #include "host/cli/tables.hpp"
 
@@ -15,19 +16,26 @@ Json json_of(const Training& training) {
                         {"looks_like", suspect.looks_like},
                         {"probability", suspect.probability}});
   }
-  return {{"classes", training.model.classes()},
-          {"images", summary.items},
-          {"groups", summary.groups},
-          {"held_out_accuracy", or_null(summary.held_out_accuracy)},
-          {"held_out_low", or_null(summary.held_out_low)},
-          {"held_out_high", or_null(summary.held_out_high)},
-          {"calibrated", training.model.calibrated()},
-          {"suspects", suspects},
-          {"duplicates", summary.duplicates},
-          {"similar", summary.similar},
-          {"median_scale", or_null(summary.median_scale)},
-          {"notes", summary.notes},
-          {"settings", cli::json_of(training.model.all_settings())}};
+  Json all{{"classes", training.model.classes()},
+           {"images", summary.items},
+           {"groups", summary.groups},
+           {"held_out_accuracy", or_null(summary.held_out_accuracy)},
+           {"held_out_low", or_null(summary.held_out_low)},
+           {"held_out_high", or_null(summary.held_out_high)},
+           {"calibrated", training.model.calibrated()},
+           {"suspects", suspects},
+           {"duplicates", summary.duplicates},
+           {"similar", summary.similar},
+           {"median_scale", or_null(summary.median_scale)},
+           {"notes", summary.notes},
+           {"settings", cli::json_of(training.model.all_settings())}};
+  if (!summary.detector) return all;
+  all["least_false_alarms"] = or_null(summary.detector->least_false_alarms);
+  all["held_out_scores"] = Json::array();
+  for (size_t i = 0; const std::string& name : summary.detector->names) {
+    all["held_out_scores"].push_back({{"name", name}, {"score", summary.detector->scores[i++]}});
+  }
+  return all;
 }
 
 std::string scale_in_words(double scale, const std::string& pixels) {
@@ -71,13 +79,16 @@ std::string findings(const TrainingSummary& summary) {
 
 std::string in_words(const Training& training) {
   const auto& [model, summary] = training;
-  std::string words = text("Trained ", model.settings().at("method"), " on ", summary.items,
-                           " examples of ", model.classes().size(), " classes, in ", summary.groups,
-                           summary.groups == 1 ? " group.\n" : " groups.\n");
+  std::string words =
+      text("Trained ", model.settings().at("method"), " on ", summary.items,
+           summary.detector ? text(" good example", summary.items == 1 ? "" : "s")
+                            : text(" examples of ", model.classes().size(), " classes"),
+           ", in ", summary.groups, summary.groups == 1 ? " group.\n" : " groups.\n");
   if (summary.median_scale) {
     words += scale_in_words(*summary.median_scale, model.extraction().at("pixels"));
   }
   for (const std::string& note : summary.notes) words += printable(note) + "\n";
+  if (summary.detector) return words + threshold_in_words(training) + findings(summary);
   words += summary.held_out_accuracy
                ? text("Held-out accuracy: ", percent(*summary.held_out_accuracy),
                       "% (mean per-class recall; ",
@@ -90,9 +101,9 @@ std::string in_words(const Training& training) {
 }  // namespace
 
 int run_train(const Arguments& arguments) {
-  const Training training =
-      train(with_network(load_data(arguments.inputs[0], arguments), arguments), arguments.settings,
-            arguments.execution);
+  const auto load = asks_for_detector(arguments) ? load_input : load_data;
+  const Training training = train(with_network(load(arguments.inputs[0], arguments), arguments),
+                                  arguments.settings, arguments.execution);
   training.model.save(arguments.output);
   arguments.json ? print_json(json_of(training)) : print(in_words(training));
   return 0;

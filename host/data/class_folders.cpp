@@ -111,7 +111,8 @@ Dataset read_class_folders(const fs::path& folder, const ReadOptions& options, c
   const FolderListing listing = list_folder(folder, options, job);
   Dataset data = dataset_of(folder, listing, options, job);
   require(!data.labels.empty(), data.source,
-          ": its images are in no class; put each class in a sub-folder, or label them in a CSV");
+          ": its images are in no class; put each class in a sub-folder, or label them in a CSV. "
+          "To find defects from good images alone, use --method anomaly");
   if (const std::set<std::string> splits = splits_among(data.names); !splits.empty()) {
     const auto for_training = [](const std::string& name) {
       return split_word(name).starts_with("train");

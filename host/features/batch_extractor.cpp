@@ -197,8 +197,10 @@ double BatchExtractor::result_bytes_a_pixel() const {
 
 DecodedBatch BatchExtractor::decode(std::span<const Image> images,
                                     const BeforeDecoding& wanted) const {
-  return decode_batch(images, {options_.pixels, options_.enlarge}, options_.range,
-                      result_bytes_a_pixel(), job_, wanted);
+  DecodedBatch batch = decode_batch(images, {options_.pixels, options_.enlarge}, options_.range,
+                                    result_bytes_a_pixel(), job_, wanted);
+  batch.finds_blank = !options_.keep_blank;
+  return batch;
 }
 
 ExtractedBatch BatchExtractor::enqueue(DecodedBatch batch) const {

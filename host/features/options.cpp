@@ -68,13 +68,16 @@ bool is_own_range(const std::string& range) { return range.find(',') == std::str
 
 void declare(Fields& fields, FeatureOptions& options) {
   fields.choices("features", options.kinds, {"geometric-blur", "sift", "dense-sift"});
-  fields.integer("pixels", options.pixels, 1, 16'000'000);
+  fields.integer("pixels", options.pixels, 1, max_pixels);
   const Index side = std::max<Index>(options.pixels, 64);
   require<UsageError>(options.pixels >= least_pixels, "pixels is ", options.pixels,
                       ", but counts an image's whole area and must be ", least_pixels,
                       " or more; for about ", side, " a side, give ", side * side);
   fields.flag("enlarge", options.enlarge);
   declare(fields, options.range);
+  // Only detectors need it, so other files do not record it.
+  if (options.keep_blank || fields.given("keep_blank"))
+    fields.flag("keep_blank", options.keep_blank);
   fields.choice("augment", options.augment, {"none", "mirror", "flips", "rotations"});
   if (std::ranges::count(options.kinds, "geometric-blur") > 0) {
     fields.integer("keypoints", options.keypoints, 8, 20'000);
@@ -157,7 +160,8 @@ void check_compatible(const FeatureSpace& a, const FeatureSpace& b) {
     const std::string of_a = value_in(a.extraction, name, "(not set)");
     const std::string of_b = value_in(b.extraction, name, "(not set)");
     if (name == "range" && is_own_range(of_a) && is_own_range(of_b)) return;
-    require(same_setting(of_a, of_b) || name == "augment" || name == "former_weights" ||
+    require(same_setting(of_a, of_b) || name == "augment" || name == "keep_blank" ||
+                name == "former_weights" ||
                 (name == "weights" && (has_former_weights(a, of_b) || has_former_weights(b, of_a))),
             a.source, " and ", b.source,
             " do not belong together: their features were made differently, with ", name, "=", of_a,

@@ -7,6 +7,8 @@
 
 namespace relspace {
 
+inline constexpr Index max_pixels = 16'000'000;
+
 // "features", "pixels" and so on; of a kind's own settings, only if it is in use.
 void declare(Fields& fields, FeatureOptions& options);
 
@@ -51,8 +53,8 @@ struct FeatureSpace {
 };
 
 // Refuses sets that cannot be compared or joined: those that are known to differ in dimension, or
-// in any setting but "augment", which adds sets and changes none. The ranges "auto" and "image"
-// give the same descriptors, and so agree.
+// in any setting but "augment" and "keep_blank", which add sets and change none. The ranges "auto"
+// and "image" give the same descriptors, and so agree.
 void check_compatible(const FeatureSpace& a, const FeatureSpace& b);
 
 }  // namespace relspace

@@ -1,4 +1,4 @@
-// What the three methods have in common. Splits, calibration and files are handled above them.
+// What the methods have in common. Splits, calibration and files are handled above them.
 #pragma once
 
 #include "base/named_arrays.hpp"
@@ -8,7 +8,8 @@
 
 namespace relspace {
 
-// The sets of a pool that are trained on. There are two classes or more, and none is absent.
+// The sets of a pool that are trained on. There are two classes or more, and none is absent;
+// but all of a detector's are of its class "good".
 struct Examples {
   std::vector<Index> sets;  // Their numbers in the pool, ascending.
   std::vector<int> labels;  // For each, from 0 to class_count - 1.

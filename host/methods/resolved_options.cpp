@@ -5,6 +5,7 @@
 #include <ranges>
 
 #include "host/features/extractor.hpp"
+#include "host/methods/anomaly/options.hpp"
 #include "host/methods/boosted/options.hpp"
 #include "host/methods/contextual/options.hpp"
 #include "host/methods/joint/options.hpp"
@@ -90,12 +91,16 @@ void declare(Fields& fields, CommonOptions& options) {
 
 void JointOptions::validate() const { validate_with_features(*this); }
 void BoostedOptions::validate() const { validate_with_features(*this); }
+void AnomalyOptions::validate() const { validate_with_features(*this); }
 void ContextualOptions::validate() const { validate_with_features(*this); }
 
 MethodOptions parse_options(const Settings& settings, const Dataset& data) {
   Fields fields(settings);
   MethodOptions options = parse_method(fields);
   const bool images = takes_method_features(data);
+  if (auto* detector = std::get_if<AnomalyOptions>(&options.choice); detector && images) {
+    detector->features = anomaly::features_for(data, detector->effort, fields);
+  }
   if (images) declare(fields, features_of(options));
   std::set<std::string> known = fields.declared();
   for (const auto& [name, value] : images ? Settings() : recorded_for(data)) {
@@ -135,6 +140,7 @@ std::uint64_t ResolvedOptions::seed() const {
 }
 
 bool ResolvedOptions::sees_colours() const {
+  if (detects()) return true;
   const auto* joint = std::get_if<JointOptions>(&options.choice);
   return joint != nullptr && std::ranges::count(joint->views, "colour") > 0;
 }

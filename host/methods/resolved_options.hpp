@@ -17,6 +17,7 @@ struct ResolvedOptions {
   // As a model recorded them. A setting that is missing is an Error: defaults change over time.
   static ResolvedOptions recorded(const Settings& settings, const Settings& extraction);
 
+  bool detects() const { return std::holds_alternative<AnomalyOptions>(options.choice); }
   std::uint64_t seed() const;
   bool sees_colours() const;      // Whether the method uses FeatureSets::colours.
   Settings all_settings() const;  // The method's and the features'.

@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "base/text.hpp"
-#include "host/io/unicode.hpp"
 #include "host/report/html.hpp"
 #include "host/report/maps.hpp"
 
@@ -83,17 +82,6 @@ std::string section(const Explanation& e, const Thumbnail& photo, const Pictures
       "</div>\n<div class=account>", account(e), influences(e, pictures), "</div></section>\n");
 }
 
-// The image of that name, else the only one whose path ends with it: a model holds no whole path.
-Image image_of(const std::string& item, const Dataset& training) {
-  std::vector<std::filesystem::path> matches;
-  const std::string suffix = "/" + composed(item);
-  for (size_t i = 0; i < training.images.size(); ++i) {
-    if (composed(training.names[i]) == composed(item)) return training.image(static_cast<Index>(i));
-    if (composed(training.images[i]).ends_with(suffix)) matches.push_back(training.images[i]);
-  }
-  return matches.size() == 1 ? matches[0] : std::filesystem::path();
-}
-
 Pictures training_pictures(std::span<const Explanation> explanations, const Dataset& training,
                            const Job& job) {
   Pictures pictures;
@@ -102,7 +90,7 @@ Pictures training_pictures(std::span<const Explanation> explanations, const Data
   }
   if (training.size() == 0) return pictures;
   std::vector<Image> images;
-  for (const auto& [item, picture] : pictures) images.push_back(image_of(item, training));
+  for (const auto& [item, picture] : pictures) images.push_back(training_image(item, training));
   std::vector<Thumbnail> made = thumbnails(images, 280, job);
   std::vector<std::string> missing;
   for (size_t i = 0; auto& [item, picture] : pictures) {

@@ -2,6 +2,7 @@
 
 #include "host/features/image_module.hpp"
 #include "host/features/resize.hpp"
+#include "host/io/unicode.hpp"
 
 namespace relspace {
 namespace {
@@ -23,9 +24,28 @@ Thumbnail thumbnail(const Image& image, int side, DecodingBudget& budget) {
   return {image_module().jpeg(rgb_of(small[0])), "", 1.0 * decoded.width / decoded.height};
 }
 
+PixelArray cropped(const Image& image, const Crop& crop, int side, DecodingBudget& budget) {
+  const auto scale = [&](Index width, Index height) {
+    return side / (crop.side * std::sqrt(width * height));
+  };
+  PixelArray pixels = on_host(decode(image, scale, budget).pixels, budget.job());
+  const Index size =
+      std::clamp<Index>(std::lround(crop.side * std::sqrt(pixels.width * pixels.height)), 1,
+                        std::min(pixels.width, pixels.height));
+  const auto start = [&](double centre, Index length) {
+    return std::clamp<Index>(std::lround(centre * length - size / 2.0), 0, length - size);
+  };
+  pixels.data = static_cast<const std::uint8_t*>(pixels.data) +
+                start(crop.y, pixels.height) * pixels.row_stride +
+                start(crop.x, pixels.width) * pixels.column_stride;
+  pixels.width = pixels.height = size;
+  return pixels;
+}
+
 }  // namespace
 
-std::vector<Thumbnail> thumbnails(std::span<const Image> images, int side, const Job& job) {
+std::vector<Thumbnail> thumbnails(std::span<const Image> images, int side, const Job& job,
+                                  std::span<const Crop> crops) {
   std::vector<Thumbnail> result(images.size());
   DecodingBudget budget(job);
   Stage stage(job, "Making thumbnails", std::ssize(images));
@@ -35,7 +55,8 @@ std::vector<Thumbnail> thumbnails(std::span<const Image> images, int side, const
       if (path == nullptr && !has_image_module()) {
         result[i].error = "a picture needs the image module";
       } else if (path == nullptr || !path->empty()) {
-        result[i] = thumbnail(images[i], side, budget);
+        result[i] = thumbnail(
+            crops.empty() ? images[i] : cropped(images[i], crops[i], side, budget), side, budget);
       }
     } catch (const ImageError& error) {
       result[i].error = error.what();
@@ -43,6 +64,16 @@ std::vector<Thumbnail> thumbnails(std::span<const Image> images, int side, const
     stage.advance();
   });
   return result;
+}
+
+Image training_image(const std::string& item, const Dataset& training) {
+  std::vector<std::filesystem::path> matches;
+  const std::string suffix = "/" + composed(item);
+  for (size_t i = 0; i < training.images.size(); ++i) {
+    if (composed(training.names[i]) == composed(item)) return training.image(static_cast<Index>(i));
+    if (composed(training.images[i]).ends_with(suffix)) matches.push_back(training.images[i]);
+  }
+  return matches.size() == 1 ? matches[0] : std::filesystem::path();
 }
 
 }  // namespace relspace

@@ -1,7 +1,7 @@
 // Small copies of images, for pages and contact sheets.
 #pragma once
 
-#include <relspace/image.hpp>
+#include <relspace/dataset.hpp>
 
 #include "host/runtime/job.hpp"
 
@@ -13,8 +13,19 @@ struct Thumbnail {
   double aspect = 1;  // Its width over its height.
 };
 
+// A square of an image, moved to lie within it.
+struct Crop {
+  double x = 0;  // Its centre, from 0 to 1 across the image.
+  double y = 0;
+  double side = 1;  // As a share of the side of a square of the image's area.
+};
+
 // Each fits a square of `side`, and fills a small one. An empty path gives neither a picture nor an
 // error.
-std::vector<Thumbnail> thumbnails(std::span<const Image> images, int side, const Job& job);
+std::vector<Thumbnail> thumbnails(std::span<const Image> images, int side, const Job& job,
+                                  std::span<const Crop> crops = {});
+
+// The image of that name, else the only one whose path ends with it: a model holds no whole path.
+Image training_image(const std::string& item, const Dataset& training);
 
 }  // namespace relspace

@@ -103,6 +103,12 @@ void Fields::optional_numbers(const std::string& name, std::vector<double>& fiel
   if (present(name, !field.empty())) numbers(name, field, least, most);
 }
 
+void Fields::name(const std::string& name, std::string& field) {
+  field = take(name).value_or(field);
+  require<UsageError>(!field.empty(), name, " is empty, but must be a name");
+  write(name, field);
+}
+
 void Fields::flag(const std::string& name, bool& field) {
   choice(name, field, {{"true", true}, {"false", false}});
 }

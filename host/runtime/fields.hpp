@@ -30,6 +30,8 @@ class Fields {
   void numbers(const std::string& name, std::vector<double>& field, double least, double most);
   void optional_numbers(const std::string& name, std::vector<double>& field, double least,
                         double most);
+  // Any text that is not empty.
+  void name(const std::string& name, std::string& field);
   void flag(const std::string& name, bool& field);
   void choice(const std::string& name, std::string& field, const std::vector<std::string>& allowed);
   // Each word stands for a value.

@@ -9,6 +9,7 @@
 #include "host/learn/splits.hpp"
 #include "host/runtime/work_dir.hpp"
 #include "host/workflow/costs.hpp"
+#include "host/workflow/evaluation_job.hpp"
 #include "host/workflow/figures.hpp"
 #include "host/workflow/heat_map.hpp"
 #include "host/workflow/labelling.hpp"
@@ -21,21 +22,6 @@ namespace {
 // Streams of the seed, apart from those that methods use.
 constexpr std::uint64_t pool_stream = 0x706f6f6c00000000;
 constexpr std::uint64_t split_stream = 0x73706c6900000000;
-
-void check_protocol(const Protocol& protocol, const Dataset& data) {
-  require<UsageError>(protocol.folds >= 2, "cross-validation needs 2 folds or more");
-  require<UsageError>(
-      protocol.runs >= 1 && protocol.train_per_class >= 0 && protocol.test_per_class >= 0,
-      "runs must be 1 or more, and the counts for each class not negative");
-  std::map<std::string, Index> counts;
-  for (size_t item = 0; item < data.labels.size(); ++item) {
-    counts[data.labels[item]] += data.copies.empty() || data.copies[item] == 0 ? 1 : 0;
-  }
-  for (const auto& [name, count] : counts) {
-    require(count > protocol.train_per_class, "the class ", name, " has ", count,
-            " examples: too few to train on ", protocol.train_per_class, " and test on others");
-  }
-}
 
 // Only as many items as one run needs, so that features and distances are computed once for all.
 // With groups, a run's needs are not known until it is split.
@@ -77,14 +63,6 @@ std::vector<Split> splits_of(const Items& items, const Labelling& labelling,
   require(!splits.empty(), items.source,
           ": nothing can be tested, as that takes a class with two examples in different groups");
   return splits;
-}
-
-std::string in_words(const Protocol& protocol) {
-  const std::string runs = protocol.runs > 1 ? text(", ", protocol.runs, " runs") : "";
-  if (protocol.train_per_class == 0) return text(protocol.folds, "-fold cross-validation", runs);
-  return text(protocol.train_per_class, " examples a class for training and ",
-              protocol.test_per_class > 0 ? text("up to ", protocol.test_per_class) : "the rest",
-              " for testing", runs);
 }
 
 Outcome outcome_of(const Items& items, Index set, int truth, std::span<const float> scores,
@@ -214,35 +192,8 @@ Dataset with_known_labels(Dataset test, const std::set<std::string>& known) {
   return test;
 }
 
-// The split is the user's own, so it stands; but they should know if it flatters the result.
-void warn_of_overlap(const Model& model, const std::vector<std::string>& groups, const Items& test,
-                     const Fingerprints& fingerprints, const Job& job) {
-  std::set<std::string> trained_groups(groups.begin(), groups.end());
-  trained_groups.erase("");
-  std::vector<std::string> example_labels;
-  for (const int label : model.parts().example_labels)
-    example_labels.push_back(model.classes()[label]);
-  const std::vector<bool> similar = model.parts().subjects.find_in(test, example_labels, job);
-  std::vector<std::string> same;
-  std::vector<std::string> alike;
-  for (Index set = 0; set < test.size(); ++set) {
-    if (std::ranges::binary_search(model.parts().fingerprints, fingerprints[set]) ||
-        (!test.groups.empty() && trained_groups.contains(test.groups[set]))) {
-      same.push_back(test.names[set]);
-    } else if (similar[set]) {
-      alike.push_back(test.names[set]);
-    }
-  }
-  const auto warn = [&](std::span<const std::string> names, const char* relation) {
-    if (names.empty()) return;
-    constexpr size_t most_named = 10;
-    job.warn(text(
-        names.size(), " of ", test.size(), " test items are ", relation,
-        ", which flatters the accuracy: ", joined(names.first(std::min(names.size(), most_named))),
-        names.size() > most_named ? ", ..." : ""));
-  };
-  warn(same, "identical to a training item or in its group");
-  warn(alike, "similar to a training item");
+void check_classifier(const ResolvedOptions& options) {
+  require<UsageError>(!options.detects(), "a detector is measured by evaluate_detector()");
 }
 
 Evaluation evaluate_model(const Model& model, const std::vector<std::string>& trained_groups,
@@ -251,7 +202,9 @@ Evaluation evaluate_model(const Model& model, const std::vector<std::string>& tr
   const Items prepared = model.parts().prepare(test, job);
   const Items items = usable_items(prepared.select(prepared.originals(), job), job);
   const Grouping grouping(items, job);
-  warn_of_overlap(model, trained_groups, items, grouping.fingerprints, job);
+  Overlap overlap(model, trained_groups);
+  overlap.add(items, grouping.fingerprints, job);
+  overlap.warn(job);
   const Predictions predictions = model.parts().predict(items, job);
   Evaluation evaluation{model.classes(), model.all_settings(), text("tested on ", items.source)};
   for (Index set = 0; set < items.size(); ++set) {
@@ -277,26 +230,13 @@ Evaluation evaluate_model(const Model& model, const std::vector<std::string>& tr
   return evaluation;
 }
 
-// Runs the job, and keeps its warnings with the result.
-Evaluation run_evaluation(const Execution& execution,
-                          const std::function<Evaluation(const Job&)>& work) {
-  std::vector<std::string> warnings;
-  Execution recorded = execution;
-  recorded.warn = [&](const std::string& message) {
-    warnings.push_back(message);
-    if (execution.warn) execution.warn(message);
-  };
-  Evaluation evaluation = run_job(recorded, work);
-  evaluation.warnings = std::move(warnings);
-  return evaluation;
-}
-
 }  // namespace
 
 Evaluation evaluate(const Dataset& data, const Protocol& protocol, const MethodOptions& options,
                     const Execution& execution, Maps maps) {
   return run_evaluation(execution, [&](const Job& job) {
     const auto resolved = ResolvedOptions::of(options, data);
+    check_classifier(resolved);
     check_dataset(data, job);
     check_labels(data);
     check_protocol(protocol, data);
@@ -308,6 +248,7 @@ Evaluation evaluate(const Dataset& training, const Dataset& test, const MethodOp
                     const Execution& execution, Maps maps) {
   return run_evaluation(execution, [&](const Job& job) {
     const auto resolved = ResolvedOptions::of(options, training);
+    check_classifier(resolved);
     check_labels(training);
     const Dataset tested =
         with_known_labels(test, {training.labels.begin(), training.labels.end()});
@@ -331,6 +272,7 @@ Evaluation evaluate(const Dataset& training, const Dataset& test, const Settings
 Evaluation evaluate(const Model& model, const Dataset& test, const Execution& execution,
                     Maps maps) {
   return run_evaluation(execution, [&](const Job& job) {
+    check_classifier(model.parts().options);
     const Dataset tested =
         with_known_labels(test, {model.classes().begin(), model.classes().end()});
     job.expect(prediction_cost(model.parts(), test));

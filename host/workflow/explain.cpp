@@ -63,6 +63,7 @@ Explanation explain_item(const Model::Parts& model, const Items& items,
 std::vector<Explanation> explain(const Model& model, const Dataset& input,
                                  const Execution& execution) {
   return run_job(execution, [&](const Job& job) {
+    require<UsageError>(!model.is_detector(), "a detector is explained by inspect()");
     check_dataset(input, job);
     // Tracing the evidence takes about as long again as the scores.
     job.expect(prediction_cost(model.parts(), input, job.execution().whole_job) * 2);

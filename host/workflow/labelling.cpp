@@ -51,8 +51,8 @@ std::vector<int> numbered(const std::vector<std::string>& texts,
 void check_classes(const std::vector<std::string>& labels, const std::string& source) {
   require(std::ranges::count(labels, labels[0]) < std::ssize(labels), source, " has one class, ",
           labels[0],
-          ", and a classifier needs two. To find odd images from good examples alone, use "
-          "`relspace distances --reduce max`: see \"Finding odd images\" in docs/distances.md");
+          ", and a classifier needs two. To find defects from good examples alone, use "
+          "--method anomaly");
 }
 
 }  // namespace
@@ -60,7 +60,7 @@ void check_classes(const std::vector<std::string>& labels, const std::string& so
 void check_labels(const Dataset& data) {
   require(!data.labels.empty(), data.source,
           " has no labels: give a folder with a sub-folder a class, a CSV file, or a feature file "
-          "with the array labels");
+          "with the array labels. To find defects from good images alone, use --method anomaly");
   for (Index item = 0; item < std::min(data.size(), std::ssize(data.labels)); ++item) {
     require(!data.labels[item].empty(), data.source, ": ", data.names[item], " has no label");
   }
@@ -90,14 +90,19 @@ Labelling::Labelling(const Items& items, const Dataset& data, const Job& job)
   }
 }
 
-Examples examples_of(const Items& items, const Labelling& labelling,
-                     std::span<const Index> originals) {
+std::vector<Index> with_copies(const Items& items, std::span<const Index> originals) {
   std::vector<Index> sets;
   for (Index set : originals) {
     do {
       sets.push_back(set++);
     } while (set < items.size() && items.is_copy(set));
   }
+  return sets;
+}
+
+Examples examples_of(const Items& items, const Labelling& labelling,
+                     std::span<const Index> originals) {
+  const std::vector<Index> sets = with_copies(items, originals);
   return {sets, picked(labelling.labels, sets), compacted(picked(labelling.groups, sets)),
           static_cast<int>(labelling.classes.size())};
 }

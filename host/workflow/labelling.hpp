@@ -30,6 +30,7 @@ struct Labelling : Grouping {
 };
 
 // These originals, in ascending order, with their copies.
+std::vector<Index> with_copies(const Items& items, std::span<const Index> originals);
 Examples examples_of(const Items& items, const Labelling& labelling,
                      std::span<const Index> originals);
 

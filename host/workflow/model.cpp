@@ -72,6 +72,7 @@ const std::vector<std::string>& Model::classes() const { return parts_->classes;
 bool Model::integer_classes() const { return parts_->integer_classes; }
 const Settings& Model::settings() const { return parts_->options.settings; }
 const Settings& Model::extraction() const { return parts_->options.extraction.settings(); }
+bool Model::is_detector() const { return parts_->options.detects(); }
 bool Model::calibrated() const { return parts_->calibration.fitted; }
 bool Model::has_novelty() const { return parts_->novelty.has_value(); }
 

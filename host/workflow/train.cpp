@@ -6,7 +6,7 @@
 #include "base/picked.hpp"
 #include "host/learn/metrics.hpp"
 #include "host/workflow/costs.hpp"
-#include "host/workflow/labelling.hpp"
+#include "host/workflow/detectors.hpp"
 
 namespace relspace {
 namespace {
@@ -75,6 +75,33 @@ std::optional<double> median_scale(std::vector<double> scales) {
 
 }  // namespace
 
+TrainingSummary summary_of(const Items& items, const Grouping& grouping, const Examples& examples,
+                           const Fit& fit) {
+  TrainingSummary summary{.items = std::ssize(items.originals()),
+                          .groups = std::ranges::max(examples.groups) + 1,
+                          .median_scale = median_scale(items.scales),
+                          .notes = fit.notes};
+  for (const auto& same : grouping.duplicates) {
+    summary.duplicates.push_back(picked(items.names, same));
+  }
+  for (const auto& twins : grouping.similar.lists)
+    summary.similar.push_back(picked(items.names, twins));
+  return summary;
+}
+
+Model::Parts parts_of(const Items& items, const Grouping& grouping, const Examples& examples,
+                      const ResolvedOptions& options, const Fit& fit) {
+  Fingerprints fingerprints = picked(grouping.fingerprints, examples.sets);
+  std::ranges::sort(fingerprints);
+  return {.options = options,
+          .example_names = without_shared_folders(picked(items.names, examples.sets)),
+          .example_labels = examples.labels,
+          .shape = {items.features.element, items.features.dimension, examples.class_count,
+                    examples.size()},
+          .scorer = fit.scorer,
+          .fingerprints = std::move(fingerprints)};
+}
+
 Training train_on(const Dataset& data, const ResolvedOptions& options, const Job& job) {
   Items extracted = extract_items(data, options.extraction, job);
   const bool saw_blank = use_flat_classes(extracted, options.sees_colours(), job);
@@ -82,44 +109,38 @@ Training train_on(const Dataset& data, const ResolvedOptions& options, const Job
   const Labelling labelling(items, data, job);
   const std::vector<Index> originals = items.originals();
   const Examples examples = examples_of(items, labelling, originals);
-  Fit fit = options.method->learner(items.features, 1, job)->fit(examples, {});
+  const Fit fit = options.method->learner(items.features, 1, job)->fit(examples, {});
   auto novelty = Novelty::fit(items.features, examples, options.seed(), job);
   const Timed timed(job, "calibration", On::host);
   const HeldOut held = held_out_of(items, examples, fit);
   const Calibration calibration = fit_calibration(held.scores, held.labels, held.groups);
 
-  TrainingSummary summary{
-      .items = std::ssize(originals),
-      .groups = std::ranges::max(examples.groups) + 1,
-      .median_scale = median_scale(items.scales),
-      .notes = std::move(fit.notes),
-      .held_out_probabilities = probabilities_by_item(held, items, data.size(), calibration)};
+  TrainingSummary summary = summary_of(items, labelling, examples, fit);
+  summary.held_out_probabilities = probabilities_by_item(held, items, data.size(), calibration);
   if (calibration.fitted) {
     summary.held_out_accuracy = accuracy_of(held);
     std::tie(summary.held_out_low, summary.held_out_high) =
         wilson_interval(*summary.held_out_accuracy, effective_trials(held.labels, held.groups));
     summary.suspects = suspects_of(held, items, labelling, calibration);
   }
-  for (const auto& same : labelling.duplicates) {
-    summary.duplicates.push_back(picked(items.names, same));
-  }
-  for (const auto& twins : labelling.similar.lists)
-    summary.similar.push_back(picked(items.names, twins));
-  Fingerprints fingerprints = picked(labelling.fingerprints, examples.sets);
-  std::ranges::sort(fingerprints);
-  const ScorerShape shape{items.features.element, items.features.dimension, examples.class_count,
-                          examples.size()};
-  return {
-      Model(std::make_shared<const Model::Parts>(Model::Parts{
-          options, labelling.classes, without_shared_folders(picked(items.names, examples.sets)),
-          examples.labels, shape, std::move(fit.scorer), calibration, items.integer_labels,
-          std::move(fingerprints), saw_blank, std::move(novelty), labelling.similar.subjects})),
-      std::move(summary)};
+  Model::Parts parts = parts_of(items, labelling, examples, options, fit);
+  parts.classes = labelling.classes;
+  parts.calibration = calibration;
+  parts.integer_classes = items.integer_labels;
+  parts.saw_blank = saw_blank;
+  parts.subjects = labelling.similar.subjects;
+  parts.novelty = std::move(novelty);
+  return {Model(std::make_shared<const Model::Parts>(std::move(parts))), std::move(summary)};
 }
 
 Training train(const Dataset& data, const MethodOptions& options, const Execution& execution) {
   return run_job(execution, [&](const Job& job) {
     const auto resolved = ResolvedOptions::of(options, data);
+    if (resolved.detects()) {
+      const Dataset good = good_items(data, resolved);
+      job.expect(training_cost(resolved, good));
+      return train_detector(good, resolved, job);
+    }
     check_labels(data);
     job.expect(training_cost(resolved, data));
     return train_on(data, resolved, job);

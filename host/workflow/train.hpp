@@ -1,10 +1,17 @@
 #pragma once
 
+#include "host/workflow/labelling.hpp"
 #include "host/workflow/model_parts.hpp"
 
 namespace relspace {
 
-// Fits a model on all of `data`.
+// What classifiers and detectors alike take from their examples. The rest is left to the caller.
+TrainingSummary summary_of(const Items& items, const Grouping& grouping, const Examples& examples,
+                           const Fit& fit);
+Model::Parts parts_of(const Items& items, const Grouping& grouping, const Examples& examples,
+                      const ResolvedOptions& options, const Fit& fit);
+
+// Fits a classifier on all of `data`.
 Training train_on(const Dataset& data, const ResolvedOptions& options, const Job& job);
 
 }  // namespace relspace

@@ -30,6 +30,7 @@ class RELSPACE_API Model {
   Settings all_settings() const;       // Both together.
   bool calibrated() const;             // False if there were too few examples to hold any out.
   bool has_novelty() const;  // False for format 1, and if the examples were all one group.
+  bool is_detector() const;  // Whether its method is "anomaly"; see anomalies.hpp.
 
   // Labels every item that it can; the others get an error each, and so do augmented copies. A
   // warning counts the items that are unlike all training items.
@@ -52,6 +53,15 @@ struct Suspect {
   Index item = 0;          // Its position in the data.
 };
 
+// What a detector's threshold rests on.
+struct DetectorSummary {
+  // The least false-alarm rate that so many held-out groups can vouch for. With one group there is
+  // none, and the threshold is a guess.
+  std::optional<double> least_false_alarms;
+  std::vector<std::string> names;  // The good items that were held out,
+  std::vector<float> scores;       // and their scores.
+};
+
 struct TrainingSummary {
   Index items = 0;
   Index groups = 0;  // Items that are named so, identical or similar are one group.
@@ -66,6 +76,7 @@ struct TrainingSummary {
   // (items of the data, classes): the probabilities that each gets when its group is left out. A
   // row is NaN for a copy, an item that was not used, and one whose class has no other group.
   Matrix<float> held_out_probabilities;
+  std::optional<DetectorSummary> detector;  // Only of the method "anomaly".
 };
 
 struct Training {

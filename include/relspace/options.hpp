@@ -47,6 +47,7 @@ struct FeatureOptions {
   std::vector<double> steps = {8};
 
   SampleRange range;
+  bool keep_blank = false;  // Whether a blank image gets features like any other.
 
   RELSPACE_API void validate() const;
 };
@@ -165,10 +166,28 @@ struct ContextualOptions {
   RELSPACE_API void validate() const;
 };
 
+// A detector of defects, which learns from good images alone. See anomalies.hpp.
+struct AnomalyOptions {
+  static constexpr std::string_view name = "anomaly";
+  static constexpr Index default_pixels = 240'000;
+
+  std::uint64_t seed = 0;
+  Effort effort = Effort::normal;
+  // For images; feature sets keep their own. parse_options takes more pixels for large photos.
+  FeatureOptions features = default_features(default_pixels);
+  std::string good = "good";   // The class to learn from. Data of one class or none is all good.
+  double false_alarms = 0.05;  // The share of good images that may be flagged.
+  // The most good patches that each view keeps. It bounds the model and the time for an image.
+  Index bank = by_effort(effort, 16'384, 65'536, 262'144);
+
+  RELSPACE_API static FeatureOptions default_features(Index pixels);
+  RELSPACE_API void validate() const;
+};
+
 // The options of one method. Any of them converts to it.
 struct MethodOptions {
   // Every method, the default first. This list is what registers one.
-  using Choice = std::variant<JointOptions, BoostedOptions, ContextualOptions>;
+  using Choice = std::variant<JointOptions, BoostedOptions, ContextualOptions, AnomalyOptions>;
   Choice choice;
 
   // A template, so that a list in braces always means Settings.

@@ -237,6 +237,35 @@ relspace_status relspace_predict_with_novelty(const relspace_model* model,
                                               const relspace_options* options, int32_t* labels,
                                               float* probabilities, float* novelty);
 
+/* Detectors: models that relspace_train makes from good items if "method" is "anomaly". */
+
+typedef struct relspace_inspections relspace_inspections;
+
+/* Places run from 0 to 1 across the image. Sets without positions have zeros after `anomalous`. */
+typedef struct relspace_verdict {
+  float score;
+  int anomalous;  /* 1 if the score is above 1, else 0. */
+  int64_t height; /* Of the image, and of its map. */
+  int64_t width;
+  float oddest_x;
+  float oddest_y;
+  const char* nearest_name; /* The good image most like it there. Valid while the handle is. */
+  float nearest_x;
+  float nearest_y;
+} relspace_verdict;
+
+int relspace_model_is_detector(const relspace_model* model);
+relspace_status relspace_inspect(const relspace_model* detector, const relspace_data* input,
+                                 const relspace_options* options,
+                                 relspace_inspections** inspections);
+void relspace_inspections_free(relspace_inspections* inspections);
+
+/* Both fail for an item that could not be inspected, and say why. `map` is (height, width). */
+relspace_status relspace_inspection_verdict(const relspace_inspections* inspections, int64_t item,
+                                            relspace_verdict* verdict);
+relspace_status relspace_inspection_map(const relspace_inspections* inspections, int64_t item,
+                                        float* map);
+
 /* The kernels of the contextual method, as <relspace/kernels.hpp> defines them. */
 
 relspace_status relspace_gibbs_distributions(const float* points, int64_t point_count,

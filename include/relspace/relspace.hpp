@@ -1,6 +1,7 @@
 // The whole C++ API.
 #pragma once
 
+#include <relspace/anomalies.hpp>
 #include <relspace/contextual.hpp>
 #include <relspace/dataset.hpp>
 #include <relspace/distances.hpp>

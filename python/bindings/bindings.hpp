@@ -73,6 +73,7 @@ nb::object numpy_of(const Matrix<T>& matrix) {
 
 void bind_data(nb::module_& module);
 void bind_networks(nb::module_& module);
+void bind_detectors(nb::module_& module);
 void bind_distances(nb::module_& module);
 void bind_kernels(nb::module_& module);
 void bind_models(nb::module_& module);

@@ -67,6 +67,7 @@ void bind_explanations(nb::module_& module) {
 void bind_models(nb::module_& module) {
   nb::class_<Predictions>(module, "Predictions")
       .def_prop_ro("probabilities", [](const Predictions& p) { return numpy_of(p.probabilities); })
+      .def_prop_ro("scores", [](const Predictions& p) { return numpy_of(p.scores); })
       .def_ro("labels", &Predictions::labels)
       .def_ro("errors", &Predictions::errors)
       .def_ro("novelty", &Predictions::novelty);
@@ -86,6 +87,7 @@ void bind_models(nb::module_& module) {
       .def_prop_ro("held_out_probabilities",
                    [](const TrainingSummary& s) { return numpy_of(s.held_out_probabilities); })
       .def_ro("suspects", &TrainingSummary::suspects)
+      .def_ro("detector", &TrainingSummary::detector)
       .def_ro("duplicates", &TrainingSummary::duplicates)
       .def_ro("similar", &TrainingSummary::similar);
 
@@ -97,6 +99,7 @@ void bind_models(nb::module_& module) {
       .def_prop_ro("integer_classes", &Model::integer_classes)
       .def_prop_ro("settings", &Model::settings)
       .def_prop_ro("extraction", &Model::extraction)
+      .def_prop_ro("is_detector", &Model::is_detector)
       .def_prop_ro("calibrated", &Model::calibrated)
       .def_prop_ro("has_novelty", &Model::has_novelty);
   bind_explanations(module);

@@ -76,4 +76,5 @@ NB_MODULE(_core, module) {
   bind_distances(module);
   bind_kernels(module);
   bind_models(module);
+  bind_detectors(module);
 }

@@ -8,7 +8,7 @@ from ._contextual import contextual_descriptors, pyramid_kernel
 from ._distances import distances
 from ._errors import Error, InputWarning, UsageError
 from ._features import Features, FeatureSet, embed, extract, read_features, write_features
-from ._findings import Explanation, Influence, Suspect
+from ._findings import Explanation, Influence, Inspection, Suspect
 from ._gallery import Gallery
 from ._image_files import ImageFiles
 from ._images import Images
@@ -16,20 +16,23 @@ from ._reading import read_data
 from ._timings import timings
 
 if TYPE_CHECKING:
-    from ._classifier import Classifier, load
+    from ._classifier import Classifier
+    from ._detector import AnomalyDetector
+    from ._loading import load
 else:
 
     def __getattr__(name: str) -> Any:
-        """Imports scikit-learn, which takes a second, only for those who use a classifier."""
-        if name not in ("Classifier", "load"):
+        """Imports scikit-learn, which takes a second, only for those who use an estimator."""
+        if name not in ("AnomalyDetector", "Classifier", "load"):
             raise AttributeError(f"module 'relspace' has no attribute {name!r}")
-        from . import _classifier
+        from . import _loading
 
-        return getattr(_classifier, name)
+        return getattr(_loading, name)
 
 
 __version__ = _core.version()
 __all__ = [
+    "AnomalyDetector",
     "Classifier",
     "Error",
     "Explanation",
@@ -40,6 +43,7 @@ __all__ = [
     "Images",
     "Influence",
     "InputWarning",
+    "Inspection",
     "Ragged",
     "Suspect",
     "UsageError",

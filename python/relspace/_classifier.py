@@ -1,55 +1,22 @@
 """The classifiers as a scikit-learn estimator."""
 
 import os
-import tempfile
-from collections.abc import Mapping, Sequence
-from contextlib import AbstractContextManager
-from pathlib import Path as FilePath
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils.validation import check_is_fitted
+from sklearn.base import ClassifierMixin
 
 from . import _core
 from ._arrays import on_host
-from ._embed import with_network
-from ._errors import Error
-from ._execution import as_typed, execution
-from ._features import (
-    Features,
-    Items,
-    Path,
-    as_column,
-    dataset,
-    set_groups,
-    set_labels,
-    typed_labels,
-    with_copies,
-)
+from ._errors import Error, UsageError
+from ._estimator import COMMON_SETTINGS, Estimator, check_labelled
+from ._features import Items, Path, as_column, dataset, set_labels, typed_labels
 from ._findings import Explanation, Suspect, typed_explanation
 
-NAMED_SETTINGS = (
-    "method",
-    "effort",
-    "features",
-    "pixels",
-    "range",
-    "augment",
-    "preset",
-    "context",
-    "seed",
-)
 
-
-def check_labelled(data: _core.Dataset, errors: Sequence[str]) -> None:
-    failures = zip(data.names, errors, strict=True)
-    if lines := [f"X, item {name}: {error}" for name, error in failures if error]:
-        raise Error("\n".join(lines))
-
-
-class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
     """Classifies images, or sets of descriptors.
 
     The parameters are the command's options; None leaves one at the method's default. `settings`
@@ -62,6 +29,8 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     is (items, classes): the probabilities that each item of X gets when its group is left out, or
     NaN if it cannot be. `suspects_` lists those that then look like another class, surest first.
     """
+
+    _named_settings = ("method", "preset", "context", *COMMON_SETTINGS)
 
     def __init__(
         self,
@@ -105,7 +74,8 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
         Items of one group, such as photos of one specimen, never vouch for each other.
         """
-        named = as_typed({name: getattr(self, name) for name in NAMED_SETTINGS})
+        if self.method == "anomaly":
+            raise UsageError("the method anomaly is no classifier; use AnomalyDetector")
         with self._execution() as run:
             data = dataset(X, "X", run, labelled=y is None)
             originals = {}
@@ -115,17 +85,10 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                 if y.dtype.kind == "f" and (y != np.round(y)).any():
                     raise Error("y must hold classes, but has fractions")
                 originals = dict(zip(data.labels, y, strict=True))
-            if groups is not None:
-                set_groups(data, groups)
-            asked = named | as_typed(self.settings or {})
-            data = with_network(data, self.network, self.device, asked)
-            data = with_copies(data, X)
-            model, summary = _core.train(data, asked, run)
+            model, summary, data = self._train(data, X, groups, run)
         self._adopt(model, [originals[name] for name in model.classes] if originals else None)
         self.held_out_accuracy_ = summary.held_out_accuracy
         self.held_out_low_, self.held_out_high_ = summary.held_out_low, summary.held_out_high
-        self.n_groups_ = summary.groups
-        self.duplicates_, self.similar_ = summary.duplicates, summary.similar
         self._adopt_held_out(summary, data)
         return self
 
@@ -167,17 +130,6 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         classes = self._classes_by_text()
         return [typed_explanation(one, classes) for one in found]
 
-    def save(self, path: Path) -> None:
-        """Writes the same file as `relspace train`."""
-        self._fitted_model().save(os.fspath(path))
-
-    def _fitted_model(self) -> _core.Model:
-        check_is_fitted(self)
-        return self._model
-
-    def _execution(self) -> AbstractContextManager[_core.Execution]:
-        return execution(self.device, self.threads, self.memory, self.skip_unreadable)
-
     def _adopt(self, model: _core.Model, classes: ArrayLike | None = None) -> None:
         if classes is None:
             classes = typed_labels(model.classes, model.integer_classes)
@@ -206,55 +158,3 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             )
             for one in summary.suspects
         ]
-
-    def _input(self, X: Items, run: _core.Execution) -> _core.Dataset:
-        model = self._fitted_model()
-        data = dataset(X, "X", run)
-        if any(data.copies):  # Features has the originals alone as its items.
-            data = dataset(Features(data), "X", run)
-        return with_network(data, self.network, self.device, recorded=model.extraction)
-
-    def _predictions(self, X: Items) -> _core.Predictions:
-        model = self._fitted_model()
-        with self._execution() as run:
-            data = self._input(X, run)
-            result = model.predict(data, run)
-        check_labelled(data, result.errors)
-        return result
-
-    def __getstate__(self) -> dict[str, Any]:
-        state = dict(super().__getstate__())
-        if "_model" in state:
-            with tempfile.TemporaryDirectory() as folder:
-                self.save(path := FilePath(folder, "model"))
-                state["_model"] = path.read_bytes()
-        return state
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(state)
-        if "_model" in state:
-            with tempfile.TemporaryDirectory() as folder:
-                (path := FilePath(folder, "model")).write_bytes(state["_model"])
-                self._model = _core.Model.load(str(path))
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.two_d_array = False
-        tags.input_tags.three_d_array = tags.input_tags.string = True
-        return tags
-
-
-def load(path: Path, *, network: Path | None = None, device: str = "auto") -> Classifier:
-    """A fitted Classifier from a model file. `network` says where its network's folder now is."""
-    model = _core.Model.load(os.fspath(path))
-    settings: dict[str, Any] = model.settings | model.extraction
-    settings.pop("weights", None)
-    settings.pop("former_weights", None)
-    recorded = settings.pop("network", None)
-    if recorded and network is None:
-        network = recorded
-    named = {name: settings.pop(name) for name in NAMED_SETTINGS if name in settings}
-    named |= {name: int(named[name]) for name in ("seed", "pixels") if name in named}
-    classifier = Classifier(**named, network=network, settings=settings, device=device)
-    classifier._adopt(model)
-    return classifier

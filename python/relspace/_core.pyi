@@ -136,6 +136,7 @@ pyramid_histograms: Callable[..., None]
 histogram_intersection: Callable[..., None]
 
 class Predictions:
+    scores: NDArray[np.float32]
     probabilities: NDArray[np.float32]
     labels: list[int]
     errors: list[str]
@@ -148,6 +149,7 @@ class Model:
     extraction: dict[str, str]
     calibrated: bool
     has_novelty: bool
+    is_detector: bool
     @staticmethod
     def load(path: str, /) -> Model: ...
     def save(self, path: str, /) -> None: ...
@@ -190,7 +192,33 @@ class Suspect:
     looks_like: str
     probability: float
 
+class Inspection:
+    name: str
+    error: str
+    score: float
+    has_map: bool
+    oddest: tuple[float, float]
+    nearest_name: str
+    nearest: tuple[float, float]
+    def map(self) -> NDArray[np.float32]: ...
+
+def inspect(model: Model, input: Dataset, execution: Execution, /) -> list[Inspection]: ...
+def write_inspections(
+    model: Model,
+    inspections: list[Inspection],
+    path: str,
+    training: Dataset | None,
+    execution: Execution,
+    /,
+) -> None: ...
+
+class DetectorSummary:
+    least_false_alarms: float | None
+    names: list[str]
+    scores: list[float]
+
 class TrainingSummary:
+    detector: DetectorSummary | None
     held_out_probabilities: NDArray[np.float32]
     suspects: list[Suspect]
     groups: int

@@ -14,6 +14,8 @@ from ._tokens import Rgb, grid_of, tokens_of
 
 DEFAULT_NETWORK = "facebook/dinov2-small"
 DEFAULT_PIXELS = 224 * 224
+# Defects are small, and are found by shape and texture as much as by meaning.
+ANOMALY_DEFAULTS = {"pixels": str(448 * 448), "layers": "middle"}
 
 
 def area_of(pixels: str) -> int:
@@ -41,7 +43,11 @@ class Network:
 
         `place` is its name on the hub or its folder, if the user gave one.
         """
+        if asked.get("method") == "anomaly":
+            asked = {**ANOMALY_DEFAULTS, **asked}
         settings = recorded or asked
+        if settings.get("layers", "last") not in ("last", "middle"):
+            raise UsageError(f"layers is '{settings['layers']}', but must be one of: last, middle")
         name = place or settings.get("network", DEFAULT_NETWORK)
         pixels = area_of(settings.get("pixels", str(DEFAULT_PIXELS)))
         if name.startswith("folder:"):
@@ -57,8 +63,7 @@ class Network:
         if os.path.isdir(name):  # Files and models hold no path of this machine.
             name = f"folder:{os.path.basename(os.path.abspath(name))}"
         extraction = {"features": "embed", "network": name, "pixels": str(pixels)}
-        if "range" in asked:
-            extraction["range"] = asked["range"]
+        extraction |= {name: asked[name] for name in ("range", "layers") if name in asked}
         return Network(loaded, extraction | loaded.fingerprints)
 
     @property
@@ -75,7 +80,8 @@ class Network:
         """A set for each image. Any class token comes last: in channel 1, at the centre."""
         import torch
 
-        tokens = tokens_of(self.loaded, images, threads, memory)
+        middle = self.extraction.get("layers") == "middle"
+        tokens = tokens_of(self.loaded, images, middle, threads, memory)
         positions, sizes, channels = [], [], []
         for rgb, own in zip(images, tokens, strict=True):
             rows, columns = grid_of(self.loaded, rgb)

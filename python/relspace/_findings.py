@@ -1,4 +1,4 @@
-"""What a classifier tells of its labels. Classes have the type that they were given in."""
+"""What a model tells of its labels. Classes have the type that they were given in."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -45,6 +45,18 @@ class Explanation:
     # Equal cells that cover the upright image and sum to `mapped`; None without positions.
     heat: NDArray[np.float32] | None = field(repr=False)
     influences: list[Influence]
+
+
+@dataclass(frozen=True)
+class Inspection:
+    """Why an item got its verdict. Places are (x, y), from 0 to 1 across the image."""
+
+    name: str
+    score: float  # Above 1, the item is anomalous.
+    map: NDArray[np.float32] | None  # None for a set without positions, as is all below.
+    oddest: tuple[float, float] | None
+    nearest_name: str | None  # The good image that is most like this one around `oddest`,
+    nearest: tuple[float, float] | None  # and where.
 
 
 def typed_explanation(found: _core.Explanation, classes: Mapping[str, Any]) -> Explanation:

@@ -34,7 +34,17 @@ def batch_size(network: LoadedNetwork, grid: Grid) -> int:
     return max(1, BATCH_PATCHES.get(network.device.type, 0) // (grid[0] * grid[1]))
 
 
-def run_batch(network: LoadedNetwork, images: Sequence[Rgb]) -> Any:
+def mean_of_later_layers(model: Any, states: Sequence[Any]) -> Any:
+    """Of four layers from the middle to the last, each normalised as the network's output is."""
+    import torch
+
+    norms = [part for part in model.children() if isinstance(part, torch.nn.LayerNorm)]
+    plain = torch.nn.LayerNorm(model.config.hidden_size, elementwise_affine=False)
+    norm, depth = norms[-1] if norms else plain, len(states) - 1
+    return sum(norm(states[round(depth * sixths / 6)]) for sixths in (3, 4, 5, 6)) / 4
+
+
+def run_batch(network: LoadedNetwork, images: Sequence[Rgb], middle: bool) -> Any:
     """(images, tokens, D) in float16, for images of one grid: the patches, then the class token."""
     import torch
 
@@ -51,7 +61,13 @@ def run_batch(network: LoadedNetwork, images: Sequence[Rgb]) -> Any:
             batch.new_tensor(network.preprocessing[key]).reshape(-1, 1, 1)
             for key in ("image_mean", "image_std")
         )
-        tokens = model((batch - mean) / spread, **options).last_hidden_state[: len(images)].half()
+        output = model((batch - mean) / spread, output_hidden_states=middle, **options)
+        tokens = (
+            mean_of_later_layers(model, output.hidden_states)
+            if middle
+            else output.last_hidden_state
+        )
+        tokens = tokens[: len(images)].half()
     if tokens.shape[1] != count + layout.extra_tokens(model.config):
         raise Error(f"the network gives {tokens.shape[1]} tokens for {count} patches")
     first = layout.first_patch(model.config)
@@ -59,7 +75,7 @@ def run_batch(network: LoadedNetwork, images: Sequence[Rgb]) -> Any:
 
 
 def tokens_of(
-    network: LoadedNetwork, images: Sequence[Rgb], threads: int, memory: int
+    network: LoadedNetwork, images: Sequence[Rgb], middle: bool, threads: int, memory: int
 ) -> list[Any]:
     """A tensor for each image, on the network's device."""
     import torch
@@ -73,13 +89,16 @@ def tokens_of(
         for first in range(0, len(alike), batch_size(network, grid))
     ]
     patches = max(rows * columns for rows, columns in with_grid)
-    bytes_each = LIVE_TENSORS * patches * network.model.config.hidden_size * 4
+    tensors = LIVE_TENSORS + middle * network.model.config.num_hidden_layers
+    bytes_each = tensors * patches * network.model.config.hidden_size * 4
     workers = min(threads, memory // 2 // bytes_each) if network.device.type == "cpu" else 1
     tokens: dict[int, Any] = {}
     threads_before = torch.get_num_threads()
     try:
         with ThreadPoolExecutor(max(workers, 1), "relspace", torch.set_num_threads, (1,)) as pool:
-            results = pool.map(lambda some: run_batch(network, [images[i] for i in some]), batches)
+            results = pool.map(
+                lambda some: run_batch(network, [images[i] for i in some], middle), batches
+            )
             for batch, result in zip(batches, results, strict=True):
                 tokens.update(zip(batch, result, strict=True))
     except torch.cuda.OutOfMemoryError:

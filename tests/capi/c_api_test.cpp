@@ -55,6 +55,31 @@ TEST_F(CApi, ReadsChosenColumnsAndRowsOfATable) {
   relspace_data_free(data);
 }
 
+TEST_F(CApi, InspectsWithADetector) {
+  const std::array<float, 16> positions{0, 0, 1, 1, 0, 0, 1, 1, 0, 0, 1, 1, 0, 0, 1, 1};
+  ASSERT_EQ(relspace_data_set_positions(sets, positions.data(), nullptr), RELSPACE_OK);
+  ASSERT_EQ(relspace_data_set_labels(sets, labels.data()), RELSPACE_OK);
+  relspace_options_set(options, "method", "anomaly");
+  relspace_options_set(options, "good", "low");
+  relspace_model* model = nullptr;
+  ASSERT_EQ(relspace_train(sets, options, &model), RELSPACE_OK) << relspace_last_error();
+  EXPECT_EQ(relspace_model_is_detector(model), 1);
+  relspace_inspections* found = nullptr;
+  ASSERT_EQ(relspace_inspect(model, sets, nullptr, &found), RELSPACE_OK);
+  relspace_verdict verdict{};
+  for (const int item : {0, 1, 2, 3}) {
+    ASSERT_EQ(relspace_inspection_verdict(found, item, &verdict), RELSPACE_OK);
+    EXPECT_EQ(verdict.anomalous, item % 2);
+  }
+  EXPECT_STREQ(verdict.nearest_name, "2");
+  std::vector<float> map(verdict.height * verdict.width);
+  ASSERT_EQ(relspace_inspection_map(found, 3, map.data()), RELSPACE_OK);
+  EXPECT_THAT(map, testing::Contains(verdict.score));
+  EXPECT_EQ(relspace_inspection_verdict(found, 4, &verdict), RELSPACE_USAGE_ERROR);
+  relspace_inspections_free(found);
+  relspace_model_free(model);
+}
+
 TEST_F(CApi, SearchesAGallery) {
   relspace_gallery* gallery = nullptr;
   ASSERT_EQ(relspace_gallery_create(sets, 0, options, &gallery), RELSPACE_OK);

@@ -196,7 +196,7 @@ def test_input_that_does_not_fit_is_refused(relspace, model, save, tmp_path):
     assert "dimension 13" in relspace("predict", model, wide, status=1).stderr
     other = save("other.npz", made_up(1, ["ant"]), labels=["dog"])
     assert "'dog'" in relspace("evaluate", other, "--model", model, status=1).stderr
-    assert "--reduce max" in relspace("train", other, "-o", tmp_path / "m", status=1).stderr
+    assert "--method anomaly" in relspace("train", other, "-o", tmp_path / "m", status=1).stderr
     assert "no labels" in relspace("train", wide, "-o", tmp_path / "m", status=1).stderr
     assert not (tmp_path / "m").exists()
 

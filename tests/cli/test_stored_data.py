@@ -44,6 +44,13 @@ def test_a_stored_model_of_deep_images_labels_as_it_did(relspace, version, kind)
     check(relspace("predict", model, version / kind).stdout, model.with_suffix(".csv"))
 
 
+@pytest.mark.parametrize("version", VERSIONS[1:], ids=lambda folder: folder.name)
+@pytest.mark.parametrize("kind", ["images", "sets.npz"])
+def test_a_stored_detector_scores_as_it_did(relspace, version, kind):
+    model = version / f"anomaly-{Path(kind).stem}.model"
+    check(relspace("predict", model, version / kind).stdout, model.with_suffix(".csv"))
+
+
 def without_setting(model, part, name, copy):
     with zipfile.ZipFile(model) as old, zipfile.ZipFile(copy, "w") as new:
         for entry in old.namelist():

@@ -32,7 +32,8 @@ def run(*words):
 
 
 run("extract", top / "features/bytes.npz", "-o", top / "features/own.npz")
-for method in ["joint", "boosted", "contextual"]:
+for method in ["joint", "boosted", "contextual", "anomaly"]:
     for kind in ["bytes", "floats"]:
         data, model = top / f"features/{kind}.npz", top / f"model/{method}-{kind}"
-        run("train", data, "--method", method, "--effort", "fast", "-o", model)
+        good = ["--good", "b"] if method == "anomaly" else []
+        run("train", data, "--method", method, *good, "--effort", "fast", "-o", model)

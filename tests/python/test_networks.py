@@ -65,6 +65,16 @@ def test_a_patch_has_its_own_token(images, tmp_path, kind):
     assert a.positions[changes.argmax()].tolist() == [72, 24]
 
 
+@pytest.mark.parametrize("kind", NETWORKS)
+def test_a_detector_reads_middle_layers_and_finds_the_patch(images, tmp_path, kind):
+    network = checkpoint(tmp_path / kind, kind, NETWORKS[kind][0])
+    detector = relspace.AnomalyDetector(features="embed", network=network, pixels=64 * 96)
+    scores = detector.fit(images[:1]).maps(images[1:])[0]
+    assert np.unravel_index(scores.argmax(), scores.shape) == pytest.approx((24, 72), abs=8)
+    with pytest.raises(relspace.Error, match="layers=middle"):
+        detector.predict(relspace.embed(images, network, pixels=64 * 96))
+
+
 @pytest.mark.parametrize("kind", ["vit_mae", "dpt"])
 def test_other_layouts_are_refused(images, tmp_path, kind):
     with pytest.raises(relspace.Error, match=f"'{kind}' is not known"):

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "base/random.hpp"
+#include "host/workflow/detectors.hpp"
 #include "host/workflow/predict.hpp"
 #include "host/workflow/train.hpp"
 #include "kernels/cuda/backend.hpp"
@@ -172,6 +173,30 @@ TEST_F(WholeJobsOnShim, TrainingBringsNoGramMatrixToTheHost) {
   }
   const Dataset unseen = striped(30).select(std::vector<Index>{26, 27, 28, 29});
   EXPECT_THAT(predict_on(unseen, model->parts(), gpu).labels, testing::ElementsAre(1, 0, 1, 0));
+}
+
+TEST_F(WholeJobsOnShim, ADetectorFindsWhatItFindsOnTheCpu) {
+  const Dataset all = striped(10);
+  const Dataset good = all.select(std::vector<Index>{0, 2, 4, 6});
+  const Dataset test = all.select(std::vector<Index>{8, 9});
+  const Settings settings{{"method", "anomaly"}, {"pixels", "4096"}, {"bank", "128"}};
+  const auto options = ResolvedOptions::of(parse_options(settings, good), good);
+  const Model model = train_detector(good, options, gpu).model;
+  const auto inspected = [&](const Job& job) {
+    std::vector<Inspection> found;
+    inspect_batches(model.parts(), test, job, [&](const Items&, auto some) { found = some; });
+    return found;
+  };
+  const std::vector<Inspection> expected = inspected(cpu);
+  const std::vector<Inspection> found = inspected(gpu);
+  EXPECT_GT(found[1].score, 2 * found[0].score);
+  EXPECT_THAT(found[0].cells.values, Pointwise(FloatNear(0.05), expected[0].cells.values));
+  EXPECT_EQ(found[0].nearest_name, expected[0].nearest_name);
+
+  Predictions verdicts;
+  const Traffic traffic = traffic_of([&] { verdicts = predict_on(test, model.parts(), gpu); });
+  EXPECT_EQ(verdicts.scores(1, 0), found[1].score);
+  EXPECT_EQ(traffic.downloads.size(), 2);  // The distances, and the scores with the blank flags.
 }
 
 }  // namespace

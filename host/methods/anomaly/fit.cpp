@@ -1,0 +1,198 @@
+#include "host/methods/anomaly/fit.hpp"
+
+#include "base/picked.hpp"
+#include "host/learn/conformal.hpp"
+#include "host/methods/anomaly/plan.hpp"
+#include "host/runtime/sets_builder.hpp"
+
+namespace relspace::anomaly {
+namespace {
+
+// So many images fix the coders and the norms. More would change little.
+constexpr Index most_typical = 64;
+// Drawn images can match exactly, and must not leave a scale or a threshold of 0.
+constexpr double least_scale = 1;
+constexpr double least_threshold = 0.25;
+
+// The examples in an order of which every start covers as many groups as it can.
+std::vector<Index> across_groups(std::span<const int> groups, Random random) {
+  std::vector<Index> places = first_indices(std::ranges::max(groups) + 1);
+  random.shuffle(places);
+  std::vector<Index> seen(places.size());
+  std::vector<std::pair<Index, Index>> keys;
+  for (const int group : groups) keys.emplace_back(seen[group]++, places[group]);
+  std::vector<Index> order = first_indices(std::ssize(groups));
+  std::ranges::sort(order, {}, [&](Index example) { return keys[example]; });
+  return order;
+}
+
+// Two deviations above the mean.
+double high_score(std::span<const float> scores) {
+  double sum = 0;
+  double squares = 0;
+  for (const double score : scores) {
+    sum += score;
+    squares += score * score;
+  }
+  const double mean = sum / std::ssize(scores);
+  return mean + 2 * std::sqrt(std::max(squares / std::ssize(scores) - mean * mean, 0.0));
+}
+
+// Scores good images as if they were new: their group is in neither the banks nor the norms.
+class HeldOutScorer {
+ public:
+  // Gives the views their norms and scales, from the `typical` examples.
+  HeldOutScorer(std::span<View> views, const FeatureSets& pool, const Examples& examples,
+                std::span<const Index> typical, Stage& stage, const Job& job)
+      : views_(views),
+        pool_(pool),
+        examples_(examples),
+        typical_(typical),
+        stage_(stage),
+        job_(job),
+        search_(views, job.backend()),
+        found_(typical.size()) {
+    find(typical, [&](Index i, Findings findings) { found_[i] = std::move(findings); });
+    for (size_t v = 0; v < views.size(); ++v) {
+      Moments& moments = moments_.emplace_back(cells_of(v));
+      for (const Findings& findings : found_) moments.add(findings.by_view[v]);
+      views[v].norms = moments.norms();
+      std::vector<float> scores(typical.size());
+      parallel_for(std::ssize(typical), [&](Index i) {
+        const Oddness oddness(views, found_[i], placed_);
+        scores[i] = oddness.score_of(v, oddness.map_of(v, norms_without(typical[i], v)));
+      });
+      views[v].scale = std::max(high_score(scores), least_scale);
+    }
+    balance_lone_views(views);
+  }
+
+  // Of the typical examples, and then of `others`.
+  std::vector<float> scores(std::span<const Index> others) const {
+    std::vector<float> all(typical_.size() + others.size());
+    parallel_for(std::ssize(typical_), [&](Index i) { all[i] = score(typical_[i], found_[i]); });
+    find(others, [&](Index i, const Findings& findings) {
+      all[typical_.size() + i] = score(others[i], findings);
+    });
+    return all;
+  }
+
+ private:
+  // A view that counts alone is scaled to stay just below the joined ones on good images.
+  void balance_lone_views(std::span<View> views) const {
+    constexpr double share = 0.9;
+    if (std::ranges::none_of(views, &View::alone)) return;
+    std::vector<float> own_scales;
+    for (View& view : views)
+      own_scales.push_back(view.alone ? std::exchange(view.scale, INFINITY) : 0);
+    const double joined = std::max(high_score(scores({})), least_threshold);
+    for (size_t v = 0; v < views.size(); ++v) {
+      if (views[v].alone) views[v].scale = own_scales[v] / (share * joined);
+    }
+  }
+
+  void find(std::span<const Index> listed, const std::function<void(Index, Findings)>& use) const {
+    if (listed.empty()) return;
+    const std::vector<Index> sets = picked(examples_.sets, listed);
+    each_batch_of_sets(pool_, sets, 0, job_, [&](Index first, std::span<const Index> some) {
+      search_.run(
+          upload(job_.backend(), pool_, some),
+          [&](Index set, Findings findings) {
+            use(first + set, std::move(findings));
+            stage_.advance();
+          },
+          [&](Index set, Index patch) { return folds_.of(listed[first + set], patch); });
+    });
+  }
+
+  // One group says nothing of what is usual at a place.
+  Cells cells_of(size_t view) const {
+    if (!placed_ || folds_.group_count == 1) return {};
+    const auto count = [&](const Findings& findings) { return std::ssize(findings.by_view[view]); };
+    const Findings& largest = *std::ranges::max_element(found_, {}, count);
+    return Cells::covering(largest.frame, std::max<Index>(count(largest), 1));
+  }
+
+  Norms norms_without(Index example, size_t view) const {
+    Moments others = moments_[view];
+    for (size_t i = 0; i < typical_.size() && folds_.group_count > 1; ++i) {
+      if (examples_.groups[typical_[i]] != examples_.groups[example]) continue;
+      others.add(found_[i].by_view[view], -1);
+    }
+    return others.norms();
+  }
+
+  float score(Index example, const Findings& findings) const {
+    const Oddness oddness(views_, findings, placed_);
+    return oddness.joined([&](size_t v) { return oddness.map_of(v, norms_without(example, v)); })
+        .score;
+  }
+
+  std::span<const View> views_;
+  const FeatureSets& pool_;
+  const Examples& examples_;
+  std::span<const Index> typical_;
+  Stage& stage_;
+  const Job& job_;
+  Folds folds_{examples_.groups};
+  bool placed_ = !pool_.positions.empty();
+  Search search_;
+  std::vector<Findings> found_;   // For each typical example.
+  std::vector<Moments> moments_;  // For each view.
+};
+
+class AnomalyLearner : public Learner {
+ public:
+  AnomalyLearner(const FeatureSets& pool, AnomalyOptions options, Extraction extraction,
+                 const Job& job)
+      : pool_(pool), options_(std::move(options)), extraction_(std::move(extraction)), job_(job) {}
+
+  Fit fit(const Examples& examples, std::span<const Index> test_sets) override {
+    std::vector<Index> held = across_groups(examples.groups, Random(options_.seed));
+    held.resize(std::min(examples.size(), held_out_count(options_)));
+    const auto typical = std::span(held).first(std::min(std::ssize(held), most_typical));
+    std::vector<View> views =
+        plan_views(pool_, picked(examples.sets, typical), extraction_, options_.seed, job_);
+    Banks banks = fill_banks(views, pool_, examples, options_.bank, options_.seed, job_);
+    require(views[0].bank.row_count() > 1, "a detector needs more than one good descriptor");
+
+    const Timed timed(job_, "held-out scores", On::backend);
+    Stage stage(job_, "Scoring held-out images", std::ssize(held));
+    const std::vector<float> scores = HeldOutScorer(views, pool_, examples, typical, stage, job_)
+                                          .scores(std::span(held).subspan(typical.size()));
+    const double threshold =
+        std::max(conformal_threshold(scores, picked(examples.groups, held), options_.false_alarms),
+                 least_threshold);
+
+    Fit fit{std::make_shared<const Detector>(std::move(views), std::move(banks.origins),
+                                             LevelNorms(pool_, examples.sets), threshold),
+            Matrix<float>(examples.size(), 2, NAN)};
+    for (size_t i = 0; i < held.size() && std::ranges::max(examples.groups) > 0; ++i) {
+      fit.held_out(held[i], anomalous_label) = scores[i] / threshold;
+      fit.held_out(held[i], good_label) = 1;
+    }
+    if (!test_sets.empty()) {
+      fit.test_scores = fit.scorer->scores(selected(pool_, test_sets, job_.array_budget()), job_);
+    }
+    if (banks.thinned) {
+      fit.notes.push_back(text("The good patches were thinned to at most ", options_.bank,
+                               " a view; --set bank=N changes that."));
+    }
+    return fit;
+  }
+
+ private:
+  const FeatureSets& pool_;
+  AnomalyOptions options_;
+  Extraction extraction_;
+  const Job& job_;
+};
+
+}  // namespace
+
+std::unique_ptr<Learner> make_learner(const FeatureSets& pool, const AnomalyOptions& options,
+                                      const Extraction& extraction, const Job& job) {
+  return std::make_unique<AnomalyLearner>(pool, options, extraction, job);
+}
+
+}  // namespace relspace::anomaly

@@ -1,0 +1,28 @@
+// Masks that mark the defective pixels of test images, and the ROC area of maps against them.
+#pragma once
+
+#include <relspace/anomalies.hpp>
+
+#include "host/features/decoding_budget.hpp"
+
+namespace relspace {
+
+// Finds masks as GroundTruth::masks describes.
+class MaskFolder {
+ public:
+  explicit MaskFolder(std::filesystem::path folder);
+  // That an item has none is an Error.
+  std::filesystem::path mask_of(const std::string& name);
+
+ private:
+  std::filesystem::path folder_;
+  std::map<std::filesystem::path, std::map<std::string, std::filesystem::path>> by_folder_and_stem_;
+};
+
+// 1 where the mask is above half of its brightest level, else 0; at about its own size.
+Matrix<std::uint8_t> read_mask(const std::filesystem::path& path, DecodingBudget& budget);
+
+// Nothing unless there are both kinds of pixel. An outcome without a mask has no defective one.
+std::optional<double> pixel_roc_area(std::span<const DetectorOutcome> outcomes, const Job& job);
+
+}  // namespace relspace
