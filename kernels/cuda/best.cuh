@@ -110,20 +110,21 @@ struct LeastTwo {
   }
 };
 
-// Calls use.operator()<Operand, Best>() for a search on tensor cores.
+template <class Operand, class Use>
+void for_best(const Search& search, const Use& use) {
+  using Score = SumOf<Operand>;
+  using WithRow = std::conditional_t<std::is_same_v<Score, int>, LeastAndRow, LeastTwo>;
+  if (search.forward.keys != nullptr) return use(Type<Operand>(), Type<WithRow>());
+  use(Type<Operand>(), Type<Least<Score>>());
+}
+
+// Calls use(Type<Operand>(), Type<Best>()) for a search on tensor cores.
 template <class Use>
 void for_operand_and_best(const Search& search, const Use& use) {
-  const bool with_rows = search.forward.keys != nullptr;
-  const auto use_with = [&]<class Operand> {
-    using Score = SumOf<Operand>;
-    using WithRow = std::conditional_t<std::is_same_v<Score, int>, LeastAndRow, LeastTwo>;
-    with_rows ? use.template operator()<Operand, WithRow>()
-              : use.template operator()<Operand, Least<Score>>();
-  };
-  if (search.a.element == Element::float16) return use_with.template operator()<Float16>();
-  if (search.a.element == Element::bfloat16) return use_with.template operator()<BFloat16>();
-  if (search.measure == Measure::hamming) return use_with.template operator()<Bits>();
-  use_with.template operator()<std::uint8_t>();
+  if (search.a.element == Element::float16) return for_best<Float16>(search, use);
+  if (search.a.element == Element::bfloat16) return for_best<BFloat16>(search, use);
+  if (search.measure == Measure::hamming) return for_best<Bits>(search, use);
+  for_best<std::uint8_t>(search, use);
 }
 
 template <class T>

@@ -123,13 +123,13 @@ __device__ __forceinline__ Key key_of_lanes_row(const Direction& direction, int 
   return first + lane_number() < end ? key_of(own, first + lane_number()) : no_key;
 }
 
-// Calls use.operator()<T>() for the type of `element`, which is a float.
+// Calls use(Type<T>()) for the type of `element`, which is a float.
 template <class Use>
 void for_float_type(Element element, const Use& use) {
-  if (element == Element::float16) use.template operator()<Float16>();
-  if (element == Element::bfloat16) use.template operator()<BFloat16>();
-  if (element == Element::float32) use.template operator()<float>();
-  if (element == Element::float64) use.template operator()<double>();
+  if (element == Element::float16) use(Type<Float16>());
+  if (element == Element::bfloat16) use(Type<BFloat16>());
+  if (element == Element::float32) use(Type<float>());
+  if (element == Element::float64) use(Type<double>());
 }
 
 }  // namespace relspace::cuda

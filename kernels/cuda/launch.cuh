@@ -13,6 +13,10 @@ inline constexpr int warp_size = 32;
 inline constexpr int default_threads = 256;
 inline constexpr float infinity = std::numeric_limits<float>::infinity();
 
+// Hands a type to a lambda. nvcc 12.0 loses a lambda's template parameters if no argument has them.
+template <class T>
+struct Type {};
+
 struct Grid {
   Index blocks = 0;
   int threads = default_threads;

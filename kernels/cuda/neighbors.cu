@@ -152,7 +152,7 @@ void find_neighbors(Stream& stream, const Direction& direction,
     const Bounds found{bounds.table, groups, first};
     if (search.a.element == Element::uint8)
       select_rows<std::uint8_t, false>(stream, direction, found);
-    for_float_type(search.a.element, [&]<class T> {
+    for_float_type(search.a.element, [&]<class T>(Type<T>) {
       direction.measure == Measure::dot ? select_rows<T, true>(stream, direction, found)
                                         : select_rows<T, false>(stream, direction, found);
     });

@@ -132,7 +132,7 @@ void rescore(Stream& stream, const Direction& direction, const NearestOutput& ou
       0.99 * float_tolerance * (direction.measure == Measure::distance ? 2 : 1);
   const Estimator estimator{static_cast<float>((1 - scale) / scale), static_cast<float>(tolerance),
                             output.values.data != nullptr || output.indices.data != nullptr};
-  for_float_type(direction.queries.element, [&]<class T> {
+  for_float_type(direction.queries.element, [&]<class T>(Type<T>) {
     if (direction.measure != Measure::dot)
       return rescore_as<T, false>(stream, direction, estimator);
     if (team_for(direction.queries) > 1) rescore_as<T, true>(stream, direction, estimator);

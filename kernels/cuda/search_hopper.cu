@@ -410,7 +410,7 @@ bool suits_hopper(const Stream& stream, const Search& search) {
 }
 
 void search_on_hopper(Stream& stream, const Search& search) {
-  for_operand_and_best(search, [&]<class Operand, class Best> {
+  for_operand_and_best(search, [&]<class Operand, class Best>(Type<Operand>, Type<Best>) {
     if constexpr (!std::is_same_v<Operand, Bits>) launch_groups<Operand, Best>(stream, search);
   });
 }

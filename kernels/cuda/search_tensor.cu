@@ -155,7 +155,7 @@ void search_on_tensor_cores(Stream& stream, const Search& search,
   const int slots = ring_slots + (a_stays ? chunks : ring_slots);
   const double tile_seconds = seconds_to_multiply(stream, search, tile * tile);
   launch_strips(stream, regions, tile_seconds, [&](const Region* strips, Index count) {
-    for_operand_and_best(search, [&]<class Operand, class Best> {
+    for_operand_and_best(search, [&]<class Operand, class Best>(Type<Operand>, Type<Best>) {
       launch(stream, search_strip<Operand, Best>, {count, search_threads, slots * slot_bytes},
              search, strips, a_stays);
     });

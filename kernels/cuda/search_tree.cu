@@ -111,7 +111,7 @@ void walk_trees(Stream& stream, const Direction& direction, const BoxTree& tree)
 
 void search_trees(Stream& stream, const Direction& direction, const BoxTree& tree) {
   for_float_type(direction.queries.element,
-                 [&]<class T> { walk_trees<T>(stream, direction, tree); });
+                 [&]<class T>(Type<T>) { walk_trees<T>(stream, direction, tree); });
 }
 
 }  // namespace relspace::cuda

@@ -34,7 +34,7 @@ struct Functions {
 };
 
 const Functions& cusolver() {
-  static const Functions functions;
+  static const Functions functions{};
   return functions;
 }
 

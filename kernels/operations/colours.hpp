@@ -60,7 +60,8 @@ struct SumLabAcross {
                   out[x + c * plane] = std::bit_cast<std::uint32_t>(light[in[x + c * next]]);
                 });
               });
-    team.each(pixels.width, [=, root = curve](Index x) {
+    const float* root = curve;  // nvcc 12.0 crashes if the capture list declares it.
+    team.each(pixels.width, [=](Index x) {
       const auto light = [&](int c) {
         return std::bit_cast<float>(out[x + (coloured ? c * plane : 0)]);
       };

@@ -63,12 +63,16 @@ constexpr OperationList<First..., Second...> operator+(OperationList<First...> /
 template <class... Context>
 using OperationTable = std::map<std::string_view, void (*)(const void*, Context...)>;
 
+// A lambda would do, but nvcc 12.0 cannot expand one over two packs.
+template <class Form, class Operation, class... Context>
+void run_as(const void* operation, Context... context) {
+  Form::run(*static_cast<const Operation*>(operation), context...);
+}
+
 // The entries that call Form::run(operation, context...).
 template <class Form, class... Context, class... Operations>
 OperationTable<Context...> operation_table(OperationList<Operations...> /*list*/) {
-  return {{typeid(Operations).name(), [](const void* operation, Context... context) {
-             Form::run(*static_cast<const Operations*>(operation), context...);
-           }}...};
+  return {{typeid(Operations).name(), &run_as<Form, Operations, Context...>}...};
 }
 
 }  // namespace relspace
