@@ -17,11 +17,11 @@ add_compile_definitions(RELSPACE_PYRAMID_MATCH=$<BOOL:${RELSPACE_PYRAMID_MATCH}>
 # The two -fno flags change no result; they let loops with sqrt and comparisons vectorize.
 set(common_flags -Wall -Wextra -Wno-missing-field-initializers -fno-math-errno -fno-trapping-math
                  -fopenmp-simd)
-if(RELSPACE_STRICT)
-  list(APPEND common_flags -Werror)
-endif()
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
   list(APPEND common_flags -Wno-restrict)  # False alarms in std::string: GCC bug 105651.
+  if(RELSPACE_STRICT)  # This is CI's compiler. Another's new warnings must not stop the tests.
+    list(APPEND common_flags -Werror)
+  endif()
 endif()
 if(RELSPACE_SANITIZE)
   list(APPEND common_flags -fsanitize=${RELSPACE_SANITIZE} -fno-sanitize-recover=all)
@@ -30,9 +30,17 @@ endif()
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${common_flags}>")
 
 find_package(PkgConfig REQUIRED)
+include(${CMAKE_CURRENT_LIST_DIR}/precompiled.cmake)
 
+# Highway builds only the targets that kernels/cpu/dispatch.hpp chooses from. A better target has a
+# lower bit, so `best - 1` also rules out those that later versions add.
+set(best_target HWY_AVX3)
+if(NOT RELSPACE_AVX512)
+  set(best_target HWY_AVX2)
+  add_compile_definitions(RELSPACE_WITHOUT_AVX512)
+endif()
 set(highway_targets
-  "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_AVX3_DL|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)"
+  "HWY_DISABLED_TARGETS=((${best_target}-1)|HWY_SSSE3|HWY_SSE4|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)"
   HWY_IS_DEBUG_BUILD=0)  # Its assertions would need its library.
 
 # Sets `result` to the files that match the patterns. Those with "pyramid" in their path make up
@@ -49,5 +57,6 @@ endfunction()
 function(relspace_layer name)
   relspace_sources(sources ${ARGN})
   add_library(relspace_${name} STATIC ${sources})
+  target_precompile_headers(relspace_${name} REUSE_FROM layer_headers)
   set_property(GLOBAL APPEND PROPERTY relspace_layers relspace_${name})
 endfunction()

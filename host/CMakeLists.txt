@@ -23,6 +23,7 @@ list(TRANSFORM layers REPLACE .+ "$<TARGET_OBJECTS:\\0>")
 relspace_sources(c_api capi/*.cpp)
 add_library(relspace SHARED ${layers} ${c_api})
 add_library(relspace::relspace ALIAS relspace)
+target_precompile_headers(relspace REUSE_FROM layer_headers)
 target_link_libraries(relspace PRIVATE relspace_report)
 target_include_directories(relspace INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                               $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)

@@ -1,3 +1,4 @@
+set(CMAKE_FIND_USE_SYSTEM_ENVIRONMENT_PATH ON)  # For the interpreter.
 find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
 execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir COMMAND_ERROR_IS_FATAL ANY
                 OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
@@ -6,6 +7,9 @@ find_package(nanobind CONFIG REQUIRED)
 relspace_sources(sources bindings/*.cpp)
 nanobind_add_module(_core NB_SUPPRESS_WARNINGS ${sources})
 target_link_libraries(_core PRIVATE relspace_cli)
+# With a RUNPATH in place of an RPATH, the module would overlook the interpreter's own libraries and
+# load the system's libstdc++. That is too old for conda's TBB, and for whatever is imported next.
+target_link_options(_core PRIVATE LINKER:--disable-new-dtags)
 
 # The build tree gets a package that can be imported: the module, beside links to the sources.
 set(package ${CMAKE_CURRENT_BINARY_DIR}/relspace)

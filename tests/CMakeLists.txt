@@ -12,6 +12,17 @@ include(GoogleTest)
 add_library(test_support STATIC support/files.cpp)
 target_link_libraries(test_support PUBLIC GTest::gmock_main ${rapidcheck_library})
 
+add_executable(test_headers EXCLUDE_FROM_ALL ${empty_source})
+target_link_libraries(test_headers PRIVATE test_support)
+target_compile_options(test_headers PRIVATE -O0)
+target_precompile_headers(test_headers PRIVATE ${standard_headers} <gmock/gmock.h>)
+
+# For a test that takes longer to compile than to run.
+function(relspace_compile_quickly target)
+  target_compile_options(${target} PRIVATE -O0)
+  target_precompile_headers(${target} REUSE_FROM test_headers)
+endfunction()
+
 # Registers an executable's tests under `label`, and builds it with the target LABEL_tests.
 function(relspace_register_tests target label)
   if(NOT TARGET ${label}_tests)
@@ -30,7 +41,7 @@ foreach(layer base runtime learn io features distances data methods workflow rep
     cmake_path(GET source STEM name)
     add_executable(${layer}_${name} ${source})
     target_link_libraries(${layer}_${name} PRIVATE relspace_${layer} test_support)
-    target_compile_options(${layer}_${name} PRIVATE -O0)
+    relspace_compile_quickly(${layer}_${name})
     if(TARGET relspace_images AND layer MATCHES "features|data|methods|workflow|report")
       add_dependencies(${layer}_${name} relspace_images)
     endif()
@@ -53,14 +64,14 @@ if(TARGET relspace_images AND opencv_features2d)
   target_include_directories(features_agreement_test SYSTEM PRIVATE ${opencv_headers})
   target_link_libraries(features_agreement_test PRIVATE relspace_features relspace_sift test_support
                         ${opencv_core} ${opencv_imgproc} ${opencv_features2d})
-  target_compile_options(features_agreement_test PRIVATE -O0)
+  relspace_compile_quickly(features_agreement_test)
   add_dependencies(features_agreement_test relspace_images)
   relspace_register_tests(features_agreement_test features)
 endif()
 
 add_executable(c_api_test capi/c_api_test.cpp)
 target_link_libraries(c_api_test PRIVATE relspace test_support)
-target_compile_options(c_api_test PRIVATE -O0)
+relspace_compile_quickly(c_api_test)
 relspace_register_tests(c_api_test capi)
 
 add_subdirectory(shim)

@@ -7,6 +7,7 @@ add_library(relspace_cli STATIC ${sources})  # The Python package's command is m
 target_link_libraries(relspace_cli PUBLIC relspace PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
 # Nothing here is hot, and the two header libraries take long to optimise.
 target_compile_options(relspace_cli PRIVATE -O0)
+target_precompile_headers(relspace_cli PRIVATE ${standard_headers} <nlohmann/json.hpp>)
 
 add_executable(relspace_command main.cpp)
 target_link_libraries(relspace_command PRIVATE relspace_cli)

@@ -16,8 +16,7 @@ namespace relspace {
 namespace {
 
 std::unique_ptr<GpuDriver> load_cuda_module() {
-  void* make = module_symbol("cuda", "relspace_make_gpu_driver",
-                             "Install the CUDA Toolkit and build relspace again");
+  void* make = module_symbol("cuda", "relspace_make_gpu_driver", RELSPACE_CUDA_ADVICE);
   return std::unique_ptr<GpuDriver>(reinterpret_cast<GpuDriver* (*)()>(make)());
 }
 

@@ -8,7 +8,7 @@
 
 #if defined(__x86_64__)
 #define RELSPACE_FOR_ISA(isa, function)                                        \
-  ((isa) == ::relspace::cpu::Isa::avx512_vnni ? &N_AVX3::function              \
+  ((isa) == ::relspace::cpu::Isa::avx512_vnni ? HWY_CHOOSE_AVX3(function)      \
    : (isa) == ::relspace::cpu::Isa::portable  ? &HWY_STATIC_DISPATCH(function) \
                                               : &N_AVX2::function)
 #else

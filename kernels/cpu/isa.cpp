@@ -25,10 +25,12 @@ std::vector<Isa> supported_isas() {
 #if defined(__x86_64__)
   const bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
                     __builtin_cpu_supports("bmi2");
+#ifndef RELSPACE_WITHOUT_AVX512
   if (avx2 && __builtin_cpu_supports("avx512vnni") && __builtin_cpu_supports("avx512bw") &&
       __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl")) {
     isas.push_back(Isa::avx512_vnni);
   }
+#endif
   static const bool avx_vnni = has_avx_vnni();  // cpuid is slow in a virtual machine.
   if (avx2 && avx_vnni) isas.push_back(Isa::avx_vnni);
   if (avx2) isas.push_back(Isa::avx2);

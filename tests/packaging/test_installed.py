@@ -1,6 +1,7 @@
 """The installed library and the wheel, used from outside the source tree."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -8,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from relspace import _core
 
 TOP = Path(__file__).parents[2]
 
@@ -50,6 +52,13 @@ def test_examples_build_against_an_installed_copy_that_was_moved(relspace, data,
     check_installed((tmp_path / "first").rename(tmp_path / "prefix"), data, tmp_path / "examples")
 
 
+def test_the_python_module_takes_the_interpreters_libraries():
+    """The loader ignores the interpreter's RPATH, such as conda's, for a module with a RUNPATH."""
+    entries = run("readelf", "--dynamic", _core.__file__)
+    assert "(RPATH)" in entries
+    assert "(RUNPATH)" not in entries
+
+
 @pytest.mark.full
 def test_the_smallest_build_works_after_its_tree_is_deleted(data, tmp_path):
     parts = "BUILD_TESTING", "RELSPACE_CUDA", "RELSPACE_IMAGES", "RELSPACE_PYRAMID_MATCH"
@@ -67,9 +76,13 @@ def test_pip_installs_the_package_and_the_command(data, tmp_path, source):
     tools = tmp_path / "venv/bin"
     wanted = f"git+file://{TOP}"
     if source == "wheel":
-        run(tools / "pip", "wheel", "--no-deps", TOP, "-w", tmp_path)
-        (wanted,) = tmp_path.glob("*.whl")
+        run(TOP / "scripts/wheel", sys.executable)
+        wanted = max(TOP.glob("dist/*manylinux*.whl"), key=os.path.getmtime)
     run(tools / "pip", "install", wanted)
+    if source == "wheel":
+        (library,) = tmp_path.glob("venv/lib/*/site-packages/relspace/lib/librelspace.so")
+        from_system = re.findall(r"lib([\w+]+)\.so\S* => (?:/usr)?/lib", run("ldd", library))
+        assert {"c"} <= set(from_system) <= {"c", "m", "z", "gcc_s", "stdc++"}
     program = (
         "import relspace, sys; f = relspace.read_features(sys.argv[1]);"
         "print(*relspace.Classifier().fit(f, f.labels).predict(f[:2]))"

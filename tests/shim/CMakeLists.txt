@@ -44,7 +44,7 @@ set_source_files_properties(cublas.cpp hopper.cpp threads.cpp warp.cpp PROPERTIE
 
 add_executable(shim_tests batches_test.cpp gpus_test.cpp images_test.cpp tuning_test.cpp)
 target_link_libraries(shim_tests PRIVATE cuda_shim relspace_features test_support)
-target_compile_options(shim_tests PRIVATE -O0)
+relspace_compile_quickly(shim_tests)
 relspace_register_tests(shim_tests kernels)
 
 # tests/cli/test_cuda.py runs the command with this in place of the CUDA module.
@@ -54,6 +54,6 @@ if(thrust_folder)
 
   add_executable(shim_methods_test distances_test.cpp methods_test.cpp whole_jobs_test.cpp)
   target_link_libraries(shim_methods_test PRIVATE cuda_shim relspace_workflow test_support)
-  target_compile_options(shim_methods_test PRIVATE -O0)
+  relspace_compile_quickly(shim_methods_test)
   relspace_register_tests(shim_methods_test methods)
 endif()

@@ -15,6 +15,8 @@ relspace_sources(sources *.cpp)
 add_library(relspace_images MODULE ${sources})
 set_target_properties(relspace_images PROPERTIES OUTPUT_NAME relspace-images)
 target_include_directories(relspace_images SYSTEM PRIVATE ${opencv_headers})
+# From 8.16 on, libvips would define macros such as Rect, which break OpenCV's names.
+target_compile_definitions(relspace_images PRIVATE VIPS_DISABLE_COMPAT)
 target_link_libraries(relspace_images PRIVATE relspace_sift ${opencv_core} ${opencv_imgproc}
                                               PkgConfig::vips)
 install(TARGETS relspace_images LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
