@@ -125,12 +125,18 @@ std::string thresholds(const Evaluation& evaluation) {
               threshold_table(evaluation.errors));
 }
 
+std::string novel_share(const Evaluation& evaluation) {
+  if (evaluation.novel_share == 0) return "";
+  return text("\n", percent(evaluation.novel_share),
+              "% of the test items are unlike all training items (novelty over 1).\n");
+}
+
 std::string in_words(const Evaluation& evaluation) {
   std::string words = text(
       evaluation.settings.at("method"), ", ", printable(evaluation.protocol), "\n\n",
       class_table(evaluation), "\n",
       (evaluation.classes.size() <= 24 ? confusion_matrix : commonest_confusions)(evaluation),
-      thresholds(evaluation), "\nAccuracy: ", percent(evaluation.accuracy),
+      thresholds(evaluation), novel_share(evaluation), "\nAccuracy: ", percent(evaluation.accuracy),
       "% (mean per-class recall; ", interval(evaluation.accuracy_low, evaluation.accuracy_high));
   if (evaluation.runs.size() > 1) {
     const auto [least, most] = std::ranges::minmax(evaluation.runs);

@@ -20,7 +20,8 @@ h2 { margin-top: 16px }
 h3 { font-size: 15px; margin: 16px 0 8px }
 .account { display: flex; flex-wrap: wrap; gap: 0 48px }
 .account > div + div { flex: 1 1 600px }
-.account .cards { grid-template-columns: repeat(auto-fill, minmax(140px, 1fr)) }
+.account .cards { grid-template-columns: repeat(auto-fill, minmax(125px, 1fr)) }
+.account .cards img { aspect-ratio: 1 }
 .account td { padding: 1px 12px 1px 0 }
 .account td + td { text-align: right }
 .account tfoot { border-top: 1px solid var(--line) }
@@ -64,9 +65,10 @@ std::string influences(const Explanation& explanation, const Pictures& pictures)
 
 std::string doubt(const Explanation& e) {
   if (e.novelty.value_or(0) <= 1) return "";
-  return text("<p class=warning>This image is unlike all training images: its novelty is ",
-              fixed(*e.novelty, 2),
-              ", where they keep under 1. It may be of none of the classes.</p>");
+  return text(
+      "<p class=warning>This image is unlike all training images, and may be of none of "
+      "the classes. Its novelty is ",
+      fixed(*e.novelty, 2), ", and the limit is 1.</p>");
 }
 
 std::string section(const Explanation& e, const Thumbnail& photo, const Pictures& pictures) {

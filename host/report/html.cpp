@@ -34,7 +34,7 @@ details td { padding-right: 24px }
 .cards img { width: 100%; aspect-ratio: 4/3; object-fit: contain; background: #f1f3f5 }
 .error { color: var(--red) }
 .wide { overflow-x: auto }
-.headline { display: flex; flex-wrap: wrap; gap: 8px 48px; margin-top: 16px }
+.headline { display: flex; flex-wrap: wrap; gap: 8px 32px; margin-top: 16px }
 .headline b { display: block; font-size: 28px; color: #1c2329 }
 .warning { margin: 16px 0; padding: 8px 16px; border-left: 4px solid var(--red); background: #fdf3f0 }
 .warning h2 { margin: 0 }

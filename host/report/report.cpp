@@ -38,9 +38,9 @@ constexpr std::string_view style = R"(
 #classes th:first-child { text-align: left; padding-left: 0 }
 #classes tbody th { font-weight: normal }
 #classes svg { display: block; width: 208px; height: 12px }
-#mistakes { display: grid; gap: 24px; --tallest: 480px;
-            grid-template-columns: repeat(auto-fill, minmax(min(100%, 620px), 1fr)) }
-#mistakes > div { border-top: 1px solid var(--line); padding-top: 8px; break-inside: avoid }
+#mistakes { display: flex; flex-wrap: wrap; gap: 24px; --tallest: 560px }
+#mistakes > div { flex: 0 1 calc(2 * max(200px, var(--tallest) * var(--aspect)) + 8px); min-width: 0;
+                  border-top: 1px solid var(--line); padding-top: 8px; break-inside: avoid }
 #mistakes .views { gap: 8px }
 #mistakes p { margin: 0 0 4px }
 #curves { grid-template-columns: repeat(auto-fill, minmax(200px, 1fr)) }
@@ -66,7 +66,7 @@ std::string headline(const Evaluation& evaluation) {
   figures += figure(evaluation.classes.size(), "classes");
   figures += figure(evaluation.outcomes.size(), "test answers");
   if (evaluation.calibration_error) {
-    figures += figure(fixed(*evaluation.calibration_error, 3), "expected calibration error");
+    figures += figure(fixed(*evaluation.calibration_error, 3), "calibration error");
   }
   if (evaluation.novel_share > 0) {
     figures += figure(percent(evaluation.novel_share), "unlike all training images");
@@ -204,7 +204,8 @@ std::string thresholds(const Evaluation& evaluation) {
 
 std::string mistake(const Evaluation& evaluation, const Outcome& outcome, const Thumbnail& photo) {
   const html::ColourScale scale = html::evidence_scale(outcome.heat);
-  return text("<div><p>True: <b>", name(evaluation.classes[outcome.truth]), "</b>. Predicted: <b>",
+  return text("<div style='--aspect:", fixed(photo.jpeg.empty() ? 0 : photo.aspect, 4),
+              "'><p>True: <b>", name(evaluation.classes[outcome.truth]), "</b>. Predicted: <b>",
               name(evaluation.classes[outcome.label]), "</b> at ",
               percent(outcome.probabilities[outcome.label]), ".</p><p class=soft>",
               name(outcome.name), "</p><div class=views>", html::photo_figure(photo, outcome.name),

@@ -217,7 +217,6 @@ Evaluation evaluate_model(const Model& model, const std::vector<std::string>& tr
                    model.has_novelty() ? predictions.novelty[set] : 0, model.parts().calibration));
     evaluation.outcomes.back().group = grouping.groups[set];
   }
-  warn_of_novelty(predictions.novelty, job);
   if (maps == Maps::of_worst_mistakes) {
     const Scorer& scorer = *model.parts().scorer;
     const bool keeps = !job.execution().work_dir.empty();

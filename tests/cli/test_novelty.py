@@ -137,6 +137,9 @@ def test_evaluate_and_explain_give_the_scores_of_predict(relspace, save, train, 
     predicted = relspace.json("predict", model, test)
     result = relspace.json("evaluate", test, "--model", model, "--predictions", tmp_path / "p.csv")
     assert result["novel_share"] == 0.5
+    assert (
+        "50.00% of the test items are unlike" in relspace("evaluate", test, "--model", model).stdout
+    )
     evaluated = column(rows_of((tmp_path / "p.csv").read_text()), "score").astype(float)
     assert evaluated == pytest.approx(column(predicted, "score"), abs=1e-6)
     explained = relspace.json("explain", model, test, "-o", tmp_path / "why.html")
