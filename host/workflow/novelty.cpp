@@ -23,12 +23,19 @@ constexpr Index most_reference_values = Index{1} << 21;
 constexpr Index most_folds = 32;
 constexpr Index neighbours = 3;
 
-// Chosen on Scenes 15, Caltech 101 and photos of parts: see docs/commands.md.
-constexpr double share_within = 0.99;  // Of the held-out examples, in each view.
-constexpr double imagined_groups = 2;  // Few groups show too little of the tail.
-// Of the examples' spread. Classes that are tight and far apart leave room for defects and drift.
-constexpr double least_threshold = 0.4;
-constexpr double doubt_exponent = 4;  // Trust is halved at a novelty of 1.2, and a tenth at 1.8.
+// How high a view's threshold lies. These were chosen on scenes and photos of parts, with every
+// method and with tokens: see docs/commands.md.
+struct Leniency {
+  // Of the held-out examples. Distances in a short view have a long tail, where scores would
+  // suffer.
+  double share_within = 0;
+  // The least threshold, in units of the examples' spread. Classes that are tight and far apart
+  // leave room for defects and drift.
+  double least = 0;
+};
+constexpr std::array<Leniency, 3> leniencies{{{0.98, 0.4}, {0.99, 0.5}, {0.99, 1}}};
+constexpr double imagined_groups = 3;  // Few groups show too little of the tail.
+constexpr double doubt_exponent = 4;   // Trust is halved at a novelty of 1.2, and a tenth at 1.8.
 
 constexpr float largest_value = 1e6F;  // Keeps distances finite.
 constexpr std::uint64_t sample_stream = 0x6e6f76656c000000;
@@ -47,7 +54,7 @@ Index extra_column(Index width, Index which) { return width - Summarise::extra_c
 
 Columns columns_of(Index view, Index width) {
   const std::array starts{Index{0}, extra_column(width, Summarise::variety),
-                          extra_column(width, Summarise::energies), width};
+                          extra_column(width, Summarise::layout), width};
   return {starts[view], starts[view + 1] - starts[view]};
 }
 
@@ -161,7 +168,8 @@ DeviceMatrix<float> zeros(const Backend& backend, Index count) {
 }
 
 // The value that `share_within` of the examples do not exceed, every class weighing the same.
-double high_quantile(std::span<const float> values, std::span<const int> labels) {
+double high_quantile(std::span<const float> values, std::span<const int> labels,
+                     double share_within) {
   std::map<int, double> class_sizes;
   for (const int label : labels) ++class_sizes[label];
   std::vector<Index> order = first_indices(std::ssize(values));
@@ -267,9 +275,11 @@ std::optional<Novelty> Novelty::fit(const FeatureSets& pool, const Examples& exa
       for (const float value : novelty.references_.row(i).subspan(first, count))
         squares += value * value;
     }
+    const auto [share_within, least] = leniencies[view];
     const double spread = std::sqrt(std::max(squares / summaries.rows, 1.0));
-    novelty.thresholds_.push_back(std::max(
-        widening * high_quantile(held_out.download().values, labels), least_threshold * spread));
+    novelty.thresholds_.push_back(
+        std::max(widening * high_quantile(held_out.download().values, labels, share_within),
+                 least * spread));
   }
   return novelty;
 }
@@ -287,7 +297,8 @@ std::optional<Novelty> Novelty::load(const NamedArrays& arrays, Index dimension)
   require(2 <= novelty.fold_count() && novelty.fold_count() <= most_folds && offsets[0] == 0 &&
               offsets.back() == novelty.references_.rows &&
               std::ranges::adjacent_find(offsets, std::greater_equal()) == offsets.end() &&
-              std::ranges::min(novelty.thresholds_) >= least_threshold &&
+              std::ranges::equal(novelty.thresholds_, leniencies, std::greater_equal(), {},
+                                 &Leniency::least) &&
               std::ranges::all_of(novelty.references_.values, in_range),
           "its arrays for novelty are wrong");
   return novelty;

@@ -1,7 +1,7 @@
 // How unlike all training examples a set is, whatever the method.
 //
 // A set is reduced to its summary (kernels/operations/summaries.hpp), which has three views: what
-// its descriptors look like; how varied, even and light the image is; and where it is flat. In
+// its descriptors look like; how varied, even and light the image is; and how its parts differ. In
 // each, its distance is the geometric mean of those to the three nearest examples, and is divided
 // by the distance that nearly all examples keep when their own group is left out. The novelty is
 // the largest ratio.

@@ -75,11 +75,11 @@ struct SumCells {
 // deviation (D), and the columns below. V is the descriptors' variance, summed over coordinates,
 // and B the part of it that lies between cells. Roots and logarithms even out their long tails.
 struct Summarise {
-  static constexpr Index layout = 0;      // B^(1/4)
-  static constexpr Index variety = 1;     // V^(1/4)
-  static constexpr Index unevenness = 2;  // log(B / V + least_share)
-  static constexpr Index lightness = 3;   // Its mean.
-  static constexpr Index contrast = 4;    // log(its standard deviation + least_contrast)
+  static constexpr Index variety = 0;     // V^(1/4)
+  static constexpr Index unevenness = 1;  // log(B / V + least_share)
+  static constexpr Index lightness = 2;   // Its mean.
+  static constexpr Index contrast = 3;    // log(its standard deviation + least_contrast)
+  static constexpr Index layout = 4;      // B^(1/4)
   // For each cell, the mean squared length of its descriptors; for an empty one, that of the set's.
   static constexpr Index energies = 5;
   static constexpr Index extra_columns = energies + CellSums::cells;
