@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
 import relspace
@@ -10,14 +11,17 @@ from harness import best_seconds
 from relspace import kernels
 from torch import Tensor
 
-from .gpu_peers import PEERS, Run, Sets, Task
+from .gpu_peers import PEERS, Run, Sets, Task, pytorch_neighbors
 from .workload import Setting, Workload
+
+Loss = Callable[[Tensor, Tensor], Tensor]
 
 
 def use(device: str) -> None:
     if "," in device:
         raise SystemExit("the suite times one GPU at a time")
     torch.cuda.set_device(device)
+    torch.manual_seed(0)
 
 
 def finished(run: Run) -> Run:
@@ -56,25 +60,32 @@ def measure_ceilings(rounds: int) -> dict[str, float]:
     return rates | {"float32 in parts": rates["float16"] / 3}
 
 
+def draw(sizes: list[int], dimension: int, dtype: str) -> Sets:
+    shape = sum(sizes), dimension
+    rows = torch.randint(256, shape, device="cuda") if dtype == "uint8" else normal(*shape)
+    return Sets(rows.to(getattr(torch, dtype)), sizes)
+
+
+def ceiling_for(dtype: str, dimension: int) -> str:
+    return "float32 in parts" if dtype == "float32" and dimension > 16 else dtype
+
+
+def public_calls(a: Sets, b: Sets, reduce: Any, **options: Any) -> dict[str, Run]:
+    """The plain call checks and packs both sides. Like the peers, a gallery has `b` ready."""
+    x, y = (relspace.Ragged(sets.rows, np.array(sets.offsets())) for sets in (a, b))
+    gallery = relspace.Gallery(y)
+    return {
+        "relspace": finished(lambda: [relspace.distances(x, y, reduce, **options)]),
+        "Gallery": finished(lambda: [gallery.distances(x, reduce, **options)]),
+    }
+
+
 def nearest(
     a: list[int], b: list[int], dimension: int, kind: str, dtype: str, setting: Setting
 ) -> Workload:
     """`kind` is "both" directions, "forward" alone, or "dot" for the largest dot products."""
-    torch.manual_seed(0)
-
-    def draw(sizes: list[int]) -> Sets:
-        shape = sum(sizes), dimension
-        rows = torch.randint(256, shape, device="cuda") if dtype == "uint8" else normal(*shape)
-        return Sets(rows.to(getattr(torch, dtype)), sizes)
-
-    task = Task(draw(a), draw(b), kind == "both", kind == "dot")
-    x, y = (relspace.Ragged(s.rows, np.cumsum([0, *s.sizes])) for s in (task.a, task.b))
+    task = Task(draw(a, dimension, dtype), draw(b, dimension, dtype), kind == "both", kind == "dot")
     lengths = torch.tensor(a, device="cuda")[:, None]
-
-    def ours() -> list[Tensor]:
-        return [
-            relspace.distances(x, y, "maxsim" if task.dot else "chamfer" if task.both else "mean")
-        ]
 
     def reduced(peer: Run) -> Run:
         """A peer gives the mean in each direction, or nothing."""
@@ -88,13 +99,67 @@ def nearest(
         return finished(run)
 
     peers = {name: peer(task) for name, peer in PEERS.items() if setting.wants(name)}
-    runs = {"relspace": ours, **{name: reduced(run) for name, run in peers.items() if run}}
-    ceiling = "float32 in parts" if dtype == "float32" and dimension > 16 else dtype
-    return Workload(sum(a) * sum(b) * dimension, ceiling, runs, task.b.rows.nbytes)
+    runs = public_calls(
+        task.a, task.b, "maxsim" if task.dot else "chamfer" if task.both else "mean"
+    )
+    runs |= {name: reduced(run) for name, run in peers.items() if run}
+    work = sum(a) * sum(b) * dimension
+    return Workload(work, ceiling_for(dtype, dimension), runs, task.b.rows.nbytes)
+
+
+def neighbors(
+    queries: int, rows: int, dimension: int, dtype: str, k: int, metric: str, setting: Setting
+) -> Workload:
+    a, b = draw([queries], dimension, dtype), draw([rows], dimension, dtype)
+    runs = public_calls(a, b, "none", neighbors=k, metric=metric)
+    if setting.wants("PyTorch"):
+        runs["PyTorch"] = finished(pytorch_neighbors(a.rows, b.rows, k, metric == "hamming"))
+    skips_pairs = dimension <= 3 or metric == "hamming"
+    work = 0 if skips_pairs else queries * rows * dimension
+    return Workload(work, ceiling_for(dtype, dimension), runs)
+
+
+def huge_clouds(setting: Setting) -> Workload:
+    """No peer skips pairs, of which there are 10^12."""
+    a, b = (draw([1_000_000], 3, "float32") for _ in range(2))
+    return Workload(0, "float32", public_calls(a, b, "chamfer"))
+
+
+def loss(x: Tensor, y: Tensor, ours: Loss, theirs: Loss) -> Workload:
+    """Both passes. Only the values are compared: a near tie gives each its own gradient."""
+    sides = x.requires_grad_(), y.requires_grad_()
+
+    def both_passes(of: Loss) -> list[Tensor]:
+        values = of(*sides)
+        torch.autograd.grad(values.mean(), sides)
+        return [values.detach()]
+
+    runs = {"relspace": partial(both_passes, ours), "PyTorch": partial(both_passes, theirs)}
+    return Workload(0, "float32", {name: finished(run) for name, run in runs.items()})
+
+
+def chamfer_loss(setting: Setting) -> Workload:
+    def theirs(x: Tensor, y: Tensor) -> Tensor:
+        pairs = torch.cdist(x, y)
+        return pairs.min(2).values.mean(1) + pairs.min(1).values.mean(1)
+
+    ours = partial(relspace.distances, reduce="chamfer", paired=True)
+    return loss(normal(32, 2048, 3), normal(32, 2048, 3), ours, theirs)
+
+
+def maxsim_loss(setting: Setting) -> Workload:
+    """Each query of a batch against each of its documents."""
+
+    def theirs(x: Tensor, y: Tensor) -> Tensor:
+        return torch.einsum("aid,bjd->abij", x, y).max(3).values.sum(2)
+
+    ours = partial(relspace.distances, reduce="maxsim")
+    return loss(normal(128, 32, 128), normal(128, 300, 128), ours, theirs)
 
 
 def beside_pytorch(work: float, ours: Callable[[], Tensor], theirs: Run) -> Workload:
-    return Workload(work, "float32", {"relspace": lambda: [ours()], "PyTorch": finished(theirs)})
+    runs = {"relspace": finished(lambda: [ours()]), "PyTorch": finished(theirs)}
+    return Workload(work, "float32", runs)
 
 
 def gibbs(setting: Setting) -> Workload:
@@ -173,6 +238,14 @@ WORKLOADS: dict[str, Callable[[Setting], Workload]] = {
         for name, (a, b, dimension, kind) in SHAPES.items()
         if dtype == "float32" or (dimension > 3 and (dtype == "float16" or kind != "dot"))
     },
+    "two-nearest-uint8": partial(neighbors, 50_000, 50_000, 128, "uint8", 2, "euclidean"),
+    "two-nearest-hamming": partial(neighbors, 50_000, 50_000, 32, "uint8", 2, "hamming"),
+    "ten-nearest-float16": partial(neighbors, 4096, 200_000, 384, "float16", 10, "euclidean"),
+    "ten-nearest-float32": partial(neighbors, 4096, 200_000, 384, "float32", 10, "euclidean"),
+    "cloud-neighbors": partial(neighbors, 50_000, 50_000, 3, "float32", 8, "euclidean"),
+    "huge-clouds": huge_clouds,
+    "chamfer-loss": chamfer_loss,
+    "maxsim-loss": maxsim_loss,
     "gibbs": gibbs,
     "context": context,
     "pyramid-bins": pyramid_bins,

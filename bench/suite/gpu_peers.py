@@ -114,6 +114,28 @@ def pytorch(task: Task) -> Run:
     return run
 
 
+def pytorch_neighbors(a: Tensor, b: Tensor, k: int, hamming: bool) -> Run:
+    """One product for each block of queries, then topk: (queries, 1, k)."""
+
+    def prepared(rows: Tensor) -> Tensor:
+        if hamming:
+            shifts = torch.arange(8, dtype=torch.uint8, device=rows.device)
+            return (rows[..., None] >> shifts & 1).flatten(1).half()
+        return rows.float() if rows.dtype == torch.uint8 else rows
+
+    is_bytes = a.dtype == torch.uint8
+    a, b = with_norms(prepared(a), prepared(b))
+
+    def run() -> list[Tensor]:
+        torch.set_float32_matmul_precision("high" if is_bytes else "highest")
+        blocks = a.split(BLOCK_ROWS**2 // len(b))
+        squares = torch.cat([(block @ b.T).topk(k, largest=False).values for block in blocks])
+        torch.set_float32_matmul_precision("highest")
+        return [(squares.float() if hamming else squares.float().relu().sqrt_())[:, None]]
+
+    return run
+
+
 def cublas(task: Task, reduce: bool) -> Run:
     """A product in the sets' own type and, if `reduce`, one kernel that reads it once."""
     from .gpu_reduction import reduce_products

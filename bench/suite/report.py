@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-OWN = ("relspace", "C++", "Command")
+OWN = ("relspace", "C++", "Command", "Gallery")
 
 
 @dataclass
