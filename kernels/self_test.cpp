@@ -41,9 +41,10 @@ struct NearestProblem {
   Measure measure = Measure::squared_distance;
   bool with_indices = true;
   Index neighbors = 1;
+  bool paired = false;
 };
 
-constexpr Index cloud_rows = 2100;  // Enough for a tree.
+constexpr Index cloud_rows = 8200;  // Enough for a tree, and for a block to add up.
 
 // Each type, measure, length and count of rows that has a kernel of its own.
 constexpr NearestProblem nearest_problems[]{
@@ -62,7 +63,9 @@ constexpr NearestProblem nearest_problems[]{
      .other_rows = 70,
      .measure = Measure::dot,
      .neighbors = 3},
+    {.element = Element::uint8, .dimension = 4, .rows = 6, .other_rows = cloud_rows},
     {Element::float16},
+    {.element = Element::float16, .rows = 10, .paired = true},
     {Element::bfloat16},
     {.element = Element::float16, .rows = 20, .measure = Measure::dot, .with_indices = false},
     {.element = Element::bfloat16, .rows = 8, .other_rows = 70, .neighbors = 3},
@@ -80,12 +83,13 @@ auto solve(const Backend& backend, const FeatureSets& a, const FeatureSets& b,
            const NearestProblem& problem) {
   const auto packed_a = backend.nearest->pack(a);
   const auto packed_b = backend.nearest->pack(b);
-  Matrix<float> values(a.row_count(), b.size() * problem.neighbors);
+  Matrix<float> values(a.row_count(), (problem.paired ? 1 : b.size()) * problem.neighbors);
   Matrix<std::int32_t> indices(values.rows, values.columns);
-  Matrix<float> sums(b.size(), a.size());
+  Matrix<float> sums(b.size(), problem.paired ? 1 : a.size());
   NearestTask task{.a = {packed_a.get()},
                    .b = {packed_b.get()},
                    .measure = problem.measure,
+                   .paired = problem.paired,
                    .forward = {.values = values},
                    .neighbors = problem.neighbors};
   if (problem.with_indices) task.forward.indices = indices;
@@ -117,28 +121,30 @@ bool solves(const Backend& backend, const Backend& reference, const NearestProbl
 // rounding.
 std::vector<float> solve_others(const Backend& backend, bool with_pyramid) {
   constexpr Index nodes = 5;
+  constexpr Index prototypes = 260;  // More than one pass of the tensor cores takes.
   Random random(2);
-  const FeatureSets sets = sample_sets(Element::float32, short_rows, {0, 9, 40}, random);
-  const MatrixView<const float> points = sets.rows<float>();
+  const FeatureSets sets = sample_sets(Element::float32, 36, {0, 9, 44, prototypes}, random);
+  const std::span<const Index> offsets(sets.offsets.data(), 3);
+  const MatrixView<const float> points = sets.rows<float>().row_range(0, offsets.back());
   const MatrixView<const float> centres = points.row_range(0, nodes);
   std::vector<float> all;
   const auto keep = [&](const auto& result) {
     all.insert(all.end(), result.values.begin(), result.values.end());
   };
 
-  Matrix<float> values(points.rows, nodes);
-  backend.context->gibbs(points, centres, 0.1F, values);
+  Matrix<float> values(points.rows, prototypes);
+  backend.context->gibbs(points, sets.rows<float>(), 0.05F, values);
   keep(values);
-  Matrix<float> sums(points.rows, nodes);
-  backend.context->context_sums({values, points.column_range(0, 2), sets.offsets,
-                                 first_indices(points.rows), 0.1F, false, 1, sums});
+  Matrix<float> sums(3 * points.rows, prototypes);
+  backend.context->context_sums({values, points.column_range(0, 2), offsets,
+                                 first_indices(points.rows), 0.1F, false, 3, sums});
   keep(sums);
   if (!with_pyramid) return all;
 
-  Matrix<std::int32_t> counts(sets.size(), nodes);
-  backend.pyramid->bin(points, sets.offsets, {centres, std::vector{1, 3, 5, 5, 5, 5}}, counts);
+  Matrix<std::int32_t> counts(2, nodes);
+  backend.pyramid->bin(points, offsets, {centres, std::vector{1, 3, 5, 5, 5, 5}}, counts);
   keep(counts);
-  Matrix<float> kernel(sets.size(), sets.size());
+  Matrix<float> kernel(counts.rows, counts.rows);
   backend.pyramid->intersect(counts, counts, std::vector{1, 2, 2, 4, 4}, kernel);
   keep(kernel);
   return all;

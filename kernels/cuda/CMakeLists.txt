@@ -10,9 +10,8 @@ add_library(relspace_cuda_hopper OBJECT search_hopper.cu)
 set_target_properties(relspace_cuda_hopper PROPERTIES CUDA_ARCHITECTURES OFF)
 target_compile_options(relspace_cuda_hopper PRIVATE -gencode=arch=compute_90a,code=sm_90a)
 
-# With another nvcc than CI's, or for 10.0 and later, even Thrust's kernels may spill.
-if(RELSPACE_STRICT AND CMAKE_CUDA_COMPILER_VERSION MATCHES "^13\\.0"
-   AND NOT CMAKE_CUDA_ARCHITECTURES MATCHES "[0-9][0-9][0-9]")
+# Another nvcc than CI's may allot registers otherwise, which must not stop a build.
+if(RELSPACE_STRICT AND CMAKE_CUDA_COMPILER_VERSION MATCHES "^13\\.0")
   set(spill_warnings -Xptxas=-warn-spills,-warn-lmem-usage)
   set(warnings_as_errors --Werror=all-warnings)
 endif()

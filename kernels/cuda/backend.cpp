@@ -69,27 +69,30 @@ class Driver : public GpuDriver {
       if (!opened_[number]) opened_[number] = std::make_shared<Gpu>(number);
       gpus.all.push_back(opened_[number]);
     }
-    auto backend = std::make_shared<Backend>();
-    backend->name = "cuda:" + joined(numbers, ",");
-    backend->memory = std::make_unique<GpuMemory>(gpus);
-    backend->operations = make_operations(gpus);
-    backend->nearest = make_nearest(gpus);
-    backend->products = make_products(gpus);
-    backend->solvers = make_solvers(gpus);
-    backend->mixture = make_mixture(gpus);
-    backend->kmeans = make_kmeans(gpus);
-    backend->fisher = make_fisher(gpus);
-    backend->context = make_context(gpus);
-#if RELSPACE_PYRAMID_MATCH
-    backend->pyramid = make_pyramid(gpus);
-#endif
-    return backend;
+    return std::make_shared<Backend>(make_backend(gpus, "cuda:" + joined(numbers, ",")));
   }
 
   std::map<int, std::shared_ptr<Gpu>> opened_;
 };
 
 }  // namespace
+
+Backend make_backend(const GpuGroup& gpus, std::string name) {
+  Backend backend{std::move(name)};
+  backend.memory = std::make_unique<GpuMemory>(gpus);
+  backend.operations = make_operations(gpus);
+  backend.nearest = make_nearest(gpus);
+  backend.products = make_products(gpus);
+  backend.solvers = make_solvers(gpus);
+  backend.mixture = make_mixture(gpus);
+  backend.kmeans = make_kmeans(gpus);
+  backend.fisher = make_fisher(gpus);
+  backend.context = make_context(gpus);
+#if RELSPACE_PYRAMID_MATCH
+  backend.pyramid = make_pyramid(gpus);
+#endif
+  return backend;
+}
 
 std::unique_ptr<GpuDriver> make_driver() { return std::make_unique<Driver>(); }
 

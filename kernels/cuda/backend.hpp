@@ -6,6 +6,7 @@
 
 namespace relspace::cuda {
 
+Backend make_backend(const GpuGroup& gpus, std::string name);
 std::unique_ptr<GpuDriver> make_driver();
 
 std::unique_ptr<OperationRunner> make_operations(const GpuGroup& gpus);

@@ -13,7 +13,7 @@ __device__ __forceinline__ int multiply_add(int x, int y, int z) {
   return static_cast<int>(static_cast<unsigned>(x) * static_cast<unsigned>(y) +
                           static_cast<unsigned>(z));
 }
-__device__ __forceinline__ float multiply_add(float x, float y, float z) { return x * y + z; }
+__device__ __forceinline__ float multiply_add(float x, float y, float z) { return fmaf(x, y, z); }
 
 // A float score takes the target's term first and the query's last, so that it has the same bits
 // whichever side is `a`. Integers need no such order, and save an instruction in the backward scan.

@@ -11,52 +11,74 @@ struct alignas(16) Point {
   int row;  // Within its set.
 };
 
-// Written in fixed point, two floats first differ in the bit of this exponent. Signs come first.
-__device__ __forceinline__ int exponent_of_difference(float x, float y) {
-  constexpr int beyond_all = 512;
-  const unsigned a = __float_as_uint(x);
-  const unsigned b = __float_as_uint(y);
-  if (a == b) return -beyond_all;
-  if (((a ^ b) & sign_bit) != 0) return beyond_all;
-  const int exponent = max(static_cast<int>(max(a, b) >> 23 & 0xff), 1);
-  return exponent - max(__clz(static_cast<int>(a ^ b)) - 8, 0);
-}
+// Sorting a segment cuts it into 2^this parts. Fewer would give squarer boxes, and take more sorts.
+constexpr int cut_bits = 2;
+constexpr int leaf_rows = 1 << branch_bits;
 
-// The Z order of Connor and Kumar (2010). It needs no grid, and so suits any scale and any outlier.
-__device__ __forceinline__ bool precedes(const Point& a, const Point& b) {
-  int highest = exponent_of_difference(0, 0);
-  bool result = a.row < b.row;
-#pragma unroll
-  for (int k = 0; k < box_dimension; ++k) {
-    const int exponent = exponent_of_difference(a.at[k], b.at[k]);
-    if (exponent > highest) result = rank_of(a.at[k]) < rank_of(b.at[k]);
-    highest = max(highest, exponent);
+// Each set's points, in segments of 2^bits that are each sorted along an axis of their own.
+struct Segments {
+  Side all;
+  int bits;
+  int* axes;
+
+  __device__ int& axis(int set, int point) const {
+    return axes[(all.start(set) >> bits) + set + (point >> bits)];
   }
-  return result;
+};
+
+__device__ __forceinline__ Key key_along(int axis, const Point& point) {
+  return key_of(rank_of(axis == 0   ? point.at[0]
+                        : axis == 1 ? point.at[1]
+                                    : point.at[2]),
+                point.row);
 }
 
-// Merges each set's sorted runs of `width` points in pairs. A point finds its place in the other
-// run by bisection.
-void merge_runs(Stream& stream, const Side& all, const Point* from, Point* to, int width) {
-  for_each(stream, all.row_count, [=] __device__(Index thread) {
-    const int row = static_cast<int>(thread);
-    const int start = all.start(all.set_of(row));
-    const int size = all.size(all.set_of(row));
-    const int i = row - start;
-    if (i >= size) return;
+// The axis along which 32 of a segment's points spread most. The warp of its first granule looks.
+void choose_axes(Stream& stream, const Segments& segments, const Point* points) {
+  for_each_warp(stream, segments.all.row_count / granule, [=] __device__(Index i) {
+    const Side& all = segments.all;
+    const int row = static_cast<int>(i) * granule;
+    const int set = all.set_of(row);
+    const int first = row - all.start(set);
+    if (first % (1 << segments.bits) != 0) return;
+    const Index count = min(1 << segments.bits, all.size(set) - first);
+    const Point point = points[row + count * lane_number() / warp_size];
+    Choice<float> widest{.index = 0};
+#pragma unroll
+    for (int k = 0; k < box_dimension; ++k)
+      widest.offer({least_of_lanes(point.at[k]) + least_of_lanes(-point.at[k]), k});
+    if (lane_number() == 0) segments.axis(set, first) = widest.index;
+  });
+}
+
+// A step of a merge sort, which leaves sorted runs of `width` points. A point finds its place among
+// the first 32 by counting, and later in the other half of its run by bisection.
+void sort_runs(Stream& stream, const Segments& segments, const Point* from, Point* to, int width) {
+  for_each(stream, segments.all.row_count, [=] __device__(Index row) {
+    const Side& all = segments.all;
+    const int set = all.set_of(static_cast<int>(row));
+    const int i = static_cast<int>(row) - all.start(set);
+    if (i >= all.size(set)) return;
+    const int axis = segments.axis(set, i);
     const Point own = from[row];
-    const int other = (i & -width) ^ width;
-    int before = 0;
-    for (int end = min(width, size - other); before < end;) {
-      const int middle = (before + end) / 2;
-      const Point rival = from[start + other + middle];
-      if (precedes(rival, own)) {
-        before = middle + 1;
-      } else {
-        end = middle;
+    const int in_run = i & (width - 1);
+    const int count = min(width, all.size(set) - (i - in_run));
+    const auto precedes = [&](int other) {
+      return key_along(axis, Point(from[row - in_run + other])) < key_along(axis, own);
+    };
+    int place = 0;
+    if (width == leaf_rows) {
+      for (int other = 0; other < count; ++other) place += precedes(other) ? 1 : 0;
+    } else {
+      const int half = width / 2;
+      const int other_half = in_run < half ? half : 0;
+      for (int end = min(half, count - other_half); place < end;) {
+        const int middle = (place + end) / 2;
+        precedes(other_half + middle) ? place = middle + 1 : end = middle;
       }
+      place += in_run & (half - 1);
     }
-    to[start + (i & ~width) + before] = own;
+    to[row - in_run + place] = own;
   });
 }
 
@@ -72,9 +94,15 @@ Buffer<Point> sorted_points(Stream& stream, const Side& all) {
     }
     points[row] = point;
   });
-  for (int width = 1; width < all.largest_set; width *= 2) {
-    merge_runs(stream, all, sorted.get(), spare.get(), width);
-    std::swap(sorted, spare);
+  const Buffer<int> axes = stream.allocate<int>(all.row_count / leaf_rows + all.set_count);
+  for (int bits = std::bit_width<unsigned>(all.largest_set - 1); bits > branch_bits;
+       bits -= cut_bits) {
+    const Segments segments{all, bits, axes.get()};
+    choose_axes(stream, segments, sorted.get());
+    for (int run_bits = branch_bits; run_bits <= bits; ++run_bits) {
+      sort_runs(stream, segments, sorted.get(), spare.get(), 1 << run_bits);
+      std::swap(sorted, spare);
+    }
   }
   return sorted;
 }

@@ -1,6 +1,6 @@
 // Point clouds under trees of bounding boxes, so that a search can skip the rows that are far away.
 //
-// Each set's rows are sorted along the Z-order curve of their first three coordinates. A box of
+// Each set's rows are put in the order of a k-d tree on their first three coordinates. A box of
 // level 1 holds 32 rows in turn, and a box of each further level 32 boxes: one for each lane.
 #pragma once
 

@@ -20,14 +20,9 @@ void sum_sets(Stream& stream, const ContextTask& task, Range sets) {
   const auto positions = input(stream, task.positions.row_range(first_row, rows));
   batch.values = values.view;
   batch.positions = positions.view;
-  for (int part = 0; part < task.parts; ++part) {
-    const Index first =
-        part * std::ssize(task.centres) + (batch.centres.data() - task.centres.data());
-    const Output sums(stream, task.sums.row_range(first, std::ssize(batch.centres)));
-    batch.sums = sums.view;
-    context_sums_batch(stream, batch, part);
-    sums.deliver();
-  }
+  const Index first = batch.centres.data() - task.centres.data();
+  batch.sums = task.sums.row_range(first, task.sums.rows - first);
+  context_sums_batch(stream, batch, std::ssize(task.centres));
 }
 
 class Context : public ContextKernels {
@@ -37,7 +32,7 @@ class Context : public ContextKernels {
   void gibbs(MatrixView<const float> points, MatrixView<const float> prototypes, float lambda,
              MatrixView<float> out) const override {
     const auto bytes = [&](const Batch& batch) {
-      return 12 * batch.rows.count * (points.columns + prototypes.rows);
+      return 4 * batch.rows.count * (points.columns + prototypes.rows);
     };
     const auto run = [&](Stream& stream, const Batch& batch) {
       const Output result(stream, rows_of(out, batch.rows));
@@ -52,7 +47,8 @@ class Context : public ContextKernels {
     if (task.centres.empty()) return;
     const auto bytes = [&](const Batch& batch) {
       const auto [first, count] = batch.rows;
-      return (task.offsets[first + count] - task.offsets[first]) * (8 * task.values.columns + 16);
+      const Index padded_rows = task.offsets[first + count] - task.offsets[first] + count * granule;
+      return padded_rows * (14 * task.values.columns + 64);
     };
     gpus_.run({{{0, std::ssize(task.offsets) - 1}},
                {task.values.data, task.positions.data, task.sums.data},

@@ -9,7 +9,8 @@ namespace relspace::cuda {
 void gibbs_batch(Stream& stream, MatrixView<const float> points, MatrixView<const float> prototypes,
                  float lambda, MatrixView<float> out);
 
-// Writes one part's sums, (M, K), to `task.sums`. Rows count from `task.offsets[0]`.
-void context_sums_batch(Stream& stream, const ContextTask& task, int part);
+// Rows count from `task.offsets[0]`. `task.sums` may lie on the host, and starts at this batch's
+// rows of the first part.
+void context_sums_batch(Stream& stream, const ContextTask& task, Index rows_in_part);
 
 }  // namespace relspace::cuda

@@ -1,19 +1,45 @@
-// Context sums as a tiled product of weights and values. A block has up to 64 centres of one set
-// and 64 columns, and makes the weights of 32 of the set's points at a time in shared memory.
+// Context sums as a product of weights and values on the tensor cores. A block has up to 128
+// centres of one set and a panel of columns. Each weight is made in the register that the product
+// reads.
 #include <algorithm>
 
 #include "kernels/cuda/context.hpp"
-#include "kernels/cuda/square_tile.cuh"
+#include "kernels/cuda/panel.cuh"
+#include "kernels/cuda/staging.hpp"
 
 namespace relspace::cuda {
 namespace {
 
+// Sums are added to the output after this many steps, so that their error grows slowly with a set.
+constexpr int steps_in_sum = 64;
+// Of a set, in one launch. A multiple of that.
+constexpr int steps_in_launch = 16 * steps_in_sum;
+
+// Consecutive points of one set.
+struct Points {
+  Index first;
+  int count;
+};
+
 struct Group {
   Index first_centre;
   int centre_count;
-  Index first_point;
-  Index end_point;
+  Points set;
+  Index first_step;  // The set's, among the prepared values.
 };
+
+struct Position {
+  float x;
+  float y;
+};
+
+// What rounding took from |a - b|, by Knuth's two-sum.
+__device__ __forceinline__ float lost_from_gap(float a, float b) {
+  const float gap = a - b;
+  const float a_again = gap + b;
+  const float lost = (a - a_again) - (b - (a_again - gap));
+  return gap < 0 ? -lost : lost;
+}
 
 struct Weighting {
   MatrixView<const float> positions;
@@ -21,84 +47,181 @@ struct Weighting {
   bool squared;
   int part;  // -1 if the sum is not split.
 
-  __device__ bool in_part(Index i, Index j, float dx, float dy) const {
+  __device__ Position position(Index point) const {
+    return {at(positions, point, 0), at(positions, point, 1)};
+  }
+
+  __device__ bool in_part(Position from, Position to) const {
+    const float dx = to.x - from.x;
+    const float dy = to.y - from.y;
     bool sideways = fabsf(dy) <= fabsf(dx);
-    if (fabsf(dy) == fabsf(dx)) {  // Perhaps only by rounding.
-      sideways = fabs(double{at(positions, j, 1)} - at(positions, i, 1)) <=
-                 fabs(double{at(positions, j, 0)} - at(positions, i, 0));
-    }
+    // They may be equal only by rounding.
+    if (fabsf(dy) == fabsf(dx))
+      sideways = lost_from_gap(to.y, from.y) <= lost_from_gap(to.x, from.x);
     return part == (sideways ? 0 : dy < 0 ? 1 : 2);
   }
 
-  __device__ float weight(Index i, Index j) const {
-    const float dx = at(positions, j, 0) - at(positions, i, 0);
-    const float dy = at(positions, j, 1) - at(positions, i, 1);
-    if (part >= 0 && i != j && !in_part(i, j, dx, dy)) return 0;
+  __device__ float weight(Position from, Position to) const {
+    const float dx = to.x - from.x;
+    const float dy = to.y - from.y;
     const float square = dx * dx + dy * dy;
     return expf(-alpha * (squared ? square : sqrtf(square)));
   }
 };
 
-__global__ void __launch_bounds__(default_threads)
-    sum_group(const Group* groups, const Index* centres, Weighting weighting,
-              MatrixView<const float> values, MatrixView<float> sums) {
-  const Corner corner(sums.columns);
-  const Group group = groups[corner.row / square_tile];
-  const Index first_column = corner.column;
-  auto& slice = *shared_memory<Slice<float>>();
-  // Past the last centre or point, weights repeat. Their sums are dropped, or their values are 0.
-  const int place = static_cast<int>(threadIdx.x) % square_tile;
-  const Index centre = centres[group.first_centre + min(place, group.centre_count - 1)];
-  const MatrixView<const float> by_column{values.data, values.columns, group.end_point,
-                                          values.column_stride, values.row_stride};
-  // Kahan's sum of the slices' sums keeps the error from growing with the set.
-  float total[4][4]{};
-  float excess[4][4]{};
-  for (Index first = group.first_point; first < group.end_point; first += slice_depth) {
-#pragma unroll 4
-    for (int k = static_cast<int>(threadIdx.x) / square_tile; k < slice_depth;
-         k += default_threads / square_tile) {
-      slice.left[k][place] = weighting.weight(centre, min(first + k, group.end_point - 1));
+// The lane's two centres, and its four points of the coming step. Past the last centre or point,
+// weights repeat. Their sums are dropped, or their values are 0.
+class Weights {
+ public:
+  __device__ Weights(const Weighting& weighting, const Group& group, const Index* centres,
+                     int first_step)
+      : weighting_(weighting), set_(group.set) {
+#pragma unroll
+    for (int half = 0; half < 2; ++half) {
+      const int own = min(Panel::first_row_of_warp() + own_row(half), group.centre_count - 1);
+      const Index centre = centres[group.first_centre + own];
+      numbers_[half] = static_cast<int>(centre - set_.first);
+      centres_[half] = weighting.position(centre);
     }
-    load_terms(slice.right, by_column, first_column, first);
-    __syncthreads();
-    float sum[4][4]{};
-    slice.combine([&](int i, int j, int /*k*/, float weight, float h) { sum[i][j] += weight * h; });
-    for_each_owned([&](int i, int j) {
-      const float term = sum[i][j] - excess[i][j];
-      const float next = total[i][j] + term;
-      excess[i][j] = (next - total[i][j]) - term;
-      total[i][j] = next;
-    });
-    __syncthreads();
+    load(first_step);
   }
-  for_each_owned([&](int i, int j) {
-    const Index column = first_column + owned_column(j);
-    if (owned_row(i) < group.centre_count && column < sums.columns) {
-      at(sums, group.first_centre + owned_row(i), column) = total[i][j];
+
+  // For each step in turn. Returns whether the warp has a weight above 0.
+  __device__ bool make(int step, RowTerms& terms) {
+#pragma unroll
+    for (int i = 0; i < 8; ++i)
+      terms.of[i / 4].at[i % 4] = weighting_.weight(centres_[i / 4], points_[i % 4]);
+    if (weighting_.part >= 0) {
+#pragma unroll
+      for (int i = 0; i < 8; ++i) {
+        const bool itself = own_term(step) + i % 4 == numbers_[i / 4];
+        if (!itself && !weighting_.in_part(centres_[i / 4], points_[i % 4]))
+          terms.of[i / 4].at[i % 4] = 0;
+      }
     }
+    load(step + 1);
+    float sum = 0;
+#pragma unroll
+    for (int i = 0; i < 8; ++i) sum += terms.of[i / 4].at[i % 4];
+    return any_lane(sum != 0);
+  }
+
+ private:
+  __device__ void load(int step) {
+#pragma unroll
+    for (int i = 0; i < 4; ++i)
+      points_[i] = weighting_.position(set_.first + min(own_term(step) + i, set_.count - 1));
+  }
+
+  const Weighting& weighting_;
+  Points set_;
+  int numbers_[2];  // Within the set.
+  Position centres_[2];
+  Position points_[4];
+};
+
+struct Summing {
+  const Group* groups;
+  const Index* centres;
+  Weighting weighting;
+  Columns<all_parts> values;
+  MatrixView<float> sums;
+  int panels;
+};
+
+__global__ void __launch_bounds__(panel_threads, 1)
+    sum_group(const __grid_constant__ Summing task, Index first_block, int first_step) {
+  const Index block = first_block + blockIdx.x;
+  const Group group = task.groups[block / task.panels];
+  const int first_column = static_cast<int>(block % task.panels) * panel_columns;
+  const int end_step = min(first_step + steps_in_launch, steps_for(group.set.count));
+  const int rows = group.centre_count - Panel::first_row_of_warp();
+  const int width = static_cast<int>(task.sums.columns);
+  Weights weights(task.weighting, group, task.centres, first_step);
+  for (int first = first_step; first < end_step; first += steps_in_sum) {
+    Panel panel(first_column, task.sums.columns);
+    panel.multiply(
+        task.values, group.first_step + first, min(steps_in_sum, end_step - first),
+        [&](int step, RowTerms& terms) { return rows > 0 && weights.make(first + step, terms); });
+#pragma unroll
+    for (int own = 0; own < 2; ++own) {
+      if (own_row(own) >= rows) continue;
+      float* out =
+          &at(task.sums, group.first_centre + Panel::first_row_of_warp() + own_row(own), 0);
+      panel.for_each([&](int half, int column, float sum) {
+        if (half == own && column < width) out[column] = first == 0 ? sum : out[column] + sum;
+      });
+    }
+  }
+}
+
+// Each set starts a step, so that its sums do not depend on where it lies.
+Buffer<Piece> prepare_values(Stream& stream, MatrixView<const float> values,
+                             const std::vector<Points>& steps, Columns<all_parts>& made) {
+  const Index tiles = divide_up(values.columns, tile_columns);
+  Buffer<Piece> owner = stream.allocate<Piece>(std::ssize(steps) * tiles * tile_pieces<all_parts>);
+  const Buffer<Points> uploaded = stream.upload(steps);
+  const Points* points_of = uploaded.get();
+  const Columns<all_parts> columns = made = {owner.get(), static_cast<int>(tiles)};
+  for_each_warp(stream, std::ssize(steps) * tiles, [=] __device__(Index i) {
+    const Points points = points_of[i / tiles];
+    const int column = static_cast<int>(i % tiles) * tile_columns + lane_number() / 4;
+    Four four;
+#pragma unroll
+    for (int k = 0; k < 4; ++k) {
+      const int point = own_term(0) + k;
+      four.at[k] = point < points.count && column < values.columns
+                       ? at(values, points.first + point, column)
+                       : 0;
+    }
+    write_tile<all_parts>(columns.at(i / tiles, column), four);
   });
+  return owner;
 }
 
 }  // namespace
 
-void context_sums_batch(Stream& stream, const ContextTask& task, int part) {
+void context_sums_batch(Stream& stream, const ContextTask& task, Index rows_in_part) {
   const Index origin = task.offsets[0];
   std::vector<Group> groups;
+  std::vector<Points> steps;
+  int most_steps = 0;
   for (auto centre = task.centres.begin(); centre != task.centres.end();) {
     const auto set_end = std::upper_bound(task.offsets.begin(), task.offsets.end(), *centre);
-    const Index in_set = std::lower_bound(centre, task.centres.end(), *set_end) - centre;
-    const auto count = static_cast<int>(std::min<Index>(in_set, square_tile));
-    groups.push_back(
-        {centre - task.centres.begin(), count, set_end[-1] - origin, *set_end - origin});
-    centre += count;
+    const Points set{set_end[-1] - origin, static_cast<int>(*set_end - set_end[-1])};
+    for (const auto end = std::lower_bound(centre, task.centres.end(), *set_end); centre != end;) {
+      const auto count = static_cast<int>(std::min<Index>(end - centre, panel_rows));
+      groups.push_back({centre - task.centres.begin(), count, set, std::ssize(steps)});
+      centre += count;
+    }
+    for (int first = 0; first < set.count; first += step_terms)
+      steps.push_back({set.first + first, set.count - first});
+    most_steps = std::max(most_steps, steps_for(set.count));
   }
   std::vector<Index> centres(task.centres.begin(), task.centres.end());
   for (Index& centre : centres) centre -= origin;
-  const Grid grid = square_grid<float>(std::ssize(groups) * square_tile, task.sums.columns);
-  launch(stream, sum_group, grid, stream.upload(groups).get(), stream.upload(centres).get(),
-         Weighting{task.positions, task.alpha, task.squared, task.parts == 1 ? -1 : part},
-         task.values, task.sums);
+  const Buffer<Group> its_groups = stream.upload(groups);
+  const Buffer<Index> its_centres = stream.upload(centres);
+  Summing summing{.groups = its_groups.get(),
+                  .centres = its_centres.get(),
+                  .panels = static_cast<int>(divide_up(task.values.columns, panel_columns))};
+  const Buffer<Piece> values = prepare_values(stream, task.values, steps, summing.values);
+  const double seconds =
+      std::min(most_steps, steps_in_launch) *
+      seconds_for_panel_step(stream, std::min<Index>(task.values.columns, panel_columns));
+
+  for (int part = 0; part < task.parts; ++part) {
+    const Output sums(stream, task.sums.row_range(part * rows_in_part, std::ssize(centres)));
+    summing.weighting = {task.positions, task.alpha, task.squared, task.parts == 1 ? -1 : part};
+    summing.sums = sums.view;
+    for (int step = 0; step < most_steps; step += steps_in_launch) {
+      stream.in_short_launches(std::ssize(groups) * summing.panels, seconds,
+                               [&](Index first, Index count) {
+                                 launch(stream, sum_group, panel_grid(count), summing, first, step);
+                               });
+    }
+    sums.deliver();
+  }
 }
 
 }  // namespace relspace::cuda

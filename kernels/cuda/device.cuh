@@ -68,6 +68,16 @@ __device__ __forceinline__ float to_float(Float16 value) {
   return result;
 }
 
+// One instruction each, to about 2^-23 and 2^-22 of the result. Subnormal numbers count as 0.
+__device__ __forceinline__ float quick_sqrt(float value) {
+  asm("sqrt.approx.ftz.f32 %0, %0;" : "+f"(value));
+  return value;
+}
+__device__ __forceinline__ float quick_exp2(float value) {
+  asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(value));
+  return value;
+}
+
 // -0 becomes 0. It is an addition because selections, minima and comparisons share a unit of half
 // the adder's rate.
 __device__ __forceinline__ void move_if(bool condition, float& to, float from) {
@@ -122,12 +132,11 @@ __device__ __forceinline__ void multiply_8x8(int& even, int& odd, std::uint32_t 
                : "r"(a), "r"(b));
 }
 
-#define RELSPACE_MMA(shape_and_types, constraint)                                                  \
-  asm volatile("mma.sync.aligned." shape_and_types                                                 \
-               " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"                  \
-               : constraint(c[0]), constraint(c[1]), constraint(c[2]), constraint(c[3])            \
-               : "r"(a[m][0]), "r"(a[m][1]), "r"(a[m][2]), "r"(a[m][3]), "r"(b[n / 2][n % 2 * 2]), \
-                 "r"(b[n / 2][n % 2 * 2 + 1]))
+#define RELSPACE_MMA(shape_and_types, constraint, a, b)                                 \
+  asm volatile("mma.sync.aligned." shape_and_types                                      \
+               " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"       \
+               : constraint(c[0]), constraint(c[1]), constraint(c[2]), constraint(c[3]) \
+               : "r"((a)[0]), "r"((a)[1]), "r"((a)[2]), "r"((a)[3]), "r"((b)[0]), "r"((b)[1]))
 
 // The warp adds the products of 64 by 64 rows of 32 bytes to `sums`. From 8.0.
 template <class Operand>
@@ -139,14 +148,29 @@ __device__ __forceinline__ void multiply_64x64(Sums<SumOf<Operand>>& sums, const
 #pragma unroll
     for (int n = 0; n < 8; ++n) {
       auto& c = sums[m][n];
+      const std::uint32_t* columns = b[n / 2] + n % 2 * 2;
       if constexpr (std::is_same_v<Operand, Float16>) {
-        RELSPACE_MMA("m16n8k16.row.col.f32.f16.f16.f32", "+f");
+        RELSPACE_MMA("m16n8k16.row.col.f32.f16.f16.f32", "+f", a[m], columns);
       } else if constexpr (std::is_same_v<Operand, BFloat16>) {
-        RELSPACE_MMA("m16n8k16.row.col.f32.bf16.bf16.f32", "+f");
+        RELSPACE_MMA("m16n8k16.row.col.f32.bf16.bf16.f32", "+f", a[m], columns);
       } else {
-        RELSPACE_MMA("m16n8k32.row.col.s32.u8.u8.s32", "+r");
+        RELSPACE_MMA("m16n8k32.row.col.s32.u8.u8.s32", "+r", a[m], columns);
       }
     }
+  }
+#else
+  __trap();
+#endif
+}
+
+// The same for 16 by 32 rows of bfloat16. `a` is as one of a Fragments, and b[n] as half of one.
+__device__ __forceinline__ void multiply_16x32(float (&sums)[4][4], const std::uint32_t (&a)[4],
+                                               const std::uint32_t (&b)[4][2]) {
+#if __CUDA_ARCH__ >= 800
+#pragma unroll
+  for (int n = 0; n < 4; ++n) {
+    auto& c = sums[n];
+    RELSPACE_MMA("m16n8k16.row.col.f32.bf16.bf16.f32", "+f", a, b[n]);
   }
 #else
   __trap();

@@ -18,6 +18,19 @@ struct Chunk {
   Index end;
 };
 
+// Kahan's sum, which is about as good as one in double, and on most GPUs far quicker.
+struct Sum {
+  float total = 0;
+  float excess = 0;
+
+  __device__ void add(float value) {
+    const float term = value - excess;
+    const float next = total + term;
+    excess = (next - total) - term;
+    total = next;
+  }
+};
+
 // A task's arrays on the device.
 struct Arrays {
   MatrixView<const float> points;
@@ -27,22 +40,15 @@ struct Arrays {
   const Index* offsets;       // (G + 1)
   const Chunk* chunks;
   const Index* first_chunks;  // (G + 1)
-  MatrixView<double> sums;    // (chunks * K, D + 1); the last column counts the points.
-
-  __device__ Index group_of(Index point) const {
-    Index low = 0;
-    for (Index high = centres.rows / clusters; high - low > 1;) {
-      const Index middle = (low + high) / 2;
-      (offsets[middle] <= point ? low : high) = middle;
-    }
-    return low;
-  }
+  MatrixView<float> sums;     // (chunks * K, D + 1); the last column counts the points.
 };
 
 // A warp takes a point, and each lane some of the centres.
 void assign(Stream& stream, const Arrays& given) {
-  for_each_warp(stream, given.points.rows, [a = given] __device__(Index i) {
-    const Index first = a.group_of(i) * a.clusters;
+  const double seconds = static_cast<double>(given.clusters * given.points.columns) *
+                         sizeof(float) / stream.gpu->tuning.cache_bytes;
+  for_each_warp(stream, given.points.rows, seconds, [a = given] __device__(Index i) {
+    const Index first = run_with(i, a.offsets, a.centres.rows / a.clusters) * a.clusters;
     Choice<float> best;
     for (int k = lane_number(); k < a.clusters; k += warp_size) {
       float sum = 0;
@@ -63,24 +69,24 @@ void move_to_means(Stream& stream, const Arrays& given) {
     const Index d = n % a.sums.columns;
     const Chunk chunk = a.chunks[row / a.clusters];
     const Index k = row % a.clusters;
-    double sum = 0;
+    Sum sum;
     for (Index i = chunk.first; i < chunk.end; ++i) {
-      if (a.nearest[i] == k) sum += d < a.points.columns ? at(a.points, i, d) : 1;
+      if (a.nearest[i] == k) sum.add(d < a.points.columns ? at(a.points, i, d) : 1);
     }
-    at(a.sums, row, d) = sum;
+    at(a.sums, row, d) = sum.total;
   });
   for_each(stream, given.centres.rows * given.centres.columns, [a = given] __device__(Index n) {
     const Index centre = n / a.centres.columns;
     const Index d = n % a.centres.columns;
     const Index group = centre / a.clusters;
-    double sum = 0;
-    double size = 0;
+    Sum sum;
+    Sum size;
     for (Index chunk = a.first_chunks[group]; chunk < a.first_chunks[group + 1]; ++chunk) {
       const Index row = chunk * a.clusters + centre % a.clusters;
-      sum += at(a.sums, row, d);
-      size += at(a.sums, row, a.centres.columns);
+      sum.add(at(a.sums, row, d));
+      size.add(at(a.sums, row, a.centres.columns));
     }
-    if (size > 0) at(a.centres, centre, d) = static_cast<float>(sum / size);
+    if (size.total > 0) at(a.centres, centre, d) = sum.total / size.total;
   });
 }
 
@@ -101,7 +107,7 @@ void queue_kmeans(Stream& stream, const KmeansTask& task) {
   const auto its_first_chunks = stream.upload(first_chunks);
   const auto centres = new_matrix<float>(stream, task.centres.rows, task.centres.columns, true);
   const auto sums =
-      new_matrix<double>(stream, std::ssize(chunks) * clusters, task.points.columns + 1);
+      new_matrix<float>(stream, std::ssize(chunks) * clusters, task.points.columns + 1);
   const Arrays arrays{
       task.points,      task.nearest,           clusters, centres.view, offsets.get(),
       its_chunks.get(), its_first_chunks.get(), sums.view};

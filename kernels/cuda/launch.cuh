@@ -126,6 +126,17 @@ __device__ __forceinline__ int choice_of_lanes(Choice<T> choice) {
   return choice.index;
 }
 
+// The last of `count` runs that starts at or before `item`.
+template <class T>
+__device__ __forceinline__ Index run_with(Index item, const T* starts, Index count) {
+  Index low = 0;
+  for (Index high = count; high - low > 1;) {
+    const Index middle = (low + high) / 2;
+    (starts[middle] <= item ? low : high) = middle;
+  }
+  return low;
+}
+
 template <class T>
 __device__ __forceinline__ T& at(const MatrixView<T>& matrix, Index row, Index column) {
   return matrix.data[row * matrix.row_stride + column * matrix.column_stride];

@@ -251,6 +251,9 @@ class Nearest : public NearestKernels {
   // Whether to leave room for copies of the rows. A wrong guess only costs time.
   bool needs_copies(const NearestTask& task) const {
     const Element element = task.a.packed->source.element;
+    const Index fewer_rows = std::min(task.a.row_count() + task.a.count * (granule - 1),
+                                      task.b.row_count() + task.b.count * (granule - 1));
+    if (element == Element::float32 && fewer_rows < tile) return false;
     const auto old = [](const auto& gpu) { return gpu->properties.major < 8; };
     return size_of(element) > 2 || (size_of(element) == 2 && std::ranges::any_of(gpus_.all, old));
   }

@@ -39,15 +39,42 @@ void queue_product(Stream& stream, const Product<T>& product) {
   });
 }
 
+template <class T>
+double seconds_for(const Stream& stream, Index multiply_adds) {
+  const Tuning& tuning = stream.gpu->tuning;
+  return static_cast<double>(multiply_adds) /
+         (sizeof(T) == sizeof(float) ? tuning.float_steps : tuning.double_steps);
+}
+
+template <class T>
+void queue_in_short_launches(Stream& stream, const Product<T>& whole) {
+  const double seconds =
+      seconds_for<T>(stream, whole.count * whole.c.columns * (whole.a.columns + 1));
+  stream.in_short_launches(whole.c.rows, seconds, [&](Index first, Index count) {
+    Product<T> part = whole;
+    part.a = whole.a.row_range(first, count);
+    part.c = whole.c.row_range(first, count);
+    queue_product(stream, part);
+  });
+}
+
+template <class T>
+void queue_gram(Stream& stream, MatrixView<const T> rows, T scale, MatrixView<T> sum) {
+  stream.in_short_launches(rows.columns, seconds_for<T>(stream, rows.rows * rows.rows / 2),
+                           [&](Index first, Index count) {
+                             add_lower_gram(stream, rows.column_range(first, count), scale, sum);
+                           });
+}
+
 class Products : public ProductKernels {
  public:
   explicit Products(GpuGroup gpus) : gpus_(std::move(gpus)) {}
 
   void run(const Product<float>& product) const override {
-    gpus_.enqueue([&](Stream& stream) { queue_product(stream, product); });
+    gpus_.enqueue([&](Stream& stream) { queue_in_short_launches(stream, product); });
   }
   void run(const Product<double>& product) const override {
-    gpus_.enqueue([&](Stream& stream) { queue_product(stream, product); });
+    gpus_.enqueue([&](Stream& stream) { queue_in_short_launches(stream, product); });
   }
 
   void transform_rows(MatrixView<const float> a, MatrixView<const float> b,
@@ -57,11 +84,11 @@ class Products : public ProductKernels {
 
   void add_lower_gram(MatrixView<const float> rows, float scale,
                       MatrixView<float> sum) const override {
-    gpus_.enqueue([&](Stream& stream) { cuda::add_lower_gram(stream, rows, scale, sum); });
+    gpus_.enqueue([&](Stream& stream) { queue_gram(stream, rows, scale, sum); });
   }
   void add_lower_gram(MatrixView<const double> rows, double scale,
                       MatrixView<double> sum) const override {
-    gpus_.enqueue([&](Stream& stream) { cuda::add_lower_gram(stream, rows, scale, sum); });
+    gpus_.enqueue([&](Stream& stream) { queue_gram(stream, rows, scale, sum); });
   }
 
  private:

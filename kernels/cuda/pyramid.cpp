@@ -17,7 +17,7 @@ class Pyramid : public PyramidKernels {
       return points.row_range(first, offsets[sets.first + sets.count] - first);
     };
     const auto bytes = [&](const Batch& batch) {
-      return 4 * (points_of(batch.rows).rows * (points.columns + 3) +
+      return 4 * (points_of(batch.rows).rows * (points.columns + 10) +
                   batch.rows.count * counts.columns);
     };
     const auto run = [&](Stream& stream, const Batch& batch) {

@@ -1,93 +1,209 @@
-// Binning. With the nodes numbered depth first, a node's subtree is a range of numbers. Each point
-// descends to a leaf and gets the key (set, leaf's number). Among the sorted keys, the points of a
-// set that pass through a node are then a range, which two binary searches count.
-#include <thrust/binary_search.h>
-#include <thrust/execution_policy.h>
-#include <thrust/sort.h>
-
-#include "kernels/cuda/launch.cuh"
+// Binning, level by level. Points are kept in the order of their nodes, so the 16 points of a warp
+// mostly share one, and meet its children in one product on the tensor cores. Both are taken from
+// the node's centre. Where rounding leaves the nearest child in doubt, differences decide.
+#include "kernels/cuda/best.cuh"
+#include "kernels/cuda/float_products.cuh"
 #include "kernels/cuda/pyramid.hpp"
 #include "kernels/cuda/staging.hpp"
-#include "kernels/cuda/thrust_policy.cuh"
 
 namespace relspace::cuda {
 namespace {
 
-struct Node {
-  int first_child;
-  int end_child;
-  int number;
-  int subtree;  // How many nodes it has, itself included.
+constexpr int parts = 2;
+
+struct Place {
+  int node;
+  int rank;  // Among the node's points. It varies from run to run, and no count depends on it.
 };
 
-std::vector<Node> numbered_nodes(std::span<const std::int32_t> children) {
-  std::vector<Node> nodes(children.size() - 1);
-  for (Index b = std::ssize(nodes) - 1; b >= 0; --b) {
-    nodes[b] = {children[b], children[b + 1], 0, 1};
-    for (int c = children[b]; c < children[b + 1]; ++c) nodes[b].subtree += nodes[c].subtree;
-  }
-  for (const Node& node : nodes) {
-    for (int c = node.first_child, next = node.number + 1; c < node.end_child; ++c) {
-      nodes[c].number = next;
-      next += nodes[c].subtree;
-    }
-  }
-  return nodes;
+struct alignas(16) Visitor {
+  int point;
+  int set;
+  Place place;
+};
+
+// The nodes near the root are counted most often, so each has a cache line of its own.
+constexpr Index counter_of(Index node) {
+  constexpr Index busy_nodes = 256;
+  return node + 31 * (node < busy_nodes ? node : busy_nodes);
 }
 
-// A warp descends with one point, and each lane measures a child. `centres` lies in columns.
-__device__ int leaf_of(const float* point, const Node* nodes, MatrixView<float> centres) {
-  Node node = nodes[0];
-  while (node.first_child < node.end_child) {
-    Choice<float> best;
-    for (int child = node.first_child + lane_number(); child < node.end_child; child += warp_size) {
+struct Descent {
+  MatrixView<const float> points;
+  MatrixView<const float> centres;
+  const int* children;
+  Columns<parts> columns;  // Each node's centre less its parent's.
+  const float* norms;
+  float scale;  // Of the norms, in a lower bound.
+  MatrixView<std::int32_t> counts;
+  int* sizes;    // Of the nodes, over all sets.
+  Place* moves;  // For each visitor that is not at a leaf.
+
+  __device__ bool is_leaf(int node) const { return children[node] == children[node + 1]; }
+
+  // By the whole warp, for one point.
+  __device__ int nearest_by_differences(int point, int node) const {
+    Choice<float> best{.index = children[node]};
+    for (int child = children[node]; child < children[node + 1]; ++child) {
       float sum = 0;
-      for (Index k = 0; k < centres.columns; ++k) {
-        const float difference = point[k] - at(centres, child, k);
+      for (Index k = lane_number(); k < points.columns; k += warp_size) {
+        const float difference = at(points, point, k) - at(centres, child, k);
         sum += difference * difference;
       }
-      best.offer({sum, child});
+      best.offer({sum_lanes(sum), child});
     }
-    const int choice = choice_of_lanes(best);
-    node = nodes[choice < node.end_child ? choice : node.first_child];  // NaN chooses nothing.
+    return best.index;
   }
-  return node.number;
+
+  // The nearest child of `node` for the lane's two points, or -1 if it is in doubt.
+  __device__ void nearest_by_products(const Visitor (&own)[2], int node, int (&nearest)[2]) const {
+    const int first = children[node];
+    const int end = children[node + 1];
+    LeastTwo best[2];
+    float row_norms[2]{};
+    for (int group = first / tile_columns * tile_columns; group < end; group += group_columns) {
+      CentredRows rows{{&at(points, own[0].point, 0), &at(points, own[1].point, 0)},
+                       &at(centres, node, 0),
+                       static_cast<int>(points.columns)};
+      GroupProducts sums{};
+      rows.multiply(sums, columns, group);
+      row_norms[0] = rows.norm(0);
+      row_norms[1] = rows.norm(1);
+#pragma unroll
+      for (int i = 0; i < 4 * group_tiles; ++i) {
+        const int child = group + i / 4 * tile_columns + own_column() + i % 2;
+        const float bound = scale * (row_norms[i / 2 % 2] + norms[child]) - 2 * sums[i / 4][i % 4];
+        best[i / 2 % 2].offer(child >= first && child < end ? bound : infinity, child);
+      }
+    }
+#pragma unroll
+    for (int half = 0; half < 2; ++half) {
+      const LeastTwo all =
+          combine_lanes(best[half], [](LeastTwo x, LeastTwo y) { return x.merge(y), x; }, 4);
+      const float most = all.score + 2 * (1 - scale) * (row_norms[half] + norms[all.row]) + tiny;
+      nearest[half] = all.runner_up > most ? all.row : -1;
+    }
+  }
+
+  // Finds the next node of 16 visitors from `first` on.
+  __device__ void descend(const Visitor* visitors, Index first) const {
+    Visitor own[2];
+    bool waiting[2];
+#pragma unroll
+    for (int half = 0; half < 2; ++half) {
+      own[half] = visitors[min(first + own_row(half), points.rows - 1)];
+      waiting[half] = first + own_row(half) < points.rows && !is_leaf(own[half].place.node);
+    }
+    while (const unsigned lanes = lanes_with(waiting[0] || waiting[1])) {
+      const int node =
+          from_lane(waiting[0] ? own[0].place.node : own[1].place.node, first_lane_in(lanes));
+      int nearest[2];
+      nearest_by_products(own, node, nearest);
+#pragma unroll
+      for (int half = 0; half < 2; ++half) {
+        const bool here = waiting[half] && own[half].place.node == node;
+        waiting[half] = waiting[half] && !here;
+        const bool writes = here && lane_number() % 4 == 0;
+        while (const unsigned doubts = lanes_with(writes && nearest[half] < 0)) {
+          const int child =
+              nearest_by_differences(from_lane(own[half].point, first_lane_in(doubts)), node);
+          if (lane_number() == first_lane_in(doubts)) nearest[half] = child;
+        }
+        if (!writes) continue;
+        atomicAdd(&at(counts, own[half].set, nearest[half]), 1);
+        moves[first + own_row(half)] = {nearest[half],
+                                        atomicAdd(sizes + counter_of(nearest[half]), 1)};
+      }
+    }
+  }
+};
+
+// Puts every point at the root. `offsets` is on the device.
+void start_at_root(Stream& stream, const Descent& descent, const Index* offsets,
+                   Visitor* visitors) {
+  const MatrixView<std::int32_t> counts = descent.counts;
+  for_each(stream, counts.rows * counts.columns, [=] __device__(Index i) {
+    const Index set = i / counts.columns;
+    at(counts, set, i % counts.columns) =
+        i % counts.columns == 0 ? static_cast<int>(offsets[set + 1] - offsets[set]) : 0;
+  });
+  for_each(stream, descent.points.rows, [=] __device__(Index i) {
+    const int point = static_cast<int>(i);
+    visitors[i] = {
+        point, static_cast<int>(run_with(offsets[0] + i, offsets, counts.rows)), {0, point}};
+  });
+}
+
+void descend(Stream& stream, const Descent& descent, const Visitor* visitors, Index most_children) {
+  // In a sparse part of the tree, a warp's points are all at different nodes.
+  const Index values =
+      granule * (granule + group_columns * divide_up(most_children + tile_columns, group_columns)) *
+      descent.points.columns;
+  const double seconds =
+      static_cast<double>(values) * sizeof(float) / stream.gpu->tuning.cache_bytes;
+  for_each_warp(stream, divide_up(descent.points.rows, granule), seconds,
+                [=] __device__(Index i) { descent.descend(visitors, i * granule); });
+}
+
+// The points of a node's children take the places that the node's had.
+void regroup(Stream& stream, const Descent& descent, const Visitor* from, Visitor* to) {
+  for_each(stream, descent.points.rows, [=] __device__(Index i) {
+    Visitor visitor = from[i];
+    const Place old = visitor.place;
+    Index place = i;
+    if (!descent.is_leaf(old.node)) {
+      visitor.place = descent.moves[i];
+      place += visitor.place.rank - old.rank;
+      for (int sibling = descent.children[old.node]; sibling < visitor.place.node; ++sibling) {
+        place += descent.sizes[counter_of(sibling)];
+      }
+    }
+    to[place] = visitor;
+  });
 }
 
 }  // namespace
 
 void bin_batch(Stream& stream, MatrixView<const float> points, std::span<const Index> offsets,
                const TreeView& tree, MatrixView<std::int32_t> counts) {
-  const auto owned_centres =
-      new_matrix<float>(stream, tree.centres.rows, tree.centres.columns, true);
-  copy_in(stream, owned_centres.view, tree.centres);
-  const Buffer<Node> owned_nodes = stream.upload(numbered_nodes(tree.children));
-  const Buffer<Index> owned_offsets = stream.upload(std::vector(offsets.begin(), offsets.end()));
-  const Buffer<unsigned> owned_keys = stream.allocate<unsigned>(points.rows);
-  const MatrixView<float> centres = owned_centres.view;
-  const Node* nodes = owned_nodes.get();
-  const Index* starts = owned_offsets.get();
-  unsigned* keys = owned_keys.get();
+  const Index nodes = tree.centres.rows;
+  std::vector<int> parents(nodes);
+  Index most_children = 0;
+  for (int node = 0; node < nodes; ++node) {
+    std::fill(parents.begin() + tree.children[node], parents.begin() + tree.children[node + 1],
+              node);
+    most_children = std::max<Index>(most_children, tree.children[node + 1] - tree.children[node]);
+  }
+  const auto centres = input(stream, tree.centres);
+  const CentredColumns<parts> prepared(stream, centres.view, centres.view,
+                                       stream.upload(parents).get(), nodes + group_columns);
+  const Buffer<int> children =
+      stream.upload(std::vector(tree.children.begin(), tree.children.end()));
+  const Buffer<int> sizes = stream.allocate<int>(counter_of(nodes));
+  stream.fill(sizes.get(), 0, counter_of(nodes) * sizeof(int));
+  const Buffer<Place> moves = stream.allocate<Place>(points.rows);
+  Buffer<Visitor> visitors = stream.allocate<Visitor>(points.rows);
+  Buffer<Visitor> spare = stream.allocate<Visitor>(points.rows);
+  const Descent descent{
+      points,
+      centres.view,
+      children.get(),
+      prepared.columns,
+      prepared.norms.get(),
+      static_cast<float>(term_scale(Measure::distance, points.columns, Rounding::parts)),
+      counts,
+      sizes.get(),
+      moves.get()};
 
-  for_each_warp(stream, points.rows, [=] __device__(Index i) {
-    const int leaf = leaf_of(&at(points, i, 0), nodes, centres);
-    if (lane_number() != 0) return;
-    const Index* next =
-        thrust::upper_bound(thrust::seq, starts, starts + counts.rows, starts[0] + i);
-    keys[i] = static_cast<unsigned>((next - 1 - starts) * counts.columns + leaf);
-  });
-  with_thrust(stream, [&](const auto& policy) { thrust::sort(policy, keys, keys + points.rows); });
-  for_each(stream, counts.rows * counts.columns, [=] __device__(Index i) {
-    const Index set = i / counts.columns;
-    const Node node = nodes[i % counts.columns];
-    const auto keys_below = [&](int number) {
-      return thrust::lower_bound(thrust::seq, keys + (starts[set] - starts[0]),
-                                 keys + (starts[set + 1] - starts[0]),
-                                 static_cast<unsigned>(set * counts.columns + number));
-    };
-    at(counts, set, i % counts.columns) =
-        static_cast<std::int32_t>(keys_below(node.number + node.subtree) - keys_below(node.number));
-  });
+  start_at_root(stream, descent, stream.upload(std::vector(offsets.begin(), offsets.end())).get(),
+                visitors.get());
+  // The last node is on the lowest level.
+  for (int node = static_cast<int>(nodes) - 1; node > 0; node = parents[node]) {
+    descend(stream, descent, visitors.get(), most_children);
+    if (parents[node] == 0) break;
+    regroup(stream, descent, visitors.get(), spare.get());
+    std::swap(visitors, spare);
+  }
 }
 
 }  // namespace relspace::cuda

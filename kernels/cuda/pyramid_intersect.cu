@@ -26,8 +26,9 @@ Buffer<Index> own_matches(Stream& stream, MatrixView<const std::int32_t> counts,
 
 // `gains` is padded to whole slices.
 __global__ void __launch_bounds__(default_threads, 2)
-    intersect_tile(Histograms a, Histograms b, const int* gains, MatrixView<float> out) {
-  const Corner corner(out.columns);
+    intersect_tile(Histograms a, Histograms b, const int* gains, MatrixView<float> out,
+                   Index first_block) {
+  const Corner corner(first_block + blockIdx.x, out.columns);
   auto& slice = *shared_memory<Slice<int>>();
   Index sum[4][4]{};
   for (Index first = 0; first < a.counts.columns; first += slice_depth) {
@@ -60,8 +61,16 @@ void intersect_batch(Stream& stream, MatrixView<const std::int32_t> a,
   const Buffer<int> device_gains = stream.upload(padded);
   const Buffer<Index> own_a = own_matches(stream, a, device_gains.get());
   const Buffer<Index> own_b = own_matches(stream, b, device_gains.get());
-  launch(stream, intersect_tile, square_grid<int>(a.rows, b.rows), Histograms{a, own_a.get()},
-         Histograms{b, own_b.get()}, device_gains.get(), out);
+  constexpr int steps_for_bin = 4;
+  const double seconds = square_tile * square_tile * steps_for_bin *
+                         static_cast<double>(a.columns) / stream.gpu->tuning.float_steps;
+  stream.in_short_launches(divide_up(a.rows, square_tile) * divide_up(b.rows, square_tile), seconds,
+                           [&](Index first, Index count) {
+                             launch(stream, intersect_tile,
+                                    {count, default_threads, sizeof(Slice<int>)},
+                                    Histograms{a, own_a.get()}, Histograms{b, own_b.get()},
+                                    device_gains.get(), out, first);
+                           });
 }
 
 }  // namespace relspace::cuda

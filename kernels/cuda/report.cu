@@ -142,7 +142,7 @@ void fold_in_teams(Stream& stream, const Direction& direction, Fold fold, Matrix
 
 constexpr int block_warps = default_threads / warp_size;
 
-__global__ void __launch_bounds__(default_threads)
+__global__ void __launch_bounds__(default_threads, 1)
     fold_in_block(const __grid_constant__ Direction direction, Fold fold,
                   MatrixView<float> folded) {
   const Folding folding(direction, folded, blockIdx.x);

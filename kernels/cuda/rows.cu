@@ -104,12 +104,7 @@ Buffer<int> sets_of_granules(Stream& stream, const int* starts, int set_count, i
   Buffer<int> owned = stream.allocate<int>(granules);
   int* sets = owned.get();
   for_each(stream, granules, [=] __device__(Index i) {
-    int low = 0;
-    for (int high = set_count; high - low > 1;) {
-      const int middle = low + (high - low) / 2;
-      (starts[middle] <= i * granule ? low : high) = middle;
-    }
-    sets[i] = low;
+    sets[i] = static_cast<int>(run_with(i * granule, starts, set_count));
   });
   return owned;
 }

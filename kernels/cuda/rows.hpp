@@ -49,6 +49,12 @@ struct Side {
     return static_cast<const Score*>(terms)[row];
   }
 
+  // Of float32.
+  MatrixView<const float> floats(int first, int end) const {
+    return {reinterpret_cast<const float*>(row(first)), end - first, dimension,
+            row_bytes() / Index{sizeof(float)}};
+  }
+
   // Some whole granules, for fill_tables alone: the sets' starts no longer fit their rows.
   Side row_range(int first, int count) const {
     Side part = *this;

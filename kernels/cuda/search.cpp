@@ -6,13 +6,14 @@
 namespace relspace::cuda {
 namespace {
 
-enum class Method { tensor_cores, differences, parts, cublas };
+enum class Method { tensor_cores, differences, short_side, parts, cublas };
 
 Method method_for(const Search& search) {
   if (on_tensor_cores(search.a.element, search.a.dimension)) return Method::tensor_cores;
   if (search.paired || search.a.dimension <= small_dimension) return Method::differences;
-  // With a short side, parts cost more than they save.
+  // With a short side, a copy of the other would take longer than the products.
   const bool short_side = std::min(search.a.row_count, search.b.row_count) < tile;
+  if (short_side && search.a.element == Element::float32) return Method::short_side;
   return !short_side && multiplies_halves() ? Method::parts : Method::cublas;
 }
 
@@ -46,6 +47,8 @@ void fill_tables(Stream& stream, const Search& search, const std::vector<Region>
       return search_by_products(stream, search, regions);
     case Method::differences:
       return search_directly(stream, search, regions);
+    case Method::short_side:
+      return search_short_side(stream, search);
     case Method::parts:
       return search_by_products(stream, in_bfloat16_parts(stream, search).search, regions);
     case Method::cublas:

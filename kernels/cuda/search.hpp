@@ -94,6 +94,7 @@ void search_on_tensor_cores(Stream& stream, const Search& search,
 bool suits_hopper(const Stream& stream, const Search& search);
 void search_on_hopper(Stream& stream, const Search& search);
 void search_directly(Stream& stream, const Search& search, const std::vector<Region>& regions);
+void search_short_side(Stream& stream, const Search& search);   // Unpaired, in float32.
 void search_with_cublas(Stream& stream, const Search& search);  // Unpaired, in float32.
 
 // Cuts regions into strips one tile high, a block's work each, and calls launch(strips, count) for

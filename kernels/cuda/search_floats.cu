@@ -92,11 +92,6 @@ __global__ void __launch_bounds__(search_threads)
   scan<LeastTwo>(search, a, b, sums, static_cast<float>(product_weight(search.measure)));
 }
 
-MatrixView<const float> matrix_of(const Side& side, int first, int end) {
-  return {reinterpret_cast<const float*>(side.row(first)), end - first, side.dimension,
-          side.pieces * Index{4}};
-}
-
 }  // namespace
 
 void search_directly(Stream& stream, const Search& search, const std::vector<Region>& regions) {
@@ -134,8 +129,8 @@ void search_with_cublas(Stream& stream, const Search& search) {
     for (int j = 0; j < b.row_count; j += across * tile) {
       const Region region{i, std::min(i + down * tile, a.row_count), j,
                           std::min(j + across * tile, b.row_count)};
-      multiply<float>(stream, {matrix_of(a, i, region.a_end),
-                               matrix_of(b, j, region.b_end).transposed(),
+      multiply<float>(stream, {a.floats(i, region.a_end),
+                               b.floats(j, region.b_end).transposed(),
                                {products.get(), region.a_end - i, region.b_end - j}});
       const Index blocks = tiles_of(region.a_end - i) * tiles_of(region.b_end - j);
       const double tile_seconds =

@@ -6,7 +6,7 @@
 namespace relspace::cuda {
 namespace {
 
-// A query meets about this many rows and boxes, and 8 more for each neighbor.
+// A walk takes at most about as long as reading this many rows, and 8 more for each neighbor.
 constexpr Index usual_rows = 1024;
 
 template <class T>

@@ -28,9 +28,9 @@ struct Corner {
   Index row;
   Index column;
 
-  __device__ explicit Corner(Index columns)
-      : row(blockIdx.x / divide_up(columns, square_tile) * square_tile),
-        column(blockIdx.x % divide_up(columns, square_tile) * square_tile) {}
+  __device__ Corner(Index block, Index columns)
+      : row(block / divide_up(columns, square_tile) * square_tile),
+        column(block % divide_up(columns, square_tile) * square_tile) {}
 };
 
 // The 4 spreads a column over the banks, and keeps a thread's four values aligned for one load.
@@ -81,11 +81,5 @@ struct alignas(16) Slice {
     }
   }
 };
-
-template <class T>
-Grid square_grid(Index rows, Index columns) {
-  return {divide_up(rows, square_tile) * divide_up(columns, square_tile), default_threads,
-          sizeof(Slice<T>)};
-}
 
 }  // namespace relspace::cuda

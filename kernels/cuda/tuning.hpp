@@ -14,6 +14,12 @@ inline constexpr int chunk_pieces = 4;  // Of a row, that the mma.sync search co
 inline constexpr int ring_slots = 3;    // Chunks in shared memory: one in use and two on their way.
 // Blocks of the mma.sync search on a multiprocessor, so that one multiplies while the other scans.
 inline constexpr int search_blocks = 2;
+// A block of Gibbs distributions or context sums: 16 rows a warp, and 128 sums a thread.
+inline constexpr int panel_warps = 8;
+inline constexpr int panel_columns = 256;
+// Steps of 16 floats that a warp loads of its rows before it uses any, in binning and short
+// queries.
+inline constexpr int steps_in_flight = 4;
 inline constexpr int square_tile = 64;  // Histograms of each side in a block that intersects them.
 inline constexpr int slice_depth = 32;  // Their bins in shared memory.
 
@@ -22,7 +28,8 @@ struct Tuning {
 
   // More strips even out the end of an mma.sync search; longer ones copy `a` less often.
   int strips_per_multiprocessor;
-  // Point clouds of this many rows are searched through a tree.
+  // Point clouds of this many rows are searched through a tree. Here a walk takes about as many
+  // instructions as a full search.
   int tree_rows;
 
   // What one multiprocessor does in a second. These only cut work into short launches, so they are
@@ -36,11 +43,11 @@ struct Tuning {
 // clang-format off
 inline constexpr std::array tunings{
     //     from  strips  tree   tensor  float  double  cache
-    Tuning{75,   16,     2048,  2e11,   5e10,  2e9,    1e10},  // GTX 16, RTX 20, T4
-    Tuning{80,   16,     2048,  1e12,   5e10,  2e10,   1e10},  // A100
-    Tuning{86,   16,     2048,  4e11,   1e11,  2e9,    1e10},  // RTX 30 and 40, A10, L4
-    Tuning{90,   16,     2048,  2e12,   1e11,  5e10,   2e10},  // H100, H200
-    Tuning{100,  16,     2048,  4e11,   1e11,  2e9,    1e10},  // B200, RTX 50
+    Tuning{75,   16,     4096,  2e11,   5e10,  2e9,    1e10},  // GTX 16, RTX 20, T4
+    Tuning{80,   16,     4096,  1e12,   5e10,  2e10,   1e10},  // A100
+    Tuning{86,   16,     4096,  4e11,   1e11,  2e9,    1e10},  // RTX 30 and 40, A10, L4
+    Tuning{90,   16,     4096,  2e12,   1e11,  5e10,   2e10},  // H100, H200
+    Tuning{100,  16,     4096,  4e11,   1e11,  2e9,    1e10},  // B200, RTX 50
 };
 // clang-format on
 

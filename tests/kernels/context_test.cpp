@@ -85,6 +85,34 @@ TEST_P(Context, GibbsRowsMatchTheReferenceAndSumToOne) {
   }
 }
 
+TEST_P(Context, GibbsHoldsForPointsNearPrototypesOfFarClusters) {
+  Random random(10);
+  for (const auto& [prototypes, dimension] : {std::pair(40, 24), {600, 7}}) {
+    const auto clustered = [&, columns = dimension](Index rows) {
+      Matrix<float> matrix = uniform_matrix(rows, columns, random);
+      for (Index i = 0; i < rows; ++i) matrix(i, i % 3) += 300;
+      return matrix;
+    };
+    const Matrix<float> points = clustered(20);
+    const Matrix<float> centres = clustered(prototypes);
+    for (const float lambda : {0.01F, 4.0F}) {
+      EXPECT_TRUE(rows_agree(gibbs(*backend, points, centres, lambda),
+                             gibbs(*reference, points, centres, lambda)))
+          << prototypes << ", " << lambda;
+    }
+  }
+}
+
+TEST_P(Context, SumsOfManyColumnsAndOfValuesOfAnySize) {
+  Random random(11);
+  Scene scene = random_scene({140, 3}, 270, random);
+  // Most points are 0, so their sums come from tiny weights of huge values.
+  for (Index i = 0; i < scene.values.rows; ++i) {
+    for (float& value : scene.values.row(i)) value *= i % 20 == 0 ? 1e12F : 0;
+  }
+  EXPECT_TRUE(rows_agree(scene.sums(*backend, 1, 3), scene.sums(*reference, 1, 3)));
+}
+
 TEST_P(Context, GibbsHoldsAtTheExtremesOfLambda) {
   const auto points = matrix_of<float>(1, {-500, 9});
   const auto prototypes = matrix_of<float>(1, {0, 10});

@@ -134,15 +134,17 @@ TEST_P(NearestLong, FoldsOfHalvesDependOnTheirTwoSetsAlone) {
 
 TEST_P(NearestLong, TwoCloudsLargeEnoughForTrees) {
   Random random(11);
-  check(*backend, random_sets(Element::float32, {2050}, 3, random),
-        random_sets(Element::float32, {2100}, 3, random), {});
+  check(*backend, random_sets(Element::float32, {4100}, 3, random),
+        random_sets(Element::float32, {4130}, 3, random), {});
 }
 
 // Over 32^3 points, which fill a fourth level of a GPU's boxes.
 TEST_P(NearestLong, AFewPointsMeetALargeCloud) {
   Random random(12);
-  check(*backend, random_sets(Element::float32, {12}, 3, random),
-        random_sets(Element::float32, {34'000}, 3, random), {.backward = 0});
+  const auto points = random_sets(Element::float32, {12}, 3, random);
+  const auto cloud = random_sets(Element::float32, {34'000}, 3, random);
+  check(*backend, points, cloud, {.backward = 0});
+  check(*backend, points, cloud, {.forward = Question::indices, .backward = 0, .neighbors = 40});
 }
 
 TEST_P(NearestLong, TakesTheBackEndsOwnMemory) {

@@ -92,6 +92,16 @@ TEST_P(Pyramid, BinsCloseCentresUnderALargeOffset) {
   for (Index node = 1; node < 12; ++node) EXPECT_EQ(counts(node, node), 1);
 }
 
+TEST_P(Pyramid, BinsCloseCentresFarFromTheirParent) {
+  Random random(5);
+  Tree tree = random_tree(1, 40, 20, random);
+  auto points = whole_matrix<float>(50, 20, 4, random);
+  for (Index node = 1; node < tree.centres.rows; ++node) tree.centres(node, 0) += 1e4F;
+  for (Index i = 0; i < points.rows; ++i) points(i, 0) += 1e4F;
+  EXPECT_EQ(binned(*backend, points, first_indices(51), tree),
+            binned(*reference, points, first_indices(51), tree));
+}
+
 TEST_P(Pyramid, IntersectionsHaveTheBitsOfTheReference) {
   constexpr std::array<std::array<Index, 3>, 8> shapes{{{0, 2, 3},
                                                         {2, 0, 3},

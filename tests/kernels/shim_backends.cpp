@@ -12,11 +12,7 @@ Candidate on_shim(const std::string& name, const shim::Machine& machine) {
             shim::machine = machine;
             std::vector<int> gpus(machine.gpus);
             std::iota(gpus.begin(), gpus.end(), 0);
-            const auto backend = cuda::make_driver()->open(gpus, nullptr);
-            // Without Thrust's headers, the shim has no pyramid kernels.
-            const std::string suite =
-                testing::UnitTest::GetInstance()->current_test_suite()->name();
-            return backend->pyramid || suite != "Pyramid" ? backend : nullptr;
+            return cuda::make_driver()->open(gpus, nullptr);
           }};
 }
 

@@ -85,6 +85,7 @@ State run_warp(Index warp, const std::vector<Index>& lane_order) {
       arguments[lane] = thread.arguments;
     }
     if (first.state != State::in_warp_meeting) return first.state;
+    ++machine.warp_meetings;
   }
 }
 

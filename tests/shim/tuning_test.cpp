@@ -20,7 +20,7 @@ Backend tuned(int architecture, const std::function<void(cuda::Gpu&)>& tune = {}
   machine = {.architecture = architecture, .order = shim::Order::shuffled, .fill = 0xff};
   const cuda::GpuGroup gpus{{std::make_shared<cuda::Gpu>(0)}};
   if (tune) tune(*gpus.all[0]);
-  return {.nearest = cuda::make_nearest(gpus), .context = cuda::make_context(gpus)};
+  return cuda::make_backend(gpus, "cuda:0");
 }
 
 void shortest_launches(cuda::Gpu& gpu) { gpu.launch_seconds = 1e-12; }
@@ -55,6 +55,42 @@ TEST(Tuning, ShorterLaunchesGiveTheSameBits) {
   }
 }
 
+TEST(Tuning, ShorterLaunchesGiveTheSameDistributionsAndSums) {
+  Random random(4);
+  const Matrix<float> points = uniform_matrix(300, 5, random);
+  const std::vector<Index> offsets{0, 140, 300};
+  const auto results = [&](const Backend& backend) {
+    Matrix<float> values(300, 9);
+    Matrix<float> sums(300, 9);
+    backend.context->gibbs(points, points.view().row_range(0, 9), 3, values);
+    backend.context->context_sums(
+        {values, points.view().column_range(0, 2), offsets, first_indices(300), 2, false, 1, sums});
+    return std::pair(values, sums);
+  };
+  const auto expected = results(tuned(86));
+  const Index launches = machine.launches[0];
+  EXPECT_TRUE(results(tuned(86, shortest_launches)) == expected);
+  EXPECT_GT(machine.launches[0], launches);
+}
+
+TEST(Tuning, ShorterLaunchesGiveTheSameProductsAndIntersections) {
+  Random random(5);
+  const auto counts = whole_matrix<std::int32_t>(70, 5, 4, random);
+  const auto values = whole_matrix<float>(7, 5, 4, random);
+  const auto results = [&](const Backend& backend) {
+    const DeviceMatrix<const float> rows = upload(backend, values);
+    const DeviceMatrix<float> products(backend, 7, 7);
+    backend.products->multiply(rows, rows.transposed(), products);
+    backend.products->add_lower_gram(rows, 2, products);
+    Matrix<float> kernel(70, 70);
+    if (backend.pyramid)
+      backend.pyramid->intersect(counts, counts, std::vector{1, 2, 2, 4, 4}, kernel);
+    return std::pair(products.download(), kernel);
+  };
+  const auto expected = results(tuned(86));
+  EXPECT_TRUE(results(tuned(86, shortest_launches)) == expected);
+}
+
 TEST(Tuning, ACheckpointEndsTheSearchOfOnePairOfSets) {
   Random random(2);
   const Backend backend = tuned(86, shortest_launches);
@@ -71,6 +107,21 @@ TEST(Tuning, ACheckpointEndsTheSearchOfOnePairOfSets) {
   backend.nearest->nearest(task);
   EXPECT_EQ(folded(0, 0), 0);
   EXPECT_EQ(calls, 3);
+}
+
+TEST(Tuning, ATreeSkipsMostOfACloudWithAnOutlier) {
+  Random random(6);
+  const Backend backend = tuned(86);
+  constexpr Index queries = 16;
+  constexpr Index rows = 30'000;
+  const auto value = [&](Index row, Index) { return row == queries ? 1e12 : random.normal(); };
+  const auto packed = backend.nearest->pack(make_sets(Element::float32, {queries, rows}, 3, value));
+  Matrix<float> values(queries, 1);
+  machine.warp_meetings = 0;
+  backend.nearest->nearest(
+      {.a = {packed.get(), 0, 1}, .b = {packed.get(), 1, 1}, .forward = {values}});
+  // Each 32 rows that a query meets take at least three.
+  EXPECT_LT(machine.warp_meetings / queries, rows / 32 * 3 / 20);
 }
 
 TEST(Tuning, TreesGiveTheBitsOfAFullSearch) {

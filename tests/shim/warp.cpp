@@ -159,6 +159,45 @@ struct Product {
   }
 };
 
+struct NarrowProduct {
+  float (&sums)[4][4];
+  const std::uint32_t (&a)[4];
+  const std::uint32_t (&b)[4][2];
+
+  static double value(const std::uint32_t* words, int number) {
+    return from_bfloat16(words[number / 2] >> (number % 2 * 16) & 0xffff);
+  }
+
+  RELSPACE_VECTORIZED static void multiply(const double (&a)[256], const double (&b)[4][128],
+                                           double (&c)[4][128]) {
+    for (int column = 0; column < 32; ++column) {
+      double sums[16]{};
+      for (int k = 0; k < 16; ++k) {
+        for (int row = 0; row < 16; ++row)
+          sums[row] += a[16 * k + row] * b[column / 8][8 * k + column % 8];
+      }
+      std::memcpy(&c[column / 8][column % 8 * 16], sums, sizeof sums);
+    }
+  }
+
+  static void run(const Lanes& lanes) {
+    if (machine.architecture < 80) fault("this mma needs compute capability 8.0");
+    double a[256];
+    double b[4][128];
+    double c[4][128];
+    for (int i = 0; i < 256; ++i) a[halves_a[i]] = value(of<NarrowProduct>(lanes, i).a, i / 32);
+    for (int n = 0; n < 4; ++n) {
+      for (int i = 0; i < 128; ++i)
+        b[n][halves_b[i]] = value(of<NarrowProduct>(lanes, i).b[n], i / 32);
+    }
+    multiply(a, b, c);
+    for (int n = 0; n < 4; ++n) {
+      for (int i = 0; i < 128; ++i)
+        add(of<NarrowProduct>(lanes, i).sums[n][i / 32], c[n][sums_c[i]]);
+    }
+  }
+};
+
 }  // namespace
 
 void exchange(void* result, const void* value, size_t bytes, int mask) {
@@ -181,6 +220,11 @@ void load_matrices(std::uint32_t (&words)[4], const Piece* piece) { meet(Load{wo
 
 void multiply_8x8(int& even, int& odd, std::uint32_t a, std::uint32_t b) {
   meet(TuringProduct{{&even, &odd}, a, b});
+}
+
+void multiply_16x32(float (&sums)[4][4], const std::uint32_t (&a)[4],
+                    const std::uint32_t (&b)[4][2]) {
+  meet(NarrowProduct{sums, a, b});
 }
 
 template <class Operand>

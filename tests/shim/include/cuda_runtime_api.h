@@ -5,10 +5,6 @@
 
 #define CUDART_VERSION 13000
 
-// Thrust includes this header, and would take it as a sign that the rest of CUDA is there too.
-#undef _CCCL_HAS_CTK
-#define _CCCL_HAS_CTK() 0  // NOLINT(bugprone-reserved-identifier)
-
 enum cudaError_t {
   cudaSuccess = 0,
   cudaErrorInvalidValue = 1,

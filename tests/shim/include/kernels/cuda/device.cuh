@@ -40,6 +40,12 @@ inline double __longlong_as_double(long long x) { return std::bit_cast<double>(x
 inline float __fsqrt_rn(float x) { return std::sqrt(x); }
 inline int __popc(unsigned x) { return std::popcount(x); }
 inline int __clz(int x) { return std::countl_zero(static_cast<unsigned>(x)); }
+inline unsigned __byte_perm(unsigned x, unsigned y, unsigned selector) {
+  const std::uint64_t bytes = std::uint64_t{y} << 32 | x;
+  unsigned result = 0;
+  for (int i = 0; i < 4; ++i) result |= (bytes >> (selector >> 4 * i & 7) * 8 & 255) << 8 * i;
+  return result;
+}
 inline unsigned __dp4a(unsigned a, unsigned b, unsigned sum) {
   for (int shift = 0; shift < 32; shift += 8) sum += (a >> shift & 255) * (b >> shift & 255);
   return sum;
@@ -101,6 +107,14 @@ T from_lane(T value, int lane) {
 
 inline float to_float(Float16 value) { return from_float16(value.bits); }
 
+// Their last bits are dropped, since a GPU's may be wrong.
+inline float quick_sqrt(float value) {
+  return __uint_as_float(__float_as_uint(std::sqrt(value)) & ~1U);
+}
+inline float quick_exp2(float value) {
+  return __uint_as_float(__float_as_uint(std::exp2(value)) & ~3U);
+}
+
 inline void move_if(bool condition, float& to, float from) {
   if (condition) to = from + 0.0F;
 }
@@ -108,6 +122,7 @@ inline void move_if(bool condition, float& to, float from) {
 using shim::any_lane;
 using shim::group_copies;
 using shim::load_matrices;
+using shim::multiply_16x32;
 using shim::multiply_64x64;
 using shim::multiply_8x8;
 using shim::start_copy;

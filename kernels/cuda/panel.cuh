@@ -1,0 +1,107 @@
+// A block's product with a panel of columns, to the precision of float32. Each warp has 16 rows and
+// keeps all their sums in registers. The columns pass through shared memory, a step ahead.
+#pragma once
+
+#include "kernels/cuda/float_products.cuh"
+
+namespace relspace::cuda {
+
+inline constexpr int all_parts = 3;
+inline constexpr int panel_rows = panel_warps * granule;
+inline constexpr int panel_threads = panel_warps * warp_size;
+inline constexpr int panel_groups = panel_columns / group_columns;
+inline constexpr int stage_pieces = panel_columns / tile_columns * tile_pieces<all_parts>;
+
+inline Grid panel_grid(Index blocks) {
+  return {blocks, panel_threads, 2 * stage_pieces * sizeof(Piece)};
+}
+
+// The time of one multiprocessor for a step of a block.
+inline double seconds_for_panel_step(const Stream& stream, Index columns) {
+  constexpr int products = 6;
+  constexpr int columns_like_making_rows = 128;
+  const Index pairs = panel_rows * (columns + columns_like_making_rows);
+  return static_cast<double>(pairs) * step_terms * sizeof(BFloat16) * products /
+         stream.gpu->tuning.tensor_bytes;
+}
+
+class Panel {
+ public:
+  // Columns from `first` on, of a matrix that has `columns`.
+  __device__ Panel(int first, Index columns)
+      : first_(first), width_(static_cast<int>(min(columns - first, Index{panel_columns}))) {}
+
+  __device__ static int first_row_of_warp() {
+    return static_cast<int>(threadIdx.x) / warp_size * granule;
+  }
+
+  // By the whole block. make_rows(step, terms) sets the lane's terms, for each step in turn, and
+  // returns whether the warp has any that count.
+  template <class MakeRows>
+  __device__ void multiply(const Columns<all_parts>& columns, Index first_step, int steps,
+                           MakeRows make_rows) {
+    start_stage(columns, first_step, 0);
+#pragma unroll 1
+    for (int step = 0; step < steps; ++step) {
+      wait_for_copies<0>();
+      __syncthreads();  // This step has arrived, and the last one's stage is free.
+      if (step + 1 < steps) start_stage(columns, first_step, step + 1);
+      RowTerms terms;
+      if (!make_rows(step, terms)) continue;
+      const RowStep<all_parts> rows(terms);
+#pragma unroll
+      for (int group = 0; group < panel_groups; ++group) {
+        if (group * group_columns >= width_) break;
+        rows.add_products(sums_[group], stage(step) + group * group_tiles * tile_pieces<all_parts>);
+      }
+    }
+    __syncthreads();  // Another product may follow.
+  }
+
+  // Calls use(half, column, sum, next sum) for the lane's rows, and its pairs of columns from an
+  // even one on. Up to a group's end, it also does so for columns past the matrix's, with any sums.
+  template <class Use>
+  __device__ __forceinline__ void for_each_pair(Use use) {
+#pragma unroll
+    for (int group = 0; group < panel_groups; ++group) {
+      if (group * group_columns >= width_) break;
+#pragma unroll
+      for (int i = 0; i < 2 * group_tiles; ++i) {
+        float (&four)[4] = sums_[group][i / 2];
+        const int column = first_ + own_column() + group * group_columns + i / 2 * tile_columns;
+        use(i % 2, column, four[i % 2 * 2], four[i % 2 * 2 + 1]);
+      }
+    }
+  }
+
+  // Likewise use(half, column, sum).
+  template <class Use>
+  __device__ __forceinline__ void for_each(Use use) {
+    for_each_pair([&](int half, int column, float& sum, float& next) {
+      use(half, column, sum);
+      use(half, column + 1, next);
+    });
+  }
+
+ private:
+  __device__ static Piece* stage(int step) {
+    return shared_memory<Piece>() + step % 2 * stage_pieces;
+  }
+
+  __device__ void start_stage(const Columns<all_parts>& columns, Index first_step, int step) const {
+    const Piece* from = columns.at(first_step + step, first_);
+    const int count = (width_ + tile_columns - 1) / tile_columns * tile_pieces<all_parts>;
+#pragma unroll
+    for (int first = 0; first < stage_pieces; first += panel_threads) {
+      const int i = first + static_cast<int>(threadIdx.x);
+      if (i < count) start_copy(stage(step) + i, from + i);
+    }
+    group_copies();
+  }
+
+  int first_;
+  int width_;
+  GroupProducts sums_[panel_groups] = {};
+};
+
+}  // namespace relspace::cuda
