@@ -116,7 +116,9 @@ Rows CellSearch::query_rows(Span rows, Scratch& scratch) const {
   if (!compared_) return {&a_.source, rows.first, rows.count};
   if (scratch.serial != serial_ || scratch.queries.first != rows.first ||
       scratch.queries.count != rows.count) {
-    const bool often_read = !task_.paired && task_.b.row_count() >= 256;
+    // An aligned copy pays if it is read often, and from the cache.
+    const bool often_read = !task_.paired && task_.b.row_count() >= 256 &&
+                            rows.count * a_.source.row_bytes() <= 1 << 19;
     scratch.serial = 0;
     scratch.queries = widened(sweeper_.isa, {&a_.source, rows.first, rows.count}, often_read,
                               scratch.query_values);

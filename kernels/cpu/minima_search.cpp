@@ -11,7 +11,7 @@ namespace {
 
 constexpr Index block_bytes = 400 << 10;  // Of lanes, which stay in L2 while rows pass.
 constexpr Index block_lanes = 4096;       // At most; their minima stay in L1.
-constexpr Index encoded_rows = 2 * sweep_rows;
+constexpr Index encoded_rows = 4 * sweep_rows;
 constexpr Index fewest_windowed_rows = 256;  // On each side, to repay the other's encoding.
 
 class Minima {

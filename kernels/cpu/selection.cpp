@@ -85,6 +85,15 @@ HWY_INLINE Ints least_key(const Ints* keys, Index count) {
   return least(least(best[0], best[1]), least(best[2], best[3]));
 }
 
+HWY_INLINE bool all_zero(const Rows& row) {
+  const auto look = [&](const auto* values) {
+    int any = 0;
+    for (Index k = 0; k < row.columns; ++k) any |= int{values[k] != 0};
+    return any == 0;
+  };
+  return row.doubles() ? look(row.row<double>(0)) : look(row.row<float>(0));
+}
+
 class Selector {
  public:
   explicit Selector(const Selection& selection)
@@ -127,7 +136,7 @@ class Selector {
       return queries_ * targets_ / listed_cost;
     }
     if (doubts > 0) offer(marked_pairs(doubts), false);
-    return doubts + (fresh ? 0 : std::ssize(first));
+    return scored_in_vain_;
   }
 
  private:
@@ -188,12 +197,13 @@ class Selector {
     } else {
       set_screened_limits(last, limits);
     }
-    if (s_.dot) return;
-    // No later row can beat a distance of 0.
+    if (s_.dot && s_.keys != Keys::screened) return;
+    // No later row can beat a distance of 0, or a product with a query that is only padding.
     int zeros = 0;
     for (Index i = 0; i < count; ++i) zeros |= int{last[i] == 0};
     for (Index i = 0; zeros != 0 && i < count; ++i) {
-      if (last[i] == 0 && ranking.last_row(i) <= s_.first_row) limits[i] = no_key;
+      if (last[i] != 0 || ranking.last_row(i) > s_.first_row) continue;
+      if (!s_.dot || all_zero(s_.queries.rows.part(i, 1))) limits[i] = no_key;
     }
   }
 
@@ -306,6 +316,10 @@ class Selector {
       }
       return;
     }
+    Index in_vain = 0;
+    for (size_t i = 0; i < pairs.size(); ++i)
+      in_vain += scores[i] > ranking.last_score(pairs[i].query);
+    scored_in_vain_ += in_vain;
     for (size_t i = 0; i < pairs.size(); ++i) {
       ranking.offer(pairs[i].query, scores[i], first_row + pairs[i].target);
     }
@@ -398,6 +412,7 @@ class Selector {
   Scratch* scratch_ = nullptr;
   Most most_;
   Index word_count_ = 0;
+  Index scored_in_vain_ = 0;
   alignas(64) std::int32_t limits_[table_side];  // By lane.
   bool open_[table_side / width];                // Whether a vector may have keys within limits.
 };

@@ -40,8 +40,8 @@ struct Selection {
   Ranking ranking;
 };
 
-// Offers each query the targets that may earn a place. Returns how many pairs the keys left in
-// doubt, beyond those that were sure to be needed.
+// Offers each query the targets that may earn a place. Returns about how many pairs were scored
+// that exact keys would have ruled out.
 Index select(const Selection& selection);
 
 // Swaps the roles of the lanes and the targets. Both tables have room for whole vectors of either.

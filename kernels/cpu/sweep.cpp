@@ -144,7 +144,7 @@ struct NarrowRoundedBytes : Rounded {
 #endif
 
 struct RoundedBytes : Rounded {
-  static constexpr bool starts = true;
+  [[maybe_unused]] static constexpr bool starts = true;
   static HWY_INLINE Sum step(Sum sum, Ints lanes, Ints row) {
 #if HWY_ARCH_ARM_A64
     asm(".arch armv8.2-a+dotprod\nsdot %0.4s, %1.16b, %2.16b" : "+w"(sum) : "w"(lanes), "w"(row));

@@ -9,7 +9,7 @@ namespace {
 
 // Queries share the encoding of each target. With this many, that is a few percent of the time.
 constexpr Index most_group_rows = 1024;
-constexpr Index most_group_values = 1 << 20;  // They may have to be widened.
+constexpr Index most_group_values = 1 << 19;  // They may have to be widened.
 constexpr Index run_rows = 128;               // Small targets share a table up to here.
 constexpr Index most_run_sets = 128;
 constexpr Index most_places = 1 << 17;  // In the rankings of a meeting, if it can be halved.
