@@ -31,9 +31,10 @@ constexpr Cost rounded_query{24, 3000};
 // Bytes leave a few more pairs for each result to be scored, and their rounding takes longer.
 constexpr Index fewest_byte_pairs = 48;
 constexpr Index fewest_byte_queries = 24;
-// Bytes are given up once they have lost this much, in pairs, and can save up no more. While they
-// are, a share of the work goes towards another try.
-constexpr Index byte_stake = 1 << 17;
+// Savings are counted in pairs. Old ones are capped, so that a change in the data soon tells. Bytes
+// are given up at a small loss; a share of the work in shorts then goes towards another try.
+constexpr Index most_savings = 1 << 17;
+constexpr Index least_savings = -(1 << 14);
 constexpr Index pairs_for_one_staked = 64;
 
 // The rows from `first` on that go into one table: whole sets where they fit, and else even parts.
@@ -81,7 +82,7 @@ CellSearch::CellSearch(const NearestTask& task, const Sweeper& sweeper)
       compared_(!is_integer(a_.source.element) && !among_points(task)),
       serial_(next_serial()) {}
 
-std::optional<Form> CellSearch::choose_form(const Cell& cell, Index targets) const {
+std::optional<Form> CellSearch::choose_form(const Cell& cell) const {
   if (task_.measure == Measure::hamming) return Form::nibbles;
   if (is_integer(a_.source.element)) return sweeper_.uint8_form;
   if (!compared_) return in_doubles(task_) ? Form::rounded_floats : Form::differences;
@@ -97,7 +98,8 @@ std::optional<Form> CellSearch::choose_form(const Cell& cell, Index targets) con
                  (cell.backward.wanted() ? share(task_.a, cell.a.sets) : 0));
   const double precision = in_doubles(task_) ? 2 : 1;
   const auto lanes = static_cast<double>(round_up(cell.a.rows.count, sweeper_.width));
-  const auto all_targets = static_cast<double>(task_.paired ? targets : task_.b.row_count());
+  const auto all_targets =
+      static_cast<double>(task_.paired ? cell.b.rows.count : task_.b.row_count());
   const double screened =
       lanes * screened_pair(dimension) +
       precision * (results * scored_pair(dimension) + rounded_target(dimension)) +
@@ -107,7 +109,7 @@ std::optional<Form> CellSearch::choose_form(const Cell& cell, Index targets) con
   const bool bytes = sweeper_.isa != Isa::portable && dimension > differences_up_to &&
                      cell.a.rows.count >= fewest_byte_queries &&
                      queries > precision * fewest_byte_pairs * results &&
-                     a_.byte_savings.load(std::memory_order_relaxed) > -byte_stake / 8;
+                     a_.byte_savings.load(std::memory_order_relaxed) > least_savings;
   return bytes ? Form::rounded_bytes : Form::rounded_shorts;
 }
 
@@ -148,7 +150,7 @@ void CellSearch::search_chunk(const Cell& cell, const Rows& queries, Span chunk,
   const Index width = sweeper_.width;
   Rows targets{&b, chunk.first, chunk.count};
   if (compared_) targets = widened(sweeper_.isa, targets, false, scratch.target_values);
-  const std::optional<Form> form = choose_form(cell, cell.b.rows.count);
+  const std::optional<Form> form = choose_form(cell);
   const Lanes* lanes = form ? &a_.lanes(*form, dot_, false) : nullptr;
   EncodedRows encoded;
   if (lanes && !lanes->words.empty())
@@ -195,16 +197,19 @@ void CellSearch::search_chunk(const Cell& cell, const Rows& queries, Span chunk,
     first = strip.end();
   }
 
-  if (!screened || !compared_) return;
-  const Index pairs = all.count * chunk.count;
+  if (screened && compared_) count_savings(*form, all.count * chunk.count, doubts);
+}
+
+void CellSearch::count_savings(Form form, Index pairs, Index doubts) const {
+  const Index dimension = a_.source.dimension;
   const double for_a_doubt =
-      (in_doubles(task_) ? 2 : 1) * scored_pair(b.dimension) / saved_by_bytes(b.dimension);
+      (in_doubles(task_) ? 2 : 1) * scored_pair(dimension) / saved_by_bytes(dimension);
   const Index saved = form == Form::rounded_bytes
                           ? pairs - static_cast<Index>(for_a_doubt * static_cast<double>(doubts))
                           : pairs / pairs_for_one_staked;
   const Index savings = a_.byte_savings.load(std::memory_order_relaxed);
-  if (savings < byte_stake || saved < 0) {
-    a_.byte_savings.store(std::min(savings + saved, byte_stake), std::memory_order_relaxed);
+  if (savings < most_savings || saved < 0) {
+    a_.byte_savings.store(std::min(savings + saved, most_savings), std::memory_order_relaxed);
   }
 }
 

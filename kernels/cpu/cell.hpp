@@ -37,9 +37,10 @@ class CellSearch {
   struct Block;
 
   // None if every pair is best compared.
-  std::optional<Form> choose_form(const Cell& cell, Index targets) const;
+  std::optional<Form> choose_form(const Cell& cell) const;
   Rows query_rows(Span rows, Scratch& scratch) const;
   void search_chunk(const Cell& cell, const Rows& queries, Span chunk, Scratch& scratch) const;
+  void count_savings(Form form, Index pairs, Index doubts) const;
   Index select_both_ways(const Cell& cell, const Block& block, Scratch& scratch) const;
 
   const NearestTask& task_;

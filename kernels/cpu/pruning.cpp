@@ -11,6 +11,8 @@ constexpr double stake = 1.0 / 24;  // The share of a sweep's time that may go t
 constexpr double kept_searches = 256;  // So many are taken to share the ordering of a kept target.
 // Neighbouring queries walk together, unless there are more targets than this for each.
 constexpr Index most_targets_a_query = 64;
+// A sweep ranks more rows than a walk does: for each further place, about this many vectors' worth.
+constexpr Index ranking_steps = 400;
 
 // For a query among normally distributed rows, which fill all their dimensions, when it walks with
 // its neighbours.
@@ -68,6 +70,7 @@ bool Pruner::two_trees_may_pay(Index a_rows, Index b_rows) const {
   // In more dimensions, the hope is that the rows lie on a surface.
   const double cost = std::min(ordering + queries * default_walk_cost(a_.source.dimension),
                                ordering / stake + queries * default_walk_cost(4));
+  // Doubles walk twice, and compare rows on the way.
   return cost * (in_doubles(task_) ? 3 : 1) < sweep_cost(a_rows, b_rows);
 }
 
@@ -152,11 +155,11 @@ bool Pruner::search_by_vectors(const Run& a, const Run& b) const {
 bool Pruner::search_by_rows(const Run& a, const Run& b) const {
   const Index count = a.rows.count;
   const auto queries = static_cast<double>(count);
-  // A sweep ranks more rows for each place than a walk does.
-  const auto ranking = static_cast<double>(400 * sweeper_.width * (task_.neighbors - 1));
+  const auto ranking = static_cast<double>(ranking_steps * sweeper_.width * (task_.neighbors - 1));
   const double sweep = sweep_cost(count, b.rows.count) + queries * ranking;
   const double ordering =
       ordering_cost(b.rows.count, count, task_.a) / (b_.kept() ? kept_searches : 1);
+  // Alone, a query takes about half as long as a whole vector of neighbours.
   const auto alone = [&](Index dimension) {
     return queries * static_cast<double>(sweeper_.width) / 2 * default_walk_cost(dimension);
   };

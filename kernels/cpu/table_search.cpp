@@ -13,7 +13,8 @@ constexpr Index most_group_values = 1 << 19;  // They may have to be widened.
 constexpr Index run_rows = 128;               // Small targets share a table up to here.
 constexpr Index most_run_sets = 128;
 constexpr Index most_places = 1 << 17;  // In the rankings of a meeting, if it can be halved.
-constexpr Index least_cell_rows = 960;
+constexpr Index least_cell_rows = 960;  // Of targets. Fewer would not repay a merge.
+constexpr double table_cost = 3;        // For a pair of points in one direction, as Pruner counts.
 
 void copy(const Ranking& from, Index queries, const Ranking& to) {
   std::copy_n(from.scores, queries * from.places, to.scores);
@@ -85,7 +86,7 @@ class TableSearch {
       : task_(task),
         backward_(task.backward.wanted()),
         cells_(task, sweeper),
-        pruner_(task, sweeper, backward_ ? 6 : 3),
+        pruner_(task, sweeper, backward_ ? 2 * table_cost : table_cost),
         row_steps_(divide_up(task.a.packed->source.dimension, 2 * sweeper.width) + 1),
         group_rows_(std::clamp<Index>(most_group_values / task.a.packed->source.dimension, 64,
                                       most_group_rows)) {}
