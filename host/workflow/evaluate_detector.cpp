@@ -130,12 +130,11 @@ class Tester {
 
 // Each split trains on good items alone. A defective item is tested where its group is, or else by
 // one split of each run.
-std::vector<Split> splits_of(std::span<const int> defective, std::span<const int> groups,
+std::vector<Split> splits_of(std::span<const int> defective, const std::vector<int>& groups,
                              const Protocol& protocol, Random random) {
   std::vector<Index> good = first_indices(std::ssize(groups));
   std::erase_if(good, [&](Index i) { return defective[i] != 0; });
-  std::vector<int> good_groups;
-  for (const Index i : good) good_groups.push_back(groups[i]);
+  const std::vector<int> good_groups = picked(groups, good);
   const std::vector<int> one_class(good.size());
   std::vector<Split> splits =
       protocol.train_per_class == 0
@@ -183,7 +182,8 @@ DetectorEvaluation evaluate_splits(const Dataset& data, const Protocol& protocol
 
   const std::vector<Index> originals = items.originals();
   std::map<std::string, int> numbers{{good, 0}};
-  std::vector<int> defective;
+  std::vector<int> defective;  // 0 for a good item, else the number of its class.
+  defective.reserve(originals.size());
   for (const Index i : originals) {
     defective.push_back(numbers.emplace(items.labels[i], numbers.size()).first->second);
   }

@@ -13,6 +13,9 @@ constexpr Index most_typical = 64;
 // Drawn images can match exactly, and must not leave a scale or a threshold of 0.
 constexpr double least_scale = 1;
 constexpr double least_threshold = 0.25;
+// One group shows nothing of how parts differ. Without this, about half of new good parts were
+// flagged.
+constexpr double margin_of_one_group = 1.25;
 
 // The examples in an order of which every start covers as many groups as it can.
 std::vector<Index> across_groups(std::span<const int> groups, Random random) {
@@ -56,7 +59,7 @@ class HeldOutScorer {
     for (size_t v = 0; v < views.size(); ++v) {
       Moments& moments = moments_.emplace_back(cells_of(v));
       for (const Findings& findings : found_) moments.add(findings.by_view[v]);
-      views[v].norms = moments.norms();
+      views[v].norms = norms_of(moments);
       std::vector<float> scores(typical.size());
       parallel_for(std::ssize(typical), [&](Index i) {
         const Oddness oddness(views, found_[i], placed_);
@@ -113,13 +116,21 @@ class HeldOutScorer {
     return Cells::covering(largest.frame, std::max<Index>(count(largest), 1));
   }
 
+  // Patches match far worse within one image than between two of an aligned part. With the whole of
+  // that mean taken off, every map of such a part would be 0.
+  Norms norms_of(const Moments& moments) const {
+    Norms norms = moments.norms();
+    if (folds_.group_count == 1) norms.means(0, 0) /= 2;
+    return norms;
+  }
+
   Norms norms_without(Index example, size_t view) const {
     Moments others = moments_[view];
     for (size_t i = 0; i < typical_.size() && folds_.group_count > 1; ++i) {
       if (examples_.groups[typical_[i]] != examples_.groups[example]) continue;
       others.add(found_[i].by_view[view], -1);
     }
-    return others.norms();
+    return norms_of(others);
   }
 
   float score(Index example, const Findings& findings) const {
@@ -160,14 +171,16 @@ class AnomalyLearner : public Learner {
     Stage stage(job_, "Scoring held-out images", std::ssize(held));
     const std::vector<float> scores = HeldOutScorer(views, pool_, examples, typical, stage, job_)
                                           .scores(std::span(held).subspan(typical.size()));
+    const bool one_group = std::ranges::max(examples.groups) == 0;
     const double threshold =
+        (one_group ? margin_of_one_group : 1) *
         std::max(conformal_threshold(scores, picked(examples.groups, held), options_.false_alarms),
                  least_threshold);
 
     Fit fit{std::make_shared<const Detector>(std::move(views), std::move(banks.origins),
                                              LevelNorms(pool_, examples.sets), threshold),
             Matrix<float>(examples.size(), 2, NAN)};
-    for (size_t i = 0; i < held.size() && std::ranges::max(examples.groups) > 0; ++i) {
+    for (size_t i = 0; i < held.size() && !one_group; ++i) {
       fit.held_out(held[i], anomalous_label) = scores[i] / threshold;
       fit.held_out(held[i], good_label) = 1;
     }
