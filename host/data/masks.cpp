@@ -16,8 +16,9 @@ namespace fs = std::filesystem;
 
 // Each may also end in s.
 constexpr std::string_view mask_words[] = {
-    "mask", "msk", "label",       "lbl",   "seg", "segmentation", "segmented", "annotation",
-    "anno", "ann", "groundtruth", "truth", "gt",  "trimap",       "labelmap",  "manual"};
+    "mask",       "msk",    "label", "lbl",         "seg",   "segmentation", "segmented",
+    "annotation", "anno",   "ann",   "groundtruth", "truth", "gt",           "trimap",
+    "labelmap",   "manual", "annot", "lesion",      "matte", "roi"};
 constexpr std::string_view image_words[] = {"image", "img",  "photo",    "picture", "rgb",   "raw",
                                             "sat",   "orig", "original", "frame",   "ground"};
 
@@ -56,7 +57,6 @@ std::vector<std::string> words_of(const std::string& folded) {
 // What a path says of a file. An image and its masks have the same subject.
 struct Naming {
   std::string subject;       // Its words, less those for "image" and "mask".
-  std::string shortened;     // The same without the file name's last word, if that is no number.
   bool mask_folder = false;  // Whether a word for "mask" is in a folder's name,
   bool mask_file = false;    // or in the file's.
 
@@ -68,7 +68,6 @@ struct Naming {
     }
     const size_t folders = (subject += '/').size();
     for (const std::string& word : words_of(path.filename())) {
-      shortened = subject.size() > folders && is_letter(word[0]) ? subject : "";
       if (is_among(mask_words, word)) {
         mask_file = true;
         if (subject.size() > folders) break;  // X_mask_2 is of X.
@@ -140,12 +139,10 @@ std::vector<Suspect> suspects_among(const std::vector<std::string>& names) {
     if (has_unread_extension(names[i])) continue;
     if (!naming.mask_file && !naming.mask_folder && is_jpeg(names[i])) continue;
     Suspect suspect{.mask = i, .named_so = naming.mask_file};
-    for (const std::string* subject : {&naming.subject, &naming.shortened}) {
-      const auto found = images_of.find(*subject);
-      if (found == images_of.end()) continue;
-      std::ranges::copy_if(found->second, std::back_inserter(suspect.images),
-                           [&](Index image) { return image != i; });
-    }
+    const auto found = images_of.find(naming.subject);
+    if (found == images_of.end()) continue;
+    std::ranges::copy_if(found->second, std::back_inserter(suspect.images),
+                         [&](Index image) { return image != i; });
     if (!suspect.images.empty()) suspects.push_back(std::move(suspect));
   }
   return suspects;

@@ -153,6 +153,7 @@ def test_a_name_or_a_look_alone_makes_no_mask(tmp_path):
         "faces/1_mask.jpg": PHOTO[::-1],
         "faces/1.png": PHOTO,
         "scraped/2.jpg": PHOTO,
+        "scraped/2_dithered.png": MASKS["white"],
         "scraped/2.png": MASKS["white"][:, :120],
         "shapes/3_mask.png": MASKS["white"],
         "shapes/ring.png": (DISC ^ np.roll(DISC, 3, axis=1)) * np.uint8(255),
