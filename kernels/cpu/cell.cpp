@@ -95,7 +95,7 @@ std::optional<Form> CellSearch::choose_form(const Cell& cell) const {
   };
   const double results =
       queries * (static_cast<double>(task_.neighbors) * share(task_.b, cell.b.sets) +
-                 (cell.backward.wanted() ? share(task_.a, cell.a.sets) : 0));
+                 (task_.backward.wanted() ? share(task_.a, cell.a.sets) : 0));
   const double precision = in_doubles(task_) ? 2 : 1;
   const auto lanes = static_cast<double>(round_up(cell.a.rows.count, sweeper_.width));
   const auto all_targets =
@@ -111,6 +111,11 @@ std::optional<Form> CellSearch::choose_form(const Cell& cell) const {
                      queries > precision * fewest_byte_pairs * results &&
                      a_.byte_savings.load(std::memory_order_relaxed) > least_savings;
   return bytes ? Form::rounded_bytes : Form::rounded_shorts;
+}
+
+void CellSearch::prepare(const Cell& typical) const {
+  if (typical.a.rows.count == 0 || typical.b.rows.count == 0) return;
+  if (const std::optional<Form> form = choose_form(typical)) a_.lanes(*form, dot_, false);
 }
 
 // They are widened once for all the cells that a thread searches in a row.

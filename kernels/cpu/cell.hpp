@@ -30,6 +30,8 @@ class CellSearch {
  public:
   CellSearch(const NearestTask& task, const Sweeper& sweeper);
 
+  // Builds the lanes for such cells on all threads. Left to search(), one would, and the rest wait.
+  void prepare(const Cell& typical) const;
   void search(const Cell& cell) const;
 
  private:

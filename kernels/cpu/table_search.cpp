@@ -102,6 +102,9 @@ class TableSearch {
       }
     };
     const std::vector<Run> groups = make_groups(steps);
+    if (steps > cell_steps && !among_points(task_)) {
+      cells_.prepare({groups[0], Run::of(task_.b, {0, task_.paired ? 1 : task_.b.count})});
+    }
     share_out(task_, std::ssize(groups), steps,
               [&](Index group, Span targets) { meet_all(groups[group], targets); });
   }
