@@ -9,6 +9,8 @@ void parallel_for(Index count, const std::function<void(Index)>& body) {
 
 void with_threads(int /*threads*/, const std::function<void()>& work) { work(); }
 
+void Heartbeat::beat_if_due() {}
+
 int thread_count() { return 1; }
 
 }  // namespace relspace
