@@ -4,6 +4,7 @@
 #include <tbb/parallel_for.h>
 #include <tbb/task_arena.h>
 
+#include <map>
 #include <utility>
 
 namespace relspace {
@@ -48,7 +49,9 @@ void parallel_for(Index count, const std::function<void(Index)>& body) {
 
 void with_threads(int threads, const std::function<void()>& work) {
   if (threads == 0 || threads >= tbb::info::default_concurrency()) return work();
-  tbb::task_arena(threads).execute(work);
+  // Making an arena takes longer than a small job.
+  thread_local std::map<int, tbb::task_arena> arenas;
+  arenas.try_emplace(threads, threads).first->second.execute(work);
 }
 
 int thread_count() { return tbb::this_task_arena::max_concurrency(); }

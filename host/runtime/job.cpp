@@ -72,7 +72,7 @@ std::shared_ptr<const Backend> Job::shared_backend() const {
 }
 
 const Backend& Job::backend() const {
-  std::call_once(backend_opened_, [&] {
+  return *opened_.get([&] {
     if (!backend_) {
       // Opening a GPU is a part of starting up.
       std::optional<Timed> timed;
@@ -86,17 +86,15 @@ const Backend& Job::backend() const {
           fits_ ? Needs::solvers : Needs::kernels);
     }
     backend_->memory->wait();  // For the caller's stream, which may still write the inputs.
+    return backend_.get();
   });
-  return *backend_;
 }
 
 const Backend& Job::cpu() const { return *cpu_; }
 
 Index Job::memory() const {
-  std::call_once(memory_measured_, [&] {
-    memory_ = execution_.memory > 0 ? execution_.memory : recently_free_memory();
-  });
-  return memory_;
+  return memory_.get(
+      [&] { return execution_.memory > 0 ? execution_.memory : recently_free_memory(); });
 }
 
 MemoryBudget Job::array_budget() const {

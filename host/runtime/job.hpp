@@ -8,6 +8,7 @@
 #include <optional>
 #include <thread>
 
+#include "base/lazy.hpp"
 #include "base/parallel.hpp"
 #include "host/runtime/memory_budget.hpp"
 #include "host/runtime/timings.hpp"
@@ -62,9 +63,8 @@ class Job {
   std::shared_ptr<const Backend> cpu_;
   mutable std::shared_ptr<const Backend> backend_;
   std::shared_ptr<Trimmer> trimmer_ = std::make_shared<Trimmer>();
-  mutable Index memory_ = 0;
-  mutable std::once_flag backend_opened_;
-  mutable std::once_flag memory_measured_;
+  mutable Lazy<const Backend*> opened_;
+  mutable Lazy<Index> memory_;
   mutable std::optional<Timings> timings_;
   mutable std::string heading_;
   mutable std::string last_stage_ = "Preparing";

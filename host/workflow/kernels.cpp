@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "base/finite.hpp"
 #include "base/random.hpp"
 #include "base/text.hpp"
 #include "host/runtime/cost.hpp"
@@ -29,8 +30,10 @@ void check_shape(const char* name, MatrixView<T> matrix, Index rows, Index colum
                       " must be row-major, with a column stride of 1");
 }
 
-bool usable(float value) { return std::abs(value) <= 1e15F; }
-bool usable(std::int32_t count) { return count >= 0; }
+bool usable(std::span<const float> values) {
+  return all_usable(Element::float32, std::as_bytes(values).data(), std::ssize(values));
+}
+bool usable(std::span<const std::int32_t> counts) { return std::ranges::min(counts) >= 0; }
 
 template <class T>
 void check_input(const char* name, MatrixView<const T> matrix, Index rows, Index columns,
@@ -39,8 +42,9 @@ void check_input(const char* name, MatrixView<const T> matrix, Index rows, Index
   if (matrix.empty() || job.backend().memory->on_device(matrix.data)) return;
   for (Index i = 0; i < matrix.rows; ++i) {
     const auto row = matrix.row(i);
-    const auto bad = std::ranges::find_if_not(row, [](T value) { return usable(value); });
-    if (bad != row.end()) throw Error(text(name, " holds ", *bad, " in row ", i));
+    if (usable(row)) continue;
+    for (const T& value : row)
+      require(usable(std::span(&value, 1)), name, " holds ", value, " in row ", i);
   }
 }
 

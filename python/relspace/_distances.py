@@ -39,8 +39,9 @@ class Found(NamedTuple):
 
     def result(self, options: Options, return_error_bound: bool) -> Any:
         """What a caller gets: paired tables lose an axis, and neighbours gain one."""
-        indices = [self.indices, self.reverse_indices] if options.indices else []
-        tables = [self.values, *(table for table in indices if table is not None)]
+        tables = [self.values]
+        if options.indices:
+            tables += [table for table in (self.indices, self.reverse_indices) if table is not None]
         if options.paired and not options.neighbors:
             tables = [table[:, 0] for table in tables]
         elif options.neighbors and not options.paired:
@@ -87,7 +88,7 @@ def chosen_sets(a: Operand, b: Ragged, chosen: Array, options: Options, where: W
 
 
 def compare(a: Operand, b: Operand, options: Options, where: Where) -> Found:
-    if not (a.needs_gradients() or b.needs_gradients()):
+    if a.tensor is b.tensor is None or not (a.needs_gradients() or b.needs_gradients()):
         return search(a, b, options, where)
     from ._gradients import recomputed
 

@@ -140,7 +140,7 @@ TEST(FeatureFile, NamesTheArrayThatIsWrong) {
   EXPECT_THAT(refusal("labels", text_array({"a"})), Mentions("f.npz", "labels", "(1,), not (2,)"));
   EXPECT_THAT(refusal("names", {'U', 0, {Index{1} << 40}}), Mentions("names", "not (2,)"));
   EXPECT_THAT(refusal("channels", StoredArray::of(large, {2})), Mentions("channels", "range"));
-  EXPECT_THAT(refusal("descriptors", StoredArray::of(large, {2, 1})), Mentions("uint8", "i8"));
+  EXPECT_THAT(refusal("descriptors", {'S', 0, {2, 1}}), Mentions("descriptors", "text"));
   EXPECT_THAT(refusal("descriptors", {'u', 1, {0, 40'000}}), Mentions("40000", "32768"));
   EXPECT_THAT(refusal("descriptors", {'u', 1, {0}}), Mentions("not (rows, dimension)"));
   EXPECT_THAT(refusal("offsets", {'i', 8, {0}}), Mentions("offsets", "(0,)"));
