@@ -105,12 +105,13 @@ class JointLearner : public Learner {
 
 }  // namespace
 
-double solver_bytes(const SetCounts& examples, const JointOptions& options) {
+double held_bytes(const SetCounts& examples, const JointOptions& options) {
   const bool may_be_sift = examples.element == Element::uint8 && examples.dimension == 128;
   const double most_views = may_be_sift ? 12 : 6;
   const double weighed = std::min<double>(examples.sets, most_validation_examples);
-  return std::max(blend_bytes(weighed, most_views, /*nested=*/weighed == examples.sets),
-                  ridge_bytes(examples.sets, options.landmarks));
+  return std::max({plan_bytes(examples, options),
+                   blend_bytes(weighed, most_views, /*nested=*/weighed == examples.sets),
+                   ridge_bytes(examples.sets, options.landmarks)});
 }
 
 std::unique_ptr<Learner> make_learner(const FeatureSets& pool, const Options& options,

@@ -93,10 +93,7 @@ std::unique_ptr<Space> fit_mean_space(const FitInputs& inputs, Random random) {
 }
 
 std::unique_ptr<Space> fit_length_space(const FitInputs& inputs) {
-  const Patches& sample = inputs.sample;
-  const DeviceMatrix<float> logs(sample.backend(), sample.descriptors.rows, 1);
-  sample.backend().run(MeasureLengths{sample.descriptors, logs});
-  const auto [means, variances] = column_moments(logs);
+  const auto [means, variances] = column_moments(inputs.sample.log_lengths);
   const double reach = length_reach * std::max(std::sqrt(variances[0]), least_length_spread);
   return std::make_unique<MeanSpace>(
       std::vector<float>(length_bins, 1),

@@ -66,7 +66,7 @@ Cost fit_cost(const JointOptions& options, const SetCounts& examples, double fit
   const double columns = columns_an_anchor * std::min<double>(options.anchors, examples.rows);
   const double gram = examples.sets * std::min<double>(examples.sets, options.landmarks) * columns;
   return (scoring_cost(options, examples, examples.sets) + Cost::products(gram) +
-          Cost::fit_latency() + Cost{.held_bytes = joint::solver_bytes(examples, options)}) *
+          Cost::fit_latency() + Cost{.held_bytes = joint::held_bytes(examples, options)}) *
          fits;
 }
 

@@ -18,10 +18,10 @@ struct Options : JointOptions {
   bool dense_sift = false;  // Whether the descriptors are relspace's own dense SIFT.
 };
 
-// As Method::learner. It is in joint.cpp.
 // The most that fitting so many examples holds in matrices that cannot be streamed.
-double solver_bytes(const SetCounts& examples, const JointOptions& options);
+double held_bytes(const SetCounts& examples, const JointOptions& options);
 
+// As Method::learner. It is in joint.cpp.
 std::unique_ptr<Learner> make_learner(const FeatureSets& pool, const Options& options,
                                       const Job& job);
 

@@ -1,6 +1,9 @@
 #include "host/methods/joint/plan.hpp"
 
 #include "base/picked.hpp"
+#include "kernels/for_each_batch.hpp"
+#include "kernels/operations/arrays.hpp"
+#include "kernels/operations/points.hpp"
 
 namespace relspace::joint {
 namespace {
@@ -50,10 +53,12 @@ class Planner {
       add_other_spaces();
     }
     if (wants("colour") && has_hues()) {
-      const bool all = coloured_.members == inputs_.population.members;
-      const Patches sample = all ? sample_ : sample_of(coloured_, next_random());
+      if (coloured_.members != inputs_.population.members) {
+        sample_ = {};  // No later space needs it, and two would take twice the memory.
+        sample_ = sample_of(coloured_, next_random());
+      }
       add("colour texture", 0.04,
-          fit_fisher_space({coloured_, reader_, sample}, selection({.position = 1, .colour = 1}),
+          fit_fisher_space({coloured_, reader_, sample_}, selection({.position = 1, .colour = 1}),
                            options_.components / 4, 1, next_random()),
           0, true);
     }
@@ -149,9 +154,33 @@ class Planner {
             groups.size() == plan_.grey.size());
   }
 
-  Patches sample_of(const Population& population, Random random) const {
-    const DeviceSets drawn = population.upload(population.draw(sample_size, random));
-    return reader_.on(*drawn.backend)(drawn).as_one_set();
+  PatchSample sample_of(const Population& population, Random random) const {
+    const Backend& backend = population.job.backend();
+    Draw draw = population.draw(sample_size, random);
+    Index total = 0;
+    for (const std::vector<Index>& rows : draw) total += std::ssize(rows);
+    const DeviceMatrix<float> values(backend, total, reader_.width());
+    const DeviceMatrix<float> logs(backend, total, 1);
+    PatchSample sample{{values, {}, {0, total}, {{}}, {ImageLevels{}}}, logs};
+    const auto read = reader_.on(backend);
+    const auto bytes_of = [&](Index i) {
+      const Index floats = population.pool.dimension + reader_.width();
+      return std::ssize(draw[i]) * (population.pool.row_bytes() + floats * Index{sizeof(float)});
+    };
+    Index done = 0;
+    const auto add_batch = [&](Index first, Index count) {
+      Draw some(draw.size());
+      std::move(draw.begin() + first, draw.begin() + first + count, some.begin() + first);
+      const Patches patches = read(population.upload(some));
+      const Index rows = patches.values.rows;
+      backend.run(Gather<float>{patches.values, values.row_range(done, rows)});
+      backend.run(MeasureLengths{patches.descriptors, logs.row_range(done, rows)});
+      for (const auto& runs : std::span(patches.runs).subspan(first, count))
+        sample.runs[0].insert(sample.runs[0].end(), runs.begin(), runs.end());
+      done += rows;
+    };
+    in_batches(std::ssize(draw), population.job.batch_bytes(), bytes_of, add_batch);
+    return sample;
   }
 
   Random next_random() { return Random(random_.bits()); }
@@ -200,13 +229,22 @@ class Planner {
   Stage stage_;
   Random random_;
   PatchReader reader_;
-  Patches sample_;
+  PatchSample sample_;
   FitInputs inputs_;
   Population coloured_;  // Without the grey examples.
   Plan plan_;
 };
 
 }  // namespace
+
+// The sample, and the anchors of one space with their descriptors.
+double plan_bytes(const SetCounts& examples, const JointOptions& options) {
+  constexpr double most_axes = 254;
+  const double width = std::min(examples.dimension, most_axes) + double{ExtraColumns::size};
+  return sizeof(float) *
+         (std::min<double>(examples.rows, sample_size) * width +
+          std::min<double>(examples.rows, options.anchors) * (width + examples.dimension));
+}
 
 Plan fit_plan(const Population& population, const Options& options) {
   const Timed timed(population.job, "fitting spaces", On::backend);

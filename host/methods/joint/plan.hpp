@@ -13,6 +13,9 @@ struct Plan {
   std::vector<bool> grey;               // For each example.
 };
 
+// The most that fit_plan holds at once.
+double plan_bytes(const SetCounts& examples, const JointOptions& options);
+
 Plan fit_plan(const Population& population, const Options& options);
 
 }  // namespace relspace::joint

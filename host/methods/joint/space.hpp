@@ -31,11 +31,16 @@ class Space {
   virtual void save(const std::string& prefix, NamedArrays& arrays) const = 0;
 };
 
+// One set, drawn evenly from the examples. Of its descriptors, only the lengths are kept.
+struct PatchSample : Patches {
+  DeviceMatrix<const float> log_lengths;  // A column, as MeasureLengths gives it.
+};
+
 // What a space is fitted on.
 struct FitInputs {
   const Population& population;
   const PatchReader& reader;
-  const Patches& sample;  // One set, drawn evenly from the examples.
+  const PatchSample& sample;
 };
 
 // The relative space: each anchor's distance to the nearest point of the set.
