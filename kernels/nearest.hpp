@@ -73,7 +73,9 @@ struct NearestTask {
 //         float. So every back end gives the same bits.
 // Floats: a distance is that of the row found nearest by differences of the values as given:
 //         within 1e-4 relative of float64, exactly 0 for an equal row. On one back end, a result
-//         depends on its two sets alone: not on direction, batch or thread count.
+//         depends on its two sets alone: not on direction, batch or thread count. On a GPU,
+//         dot products of 16-bit rows, and their means and sums, may come straight from the tensor
+//         cores, where that keeps the bound.
 class NearestKernels {
  public:
   virtual ~NearestKernels() = default;

@@ -54,7 +54,8 @@ std::vector<std::string> own_names(const NamedSets& sets) {
 }  // namespace
 
 std::vector<Index> Gallery::State::add(const NamedSets& given, std::vector<Index> numbers,
-                                       bool may_share, const Execution& execution) {
+                                       bool may_share, const Execution& execution,
+                                       const std::optional<Levels>& levels) {
   const std::scoped_lock one_change(changing);
   return run(execution, backend, [&](const Job& job) {
     SetList sets = list_of(given, "gallery", job);
@@ -83,20 +84,30 @@ std::vector<Index> Gallery::State::add(const NamedSets& given, std::vector<Index
 
     SegmentFormat next = *format;
     const bool first_rows = !has_rows(entries);
+    bool other_levels = first_rows;
     if (first_rows) {
-      next = SegmentFormat::suiting(sets, given.extraction, quantize, job);
+      next = SegmentFormat::suiting(sets, given.extraction, quantize && !levels, job);
+      if (levels) {
+        next.levels = levels;
+        next.on_device = false;
+      }
     } else if (sets.layout.row_count() > 0) {
       next.element = common_element(next.element, sets.layout.element);
+      // With headroom, sets of one kind seldom outgrow the levels again.
+      constexpr double headroom = 1.25;
+      other_levels = next.outgrown_by(sets, job);
+      if (other_levels)
+        next.choose_levels(std::array{values_of(entries, *format), sets}, headroom, job);
     }
     const auto segment = std::make_shared<Segment>(sets, own_names(given), next, may_share, job);
-    std::vector<GalleryEntry> widened;
-    if (!entries.empty() && next.element != format->element) {
-      widened = entries;
-      rebuild(widened, *format, next, job);
+    std::vector<GalleryEntry> rebuilt;
+    if (!entries.empty() && (other_levels || next.element != format->element)) {
+      rebuilt = entries;
+      rebuild(rebuilt, *format, next, job);
     }
 
     const std::scoped_lock lock(access);
-    if (!widened.empty()) entries.swap(widened);
+    if (!rebuilt.empty()) entries.swap(rebuilt);
     for (Index set = 0; set < sets.size(); ++set) entries.push_back({numbers[set], segment, set});
     backend = job.shared_backend();
     format = std::make_shared<SegmentFormat>(std::move(next));
@@ -191,9 +202,15 @@ void Gallery::save(const std::filesystem::path& path, const Execution& execution
     for (Index set = 0; set < values.size(); ++set) {
       parts.push_back(on_host(values.gather({set, 1}, job), *backend));
     }
+    std::vector<double> levels;
+    if (format->levels) {
+      levels = format->levels->origin;
+      levels.push_back(format->levels->step);
+    }
     write_gallery_file({{.names = names_of(entries), .extraction = format->extraction},
                         {values.numbers.begin(), values.numbers.end()},
-                        next_number},
+                        next_number,
+                        levels},
                        parts, path);
   });
 }
@@ -205,7 +222,11 @@ Gallery Gallery::load(const std::filesystem::path& path, const Execution& execut
     return read_gallery_file(path, job.array_budget(), map);
   });
   Gallery gallery(execution, quantize);
-  gallery.state_->add(file.data, file.numbers, /*may_share=*/true, execution);
+  std::optional<Levels> levels;
+  if (quantize && !file.levels.empty()) {
+    levels = Levels{{file.levels.begin(), file.levels.end() - 1}, file.levels.back()};
+  }
+  gallery.state_->add(file.data, file.numbers, /*may_share=*/true, execution, levels);
   gallery.state_->next_number = file.next_number;
   return gallery;
 }

@@ -94,9 +94,10 @@ class Search {
 
 Gallery::State::Snapshot Gallery::State::snapshot(const Candidates& candidates, bool ranked) {
   const std::scoped_lock lock(access);
-  Snapshot now{backend ? backend : open_backend("cpu"), format};
+  Snapshot now{backend, format};
+  const bool on_gpu = backend && !backend->memory->is_host();
   if (!candidates) {
-    if (!all) all = searched_sets(entries, *format, *now.backend);
+    if (!all) all = searched_sets(entries, *format, on_gpu);
     now.targets = {*all};
     return now;
   }
@@ -111,7 +112,7 @@ Gallery::State::Snapshot Gallery::State::snapshot(const Candidates& candidates, 
     chosen.reserve(numbers.size());
     for (const Index number : numbers)
       chosen.push_back(number == -1 ? GalleryEntry{} : entry(number));
-    now.targets.push_back(searched_sets(chosen, *format, *now.backend));
+    now.targets.push_back(searched_sets(chosen, *format, on_gpu));
   }
   return now;
 }
@@ -120,6 +121,7 @@ Distances Gallery::search(const NamedSets& queries, const DistanceOptions& optio
                           const Execution& execution, const Candidates& candidates) const {
   State::Snapshot now = state_->snapshot(candidates, options.top > 0);
   return state_->run(execution, now.backend, [&](const Job& job) {
+    if (!now.backend) job.expect({}, {queries.sets.descriptors.data()});
     const Search search(queries, *now.format, std::move(now.targets), options, job);
     Distances results = search.room();
     search.fill({results.values, results.indices, results.reverse_indices});
@@ -133,6 +135,7 @@ double Gallery::search_into(const DistanceViews& out, const NamedSets& queries,
                             const Candidates& candidates) const {
   State::Snapshot now = state_->snapshot(candidates, options.top > 0);
   return state_->run(execution, now.backend, [&](const Job& job) {
+    if (!now.backend) job.expect({}, {queries.sets.descriptors.data()});
     const Search search(queries, *now.format, std::move(now.targets), options, job);
     search.fill(out);
     return search.error_bound();

@@ -10,7 +10,7 @@ namespace relspace {
 struct Gallery::State {
   // What one search sees, whatever is added or removed meanwhile.
   struct Snapshot {
-    std::shared_ptr<const Backend> backend;
+    std::shared_ptr<const Backend> backend;  // Null before the first sets.
     std::shared_ptr<const SegmentFormat> format;
     std::vector<SearchedSets> targets;  // One for all the queries, or one for each.
   };
@@ -38,8 +38,9 @@ struct Gallery::State {
   }
 
   // `numbers` rise, and are not below next_number. Without them, the sets get the next ones.
+  // `levels` are those of a saved gallery.
   std::vector<Index> add(const NamedSets& sets, std::vector<Index> numbers, bool may_share,
-                         const Execution& execution);
+                         const Execution& execution, const std::optional<Levels>& levels = {});
   const GalleryEntry& entry(Index number) const;  // Throws if there is none.
   Snapshot snapshot(const Candidates& candidates, bool ranked);
 };

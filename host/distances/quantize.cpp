@@ -142,7 +142,8 @@ std::optional<Levels> Levels::covering(std::span<const NamedSets> parts, const J
   }
   double range = 0;
   for (size_t k = 0; k < low.size(); ++k) range = std::max(range, high[k] - low[k]);
-  Levels levels{.step = range > 1e-100 ? range / 255 : 1};
+  const bool arbitrary = range <= 1e-100;
+  Levels levels{.step = arbitrary ? 1 : range / 255, .arbitrary = arbitrary};
   if (range > 0 && !resolves(levels.step, parts)) {
     job.warn(outlier_in(parts, mean_row(parts)) +
              " lies so far out that 256 levels could not tell the descriptors apart, so nothing is "

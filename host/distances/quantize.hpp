@@ -11,6 +11,7 @@ namespace relspace {
 struct Levels {
   std::vector<double> origin;
   double step = 1;
+  bool arbitrary = false;  // All rows were the same, so nothing chose the step.
 
   // The finest that cover every value of `parts`, which lie on the host. If they are too coarse to
   // tell the rows apart, there are none, and a warning names the value that is most to blame.

@@ -8,8 +8,13 @@ namespace relspace {
 namespace {
 
 // Smaller runs are gathered, since a call of the kernel for each would take longer.
-bool worth_a_call(Index bytes, const Backend& backend) {
-  return bytes >= (backend.memory->is_host() ? Index{16} << 10 : Index{4} << 20);
+bool worth_a_call(Index bytes, bool on_gpu) {
+  return bytes >= (on_gpu ? Index{4} << 20 : Index{16} << 10);
+}
+
+// The farthest that rounding can move a row which lies within the levels.
+double worst_rounding(const Levels& levels) {
+  return levels.step * std::sqrt(levels.origin.size()) / 2;
 }
 
 FeatureSets copied(FeatureSets sets, const Memory& place, const Memory& copier) {
@@ -63,22 +68,38 @@ SetList list_of(std::span<const GalleryEntry> entries, FeatureSets Segment::* ro
 SegmentFormat SegmentFormat::suiting(const SetList& sets, const Settings& extraction, bool quantize,
                                      const Job& job) {
   SegmentFormat format{sets.layout.element, sets.layout.dimension, extraction};
-  if (quantize && !is_integer(format.element) && sets.layout.row_count() > 0) {
-    const NamedSets floats(on_host(sets.gather(job), job.backend()), sets.source);
-    format.levels = Levels::covering({&floats, 1}, job);
-  }
+  if (quantize && !is_integer(format.element)) format.choose_levels({&sets, 1}, 1, job);
   // A GPU holds the packed sets too, and needs room to search them.
   const Memory& device = *job.backend().memory;
-  format.on_device = !device.is_host() && !format.levels &&
+  format.on_device = !device.is_host() && !quantize &&
                      sets.layout.row_count() * sets.layout.row_bytes() <= device.capacity() / 4;
   return format;
+}
+
+void SegmentFormat::choose_levels(std::span<const SetList> parts, double headroom, const Job& job) {
+  std::vector<NamedSets> floats;
+  floats.reserve(parts.size());
+  for (const SetList& sets : parts) {
+    floats.emplace_back(on_host(sets.gather(job), job.backend()), sets.source);
+  }
+  levels = Levels::covering(floats, job);
+  awaits_levels = levels && levels->arbitrary;
+  if (awaits_levels) levels.reset();
+  if (!levels) return;
+  for (double& origin : levels->origin) origin -= (headroom - 1) * levels->step * 255 / 2;
+  levels->step *= headroom;
+}
+
+bool SegmentFormat::outgrown_by(const SetList& sets, const Job& job) const {
+  if (!levels) return awaits_levels;
+  const FeatureSets rows = on_host(sets.gather(job), job.backend());
+  return quantize(rows, *levels, job).largest_error > worst_rounding(*levels);
 }
 
 Quantized SegmentFormat::codes_of(const SetList& sets, const Job& job) const {
   const NamedSets floats(on_host(sets.gather(job), job.backend()), sets.source);
   Quantized codes = quantize(floats.sets, *levels, job);
-  const double worst_rounding = levels->step * std::sqrt(dimension) / 2;
-  if (codes.largest_error <= 8 * worst_rounding) return codes;
+  if (codes.largest_error <= 8 * worst_rounding(*levels)) return codes;
   std::vector<double> middle = levels->origin;
   for (double& value : middle) value += levels->step * 255 / 2;
   throw Error(
@@ -89,12 +110,14 @@ Quantized SegmentFormat::codes_of(const SetList& sets, const Job& job) const {
 Segment::Segment(const SetList& sets, std::vector<std::string> set_names,
                  const SegmentFormat& format, bool may_share, const Job& job)
     : values(stored(sets, format, may_share, job)), searched(values), names(std::move(set_names)) {
+  // The caller's offsets may be borrowed too.
+  searched.offsets = values.offsets = std::vector(values.offsets.begin(), values.offsets.end());
   if (format.levels) {
     const Quantized codes = format.codes_of({.layout = values, .source = sets.source}, job);
     searched = codes.sets;
     largest_error = codes.largest_error;
   }
-  if (!worth_a_call(searched.descriptors.size(), job.backend())) return;
+  if (!worth_a_call(searched.descriptors.size(), !job.backend().memory->is_host())) return;
   const Timed timed(job, "pack", On::backend);
   packed = job.backend().nearest->pack(searched);
 }
@@ -113,7 +136,7 @@ std::vector<std::string> names_of(std::span<const GalleryEntry> entries) {
 }
 
 SearchedSets searched_sets(std::span<const GalleryEntry> entries, const SegmentFormat& format,
-                           const Backend& backend) {
+                           bool on_gpu) {
   const Element element = format.levels ? Element::uint8 : format.element;
   SearchedSets result{list_of(entries, &Segment::searched, element, format.dimension)};
   std::vector<SetList::Kept> kept;
@@ -126,7 +149,7 @@ SearchedSets searched_sets(std::span<const GalleryEntry> entries, const SegmentF
     }
     const Span run{first, end - first};
     const Index bytes = result.list.row_count(run) * result.list.layout.row_bytes();
-    if (worth_a_call(bytes, backend)) kept.push_back({run, segment->packed, set});
+    if (worth_a_call(bytes, on_gpu)) kept.push_back({run, segment->packed, set});
     result.largest_error = std::max(result.largest_error, segment->largest_error);
   }
   result.list.kept = std::move(kept);

@@ -12,11 +12,16 @@ struct SegmentFormat {
   Index dimension = 1;
   Settings extraction;
   std::optional<Levels> levels;
-  bool on_device = false;  // Where the values are stored.
+  bool awaits_levels = false;  // It is to be quantised, but its rows have all been the same.
+  bool on_device = false;      // Where the values are stored.
 
   // For a gallery whose first sets are these.
   static SegmentFormat suiting(const SetList& sets, const Settings& extraction, bool quantize,
                                const Job& job);
+  // Takes new levels that cover these sets, with room for more if `headroom` is above 1.
+  void choose_levels(std::span<const SetList> parts, double headroom, const Job& job);
+  // Whether these sets would need other levels.
+  bool outgrown_by(const SetList& sets, const Job& job) const;
   // The codes of these sets. A row that lies far outside the levels is refused.
   Quantized codes_of(const SetList& sets, const Job& job) const;
 };
@@ -50,6 +55,6 @@ struct SearchedSets {
 
 // What a search of these entries reads, with the runs that are packed already.
 SearchedSets searched_sets(std::span<const GalleryEntry> entries, const SegmentFormat& format,
-                           const Backend& backend);
+                           bool on_gpu);
 
 }  // namespace relspace

@@ -94,7 +94,15 @@ class Reader {
     require(numbers[0] >= 0 && numbers[sets] <= std::numeric_limits<std::int32_t>::max() &&
                 std::ranges::adjacent_find(numbers, std::greater_equal()) == numbers.end(),
             what("numbers"), " must rise, from 0 to 2^31 - 1 at most");
-    return {std::move(file.data), {numbers.begin(), numbers.end() - 1}, numbers[sets]};
+    const Array<double> levels =
+        values<double>("quantize", relspace::numbers, {file.data.features.dimension + 1});
+    const auto is_finite = [](double value) { return std::isfinite(value); };
+    require(levels.empty() || (std::ranges::all_of(levels, is_finite) && *(levels.end() - 1) > 0),
+            what("quantize"), " must be finite, and end in a positive step");
+    return {std::move(file.data),
+            {numbers.begin(), numbers.end() - 1},
+            numbers[sets],
+            {levels.begin(), levels.end()}};
   }
 
  private:
@@ -232,12 +240,17 @@ void write_gallery_file(const GalleryFile& file, std::span<const FeatureSets> pa
   }
   std::vector<Index> numbers = file.numbers;
   numbers.push_back(file.next_number);
-  write_zip({descriptors_entry(parts),
-             ZipEntry::of("offsets", StoredArray::of<Index>(offsets, {std::ssize(offsets)})),
-             ZipEntry::of("names", text_array(file.data.names)),
-             ZipEntry::of("numbers", StoredArray::of<Index>(numbers, {std::ssize(numbers)})),
-             settings_entry({format, format_version, {{"extraction", file.data.extraction}}})},
-            path);
+  std::vector<ZipEntry> entries{
+      descriptors_entry(parts),
+      ZipEntry::of("offsets", StoredArray::of<Index>(offsets, {std::ssize(offsets)})),
+      ZipEntry::of("names", text_array(file.data.names)),
+      ZipEntry::of("numbers", StoredArray::of<Index>(numbers, {std::ssize(numbers)})),
+      settings_entry({format, format_version, {{"extraction", file.data.extraction}}})};
+  if (!file.levels.empty()) {
+    entries.push_back(
+        ZipEntry::of("quantize", StoredArray::of<double>(file.levels, {std::ssize(file.levels)})));
+  }
+  write_zip(entries, path);
 }
 
 Dataset read_feature_file(const std::filesystem::path& path, const MemoryBudget& budget,

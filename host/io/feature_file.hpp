@@ -25,6 +25,7 @@ struct GalleryFile {
   Dataset data;
   std::vector<Index> numbers;  // (S), rising
   Index next_number = 0;
+  std::vector<double> levels;  // If it was quantised: the origin in each dimension, then the step.
 };
 
 GalleryFile read_gallery_file(const std::filesystem::path& path, const MemoryBudget& budget,

@@ -121,8 +121,7 @@ using Candidates = std::optional<MatrixView<const Index>>;
 // when the first sets are added.
 class RELSPACE_API Gallery {
  public:
-  // With `quantize`, the range of the first sets decides the 256 levels. Later sets and queries
-  // are held to it.
+  // With `quantize`, 256 levels cover the range of its sets, and queries are held to that.
   explicit Gallery(const Execution& execution = {}, bool quantize = false);
   // These sets are not copied: borrowed descriptors must outlive the gallery.
   explicit Gallery(const NamedSets& sets, const Execution& execution = {}, bool quantize = false);

@@ -4,10 +4,12 @@ namespace relspace::python {
 namespace {
 
 void make_options(DistanceOptions* place, const std::string& reduce, const std::string& metric,
-                  bool squared, bool paired, Index top, Index neighbors, bool indices,
-                  bool quantize) {
-  new (place) DistanceOptions{reduce_named(reduce), squared,  paired, top, indices, quantize,
-                              metric_named(metric), neighbors};
+                  nb::handle squared, nb::handle paired, Index top, Index neighbors,
+                  nb::handle indices, nb::handle quantize) {
+  const auto is_set = [](nb::handle flag) { return static_cast<bool>(nb::bool_(flag)); };
+  new (place)
+      DistanceOptions{reduce_named(reduce), is_set(squared),  is_set(paired),       top,
+                      is_set(indices),      is_set(quantize), metric_named(metric), neighbors};
   place->validate();
 }
 

@@ -105,6 +105,8 @@ def as_descriptors(rows: Array) -> Array:
     """Other integers and bool in the narrowest type of descriptor that holds their values."""
     if type_name(rows) in ELEMENTS:
         return rows
+    if is_tensor(rows) and type_name(rows).startswith("uint"):  # PyTorch cannot compare these.
+        rows = rows.double()
     low, high = (int(rows.min()), int(rows.max())) if 0 not in rows.shape else (0, 0)
     ranges = {"uint8": (0, 255), "int8": (-128, 127), "float32": (-(2**24), 2**24)}
     # float64 holds every integer up to the library's limit on values.
@@ -201,7 +203,8 @@ def unnested(value: Any) -> Any:
         return value
     lie_end_to_end = str(value.layout) == "torch.jagged" and value.is_contiguous()
     if value.dim() == 3 and lie_end_to_end and isinstance(value.shape[2], int):
-        return Ragged(value.values(), value.offsets())
+        offsets = on_host(value.offsets())
+        return Ragged(value.values()[offsets[0] : offsets[-1]], offsets - offsets[0])
     return list(value.unbind())
 
 

@@ -1,5 +1,6 @@
 """Exact distances between sets."""
 
+import operator
 import sys
 from typing import Any, Literal, NamedTuple, TypeAlias
 
@@ -57,7 +58,7 @@ def count_or_zero(name: str, count: int | None) -> int:
         return 0
     if count < 1:
         raise UsageError(f"{name} is {count}, but must be 1 or more")
-    return count
+    return operator.index(count)
 
 
 def search(a: Operand, b: Operand, options: Options, where: Where) -> Found:
@@ -79,6 +80,10 @@ def search(a: Operand, b: Operand, options: Options, where: Where) -> Found:
 
 def chosen_sets(a: Operand, b: Ragged, chosen: Array, options: Options, where: Where) -> Array:
     """With gradients, the entries of set i of `a` and the sets chosen[i] of `b`; -1 is empty."""
+    if 0 in chosen.shape:
+        rows = a.ragged().rows
+        shape = len(rows) if options.reduce == "none" else len(chosen), chosen.shape[1]
+        return rows.sum() + rows.new_zeros(shape)
     pairs = options._replace(paired=True, top=0)
     columns = [
         compare(a, Operand(selected(b, column), "b"), pairs, where._replace(quiet=True)).values

@@ -4,7 +4,9 @@ import operator
 import os
 import sys
 import tempfile
+import threading
 from collections.abc import Iterator
+from contextlib import nullcontext
 from pathlib import Path as FilePath
 from typing import Any
 
@@ -32,7 +34,7 @@ class Gallery:
 
     It keeps a copy of its own, so later changes to the arrays do not reach it. Each set has a
     number, which never changes and is never given again. Threads may search it while others add
-    or remove. The first sets decide what device="auto" means, and the range of `quantize`.
+    or remove. The first sets decide what device="auto" means.
     """
 
     def __init__(
@@ -45,9 +47,10 @@ class Gallery:
         device: str = "auto",
         threads: int = 0,
     ) -> None:
-        self._settings = {"quantize": quantize, "device": device, "threads": threads}
+        self._removing = threading.Lock()  # Gradients read the sets again after their search.
         sets = None if b is None else Operand(b, "b", lengths_b, mask_b)
         self._where = Where(device, threads).beside(sets and sets.tensor)
+        self._settings = {"quantize": quantize, "device": self._where.device, "threads": threads}
         with self._where.execution() as run:
             self._gallery = _core.Gallery(run, quantize)
             if sets:
@@ -60,7 +63,7 @@ class Gallery:
 
     def remove(self, numbers: ArrayLike) -> None:
         """Removes all of these sets or, if one is absent, none."""
-        with self._where.execution() as run:
+        with self._removing, self._where.execution() as run:
             self._gallery.remove(set_numbers(numbers, "numbers").ravel(), run)
 
     @property
@@ -102,7 +105,9 @@ class Gallery:
         arguments are those of relspace.distances.
         """
         options = Options(reduce, metric, squared, False, count_or_zero("k", k), 0, True)
-        found = self._compare(Operand(a, "a", lengths_a, mask_a), candidates, options)
+        queries = Operand(a, "a", lengths_a, mask_a)
+        with self._removing if queries.needs_gradients() else nullcontext():
+            found = self._compare(queries, candidates, options)
         return found.result(options, return_error_bound)
 
     def distances(
@@ -125,7 +130,8 @@ class Gallery:
         top, neighbors = count_or_zero("top", top), count_or_zero("neighbors", neighbors)
         options = Options(reduce, metric, squared, paired, top, neighbors, indices or top > 0)
         queries = Operand(a, "a", lengths_a, mask_a)
-        found = self._compare(queries, candidates, options)
+        with self._removing if queries.needs_gradients() else nullcontext():
+            found = self._compare(queries, candidates, options)
         if options.indices and not top and reduce in ("chamfer", "hausdorff"):
             if found.reverse_indices is None:
                 raise UsageError("indices of both directions need one list of candidates for all")
@@ -204,8 +210,8 @@ class Gallery:
         from ._gradients import recomputed
 
         held, places = self._held(chosen)
-        sets = Ragged(like(a.tensor, held.rows), held.offsets)
-        if options.top or (len(chosen) > 1 and chosen.size > 0):
+        sets = Ragged(like(a.tensor, held.rows.reshape(-1, a.tensor.shape[-1])), held.offsets)
+        if options.top or len(chosen) != 1:
             return chosen_sets(a, sets, places, options, self._where)
         return recomputed(a.ragged(), selected(sets, places.ravel()), found, options)
 

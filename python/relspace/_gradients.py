@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ._arrays import Ragged, like
+from ._arrays import Ragged, is_tensor, like
 from ._distances import Found, Options
 from ._operands import matched_rows
 
@@ -102,7 +102,10 @@ def one_way(a: Ragged, b: Ragged, indices: Tensor, options: Options) -> Tensor:
 
 def recomputed(a: Ragged, b: Ragged, found: Found, options: Options) -> Tensor:
     """`found.values` as a function of the rows: float64 if a float64 tensor needs gradients."""
-    sides = [like(found.indices, side.rows) for side in (a, b)]
+    # PyTorch would not notice if a NumPy array changed before the backward pass.
+    sides = [like(found.indices, s.rows if is_tensor(s.rows) else s.rows.copy()) for s in (a, b)]
+    dimension = max(rows.shape[1] for rows in sides)  # A list without sets has none.
+    sides = [rows.reshape(len(rows), dimension) for rows in sides]
     doubles = [rows for rows in sides if rows.dtype == torch.float64]
     x, y = (rows.to(torch.float64 if doubles else torch.float32) for rows in sides)
     if options.metric == "cosine":

@@ -70,7 +70,9 @@ class Operand:
 
     def ragged(self) -> Ragged:
         """The rows end to end, still in PyTorch's graph."""
-        if self.rows is None:
+        if self.rows is None and len(self.sets.offsets) == 1:
+            self.rows = np.empty((0, 1), np.float32)
+        elif self.rows is None:
             self.rows = sets_and_rows(self.given, self.what, self.lengths)[1]
         return Ragged(self.rows, self.sets.offsets)
 

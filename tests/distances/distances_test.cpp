@@ -114,6 +114,17 @@ TEST(Gallery, AnswersAsDistancesDoesForAnyTypeFromManyThreads) {
   }
 }
 
+TEST(Gallery, KeepsNothingOfAddedSets) {
+  std::vector<float> points{0, 5, 9};
+  Sizes offsets{0, 1, 3};
+  Gallery gallery;
+  gallery.add(
+      FeatureSets::of(Array<float>(std::span(points)), 1, Array<Index>(std::span(offsets))));
+  std::ranges::fill(points, 0);
+  std::ranges::fill(offsets, 0);
+  EXPECT_THAT(gallery.search(line({4}, {0, 1})).values.values, ElementsAre(4, 1));
+}
+
 TEST(Gallery, CountsQueriesBeyondItsLevelsInTheErrorBound) {
   const Gallery gallery(line({0, 510}, {0, 2}), {}, true);
   const Distances inside = gallery.search(line({100.5}, {0, 1}));

@@ -157,3 +157,26 @@ def test_searches_run_while_another_thread_adds_and_removes():
         values, numbers = gallery.search(sets[0], 5, "maxsim")
         assert_array_equal(values[0], scores[numbers[0]])
     assert len(gallery) == 300 - 98
+
+
+@pytest.mark.parametrize("shape", [(1, 64), (100, 3)])
+def test_a_quantised_gallery_grows_from_one_set_and_keeps_its_levels(shape):
+    sets = 0.1 * np.random.default_rng(3).normal(size=(100, *shape)).astype(np.float32)
+    gallery = relspace.Gallery(quantize=True)
+    for one in sets:
+        gallery.add(one)
+    table, bound = gallery.distances(sets, return_error_bound=True)
+    exact = [[cdist(x, y).min(axis=1).mean() for y in sets[:9]] for x in sets]
+    assert np.abs(table[:, :9] - exact).max() <= bound + 1e-6 < 0.1
+    assert (bound > 0) == (shape[0] > 1)  # Single rows tell no spread, and so stay exact.
+    gallery.remove(range(1, 100))
+    assert_array_equal(pickle.loads(pickle.dumps(gallery)).distances(sets), table[:, :1])
+
+
+def test_counts_and_flags_may_be_numpys():
+    sets = np.eye(3)[:, None]
+    assert relspace.distances(sets, top=np.int64(1), squared=np.True_)[1].tolist() == [
+        [0],
+        [1],
+        [2],
+    ]

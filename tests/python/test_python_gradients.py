@@ -111,3 +111,18 @@ def test_without_grad_such_tensors_are_simply_used():
         table = relspace.distances(a, list(a))
     assert table.dtype == torch.float32 and not table.requires_grad
     assert_close(table, relspace.distances(a.detach()))
+
+
+def test_nothing_to_compare_with():
+    a, gallery = draw(2, 3, 5), relspace.Gallery(draw(1, 4, 5))
+    assert relspace.distances(a, []).shape == (2, 0)
+    assert relspace.Gallery().search(a, 2)[0].isinf().all()
+    assert gallery.distances(a, "chamfer", candidates=[[], []]).shape == (2, 0)
+
+
+def test_an_array_may_change_before_the_backward_pass():
+    point, target = torch.zeros(1, 2, requires_grad=True), np.array([[3, 4]], np.float32)
+    loss = relspace.distances(point, target)
+    target[:] = -1
+    loss.backward()
+    assert_close(point.grad, torch.tensor([[-0.6, -0.8]]))

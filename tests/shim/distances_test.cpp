@@ -73,7 +73,7 @@ TEST_F(DistancesOnShim, CandidatesOfAGalleryAreGatheredOnTheGpu) {
   ASSERT_TRUE(job.backend().memory->on_device(segment->values.descriptors.data()));
   const std::vector<GalleryEntry> entries{{2, segment, 2}, {0, segment, 0}};
   const DistanceOptions options{.reduce = Reduce::mean, .indices = true};
-  expect_same(filled({job, {a}, searched_sets(entries, format, job.backend()).list, options}),
+  expect_same(filled({job, {a}, searched_sets(entries, format, true).list, options}),
               distances(a, b.select(Sizes{2, 0}), options, {.device = "reference"}));
 }
 
