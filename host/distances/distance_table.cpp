@@ -100,6 +100,7 @@ class DistanceTable::Filling {
     if (options_.paired) return fill_pairs();
     for (const Span queries : query_runs()) {
       fill_row_of_tiles(run_of(mirrored_ ? b_ : a_, queries, /*once=*/false));
+      queries_.passed(queries);
       stage_.advance(table_rows(queries).count);
     }
     const Timed sorting(job_, "reduce", On::host);
@@ -197,7 +198,10 @@ class DistanceTable::Filling {
     for_each_run(
         target_runs(queries),
         [&](Span sets) { return queries.packed && b_.list.row_count(sets) <= small; },
-        [&](Span sets) { tile(queries, run_of(b_, sets, true), mirrored_); });
+        [&](Span sets) {
+          tile(queries, run_of(b_, sets, true), mirrored_);
+          if (b_.list.kept.empty()) b_.list.passed(sets);
+        });
   }
 
   static Span rows_of(const SetList& list, Span sets) {

@@ -29,7 +29,7 @@ FeatureSets stored(const SetList& sets, const SegmentFormat& format, bool may_sh
                    const Job& job) {
   if (sets.layout.row_count() == 0)
     return {format.element, format.dimension, {}, sets.layout.offsets};
-  const FeatureSets rows = in_form(sets.gather(job), {format.element}, job);
+  FeatureSets rows = in_form(sets.gather(job), {format.element}, job);
   const Memory& device = *job.backend().memory;
   const bool shared = rows.descriptors.data() == sets.address();
   const bool misplaced = device.on_device(rows.descriptors.data()) != format.on_device;

@@ -186,6 +186,15 @@ FeatureSets SetList::gather(Span sets, const Job& job) const {
   return some;
 }
 
+void SetList::passed(Span sets) const {
+  constexpr Index step = Index{2} << 20;  // Memory is handed back in huge pages.
+  const Index first = layout.offsets[sets.first] * layout.row_bytes() / step;
+  const Index end = layout.offsets[sets.end()] * layout.row_bytes() / step;
+  if (starts.empty() && end > first) {
+    hand_back(layout.descriptors.slice(first * step, (end - first) * step));
+  }
+}
+
 const SetList::Kept* SetList::kept_from(Index set, const RowForm& form) const {
   const Kept* found =
       std::ranges::upper_bound(kept, set, {}, [](const Kept& run) { return run.sets.end(); });

@@ -74,6 +74,9 @@ struct SetList {
   FeatureSets gather(Span sets, const Job& job) const;
   FeatureSets gather(const Job& job) const { return gather({0, size()}, job); }
 
+  // After a pass over these sets. A pass over a mapped file can be too fast for the job's trimmer.
+  void passed(Span sets) const;
+
   // The first kept run in this form that ends after `set`; null if there is none.
   const Kept* kept_from(Index set, const RowForm& form) const;
   // Packs all the sets, for many searches.

@@ -6,6 +6,7 @@
 #include <mutex>
 #include <optional>
 
+#include "base/lazy.hpp"
 #include "kernels/cpu/box_tree.hpp"
 #include "kernels/cpu/byte_window.hpp"
 #include "kernels/cpu/rounding.hpp"
@@ -83,24 +84,6 @@ class CpuSets : public PackedSets {
   mutable std::atomic<Index> byte_savings = 0;
 
  private:
-  // std::call_once would make a system call.
-  template <class T>
-  class Lazy {
-   public:
-    T& get(auto make) {
-      if (ready_.load(std::memory_order_acquire)) return *value_;
-      const std::scoped_lock lock(mutex_);
-      if (!value_) value_.reset(new T(make()));  // make_unique would have to move it.
-      ready_.store(true, std::memory_order_release);
-      return *value_;
-    }
-
-   private:
-    std::atomic<bool> ready_ = false;
-    std::mutex mutex_;
-    std::unique_ptr<T> value_;
-  };
-
   Lanes make_lanes(Form form, bool dot, bool by_set) const;
   bool fill_vectors(Lanes& lanes, bool by_set, Index first, Index count) const;
 

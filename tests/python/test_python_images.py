@@ -195,7 +195,7 @@ def test_the_default_method_needs_no_image_module(tmp_path):
         model = relspace.Classifier(effort="fast", pixels=8000, augment="mirror")
         model.fit(relspace.Images(data["training"]), data["labels"])
         print(*model.predict(relspace.Images(data["test"].astype(np.uint16) * 99)))
-        model.predict([b"P5"])
+        model.predict([b"P5 1 1 255 x"])
     """
     places = {"LD_LIBRARY_PATH": str(tmp_path), "PYTHONPATH": str(built.parents[1])}
     done = subprocess.run(
