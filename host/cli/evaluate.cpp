@@ -115,7 +115,7 @@ std::string commonest_confusions(const Evaluation& evaluation) {
 }
 
 std::string thresholds(const Evaluation& evaluation) {
-  const std::string coverage =
+  std::string coverage =
       "\nWith predict --reject-below, the share of items that keep a label, and of those that are "
       "right:\n" +
       threshold_table(evaluation.coverage);

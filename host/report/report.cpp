@@ -184,7 +184,7 @@ std::string roc_curves(const Evaluation& evaluation) {
 }
 
 std::string thresholds(const Evaluation& evaluation) {
-  const std::string coverage = html::coverage_section(evaluation.coverage);
+  std::string coverage = html::coverage_section(evaluation.coverage);
   if (evaluation.errors.empty()) return coverage;
   const std::string positive = text("<b>", name(evaluation.classes[evaluation.positive]), "</b>");
   const std::string negative =

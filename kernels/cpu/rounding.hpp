@@ -22,7 +22,8 @@ struct Centring {
 
 // The relative error, at worst, of a sum along a row in `width` lanes and the few steps after it.
 constexpr float sum_error(Index dimension, Index width) {
-  return static_cast<float>(dimension / width + 48) * 0x1p-24F;
+  const Index steps = dimension / width + 48;
+  return static_cast<float>(steps) * 0x1p-24F;
 }
 
 // No length is less. It stands for all that may underflow.
