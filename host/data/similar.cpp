@@ -139,6 +139,7 @@ class Search {
   void add_strangers(const std::vector<Index>& members) {
     const Index size = std::ssize(members);
     std::vector<Index> pool;
+    pool.reserve(stranger_pool);
     Random random(0);
     for (Index k = 0; k < stranger_pool; ++k)
       pool.push_back(members[k * size / stranger_pool + random.below(size / stranger_pool)]);

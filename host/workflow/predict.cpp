@@ -39,7 +39,7 @@ void label_item(Predictions& all, Index item, std::span<const float> scores, flo
 // The model's scorer on the back end, if it has one. Each row of scores is followed by any novelty,
 // so that a batch is still moved once each way.
 std::optional<BatchScorer> resident_scorer(const Model::Parts& model, const Job& job) {
-  const std::optional<BatchScorer> scorer = model.scorer->on_backend(job);
+  std::optional<BatchScorer> scorer = model.scorer->on_backend(job);
   if (!scorer || !model.novelty) return scorer;
   const auto both = [score = scorer->scores, search = model.novelty->on_backend(job)](
                         const DeviceSets& batch, Stage& stage) {

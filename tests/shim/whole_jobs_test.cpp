@@ -184,7 +184,8 @@ TEST_F(WholeJobsOnShim, ADetectorFindsWhatItFindsOnTheCpu) {
   const Model model = train_detector(good, options, gpu).model;
   const auto inspected = [&](const Job& job) {
     std::vector<Inspection> found;
-    inspect_batches(model.parts(), test, job, [&](const Items&, auto some) { found = some; });
+    inspect_batches(model.parts(), test, job,
+                    [&](const Items&, auto some) { found = std::move(some); });
     return found;
   };
   const std::vector<Inspection> expected = inspected(cpu);
