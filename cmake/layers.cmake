@@ -25,6 +25,9 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LES
 endif()
 if(RELSPACE_SANITIZE)
   list(APPEND common_flags -fsanitize=${RELSPACE_SANITIZE} -fno-sanitize-recover=all)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)  # False alarms in std::regex: GCC bug 105562.
+    list(APPEND common_flags -Wno-maybe-uninitialized)
+  endif()
   add_link_options(-fsanitize=${RELSPACE_SANITIZE})
 endif()
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${common_flags}>")
