@@ -93,9 +93,11 @@ __device__ __forceinline__ Rank rank_of_bytes(const Direction& direction, int qu
     }
   }
   const auto product = static_cast<int>(sum_lanes(sum, long_row_team));
-  return rank_of(multiply_add(product, product_weight(direction.measure),
-                              direction.targets.term<int>(target)) +
-                 direction.queries.term<int>(query));
+  // The parts may wrap around, but the score fits.
+  const auto score = static_cast<unsigned>(multiply_add(product, product_weight(direction.measure),
+                                                        direction.targets.term<int>(target))) +
+                     static_cast<unsigned>(direction.queries.term<int>(query));
+  return rank_of(static_cast<int>(score));
 }
 
 // The key of row `first + lane_number()` of the targets, or no_key from `end` on.
