@@ -13,13 +13,12 @@
 #include "kernels/operations/spaces.hpp"
 #include "kernels/operations/summaries.hpp"
 #include "kernels/operations/vectors.hpp"
-#include "kernels/operations/windows.hpp"
 
 namespace relspace {
 
 inline constexpr auto all_operations = array_operations + row_operations + learning_operations +
-                                       point_operations + window_operations + mixture_operations +
-                                       vector_operations + space_operations + pixel_operations +
-                                       sift_operations + colour_operations + summary_operations;
+                                       point_operations + mixture_operations + vector_operations +
+                                       space_operations + pixel_operations + sift_operations +
+                                       colour_operations + summary_operations;
 
 }  // namespace relspace

@@ -1,6 +1,5 @@
 #include "kernels/operations/points.hpp"
 
-#include "kernels/operations/windows.hpp"
 #include "kernels/problems/problems.hpp"
 
 namespace relspace {
@@ -91,26 +90,6 @@ void lengths(Trial& trial) {
   }
 }
 
-// Among positions that are spread out, and among some that all lie in one ring.
-void windows(Trial& trial) {
-  const std::vector<Index> offsets = trial.offsets(3, 80);
-  std::vector<Index> places{0};
-  for (size_t set = 1; set < offsets.size(); ++set) {
-    places.push_back(places.back() + 1 + trial.random.below(offsets[set] - offsets[set - 1]));
-  }
-  const auto its_offsets = upload(trial.backend, offsets);
-  const auto its_places = upload(trial.backend, places);
-  for (const double highest : {256, 3}) {
-    const auto points = trial.matrix<std::uint8_t>(offsets.back(), 5, 0, highest);
-    const auto centres = trial.matrix<std::uint8_t>(2, 2, 0, highest);
-    const DeviceMatrix<Index> rows(trial.backend, 2, places.back());
-    const DeviceMatrix<std::int16_t> scratch(trial.backend, 2, offsets.back());
-    trial.backend.run(ChooseWindows{points.column_range(1, 2), its_offsets.data, its_places.data, 3,
-                                    centres, rows, scratch});
-    trial.keep(rows);
-  }
-}
-
 void bands(Trial& trial) {
   const auto values = trial.matrix<float>(trial.length(300), 2, -0.5, 0.6);
   const DeviceMatrix<std::int32_t> found(trial.backend, 1, values.rows);
@@ -128,7 +107,6 @@ std::vector<Problem> point_problems() {
           {"selecting", select},
           {"quantising points", quantise, one_byte_step},
           {"lengths", lengths},
-          {"windows", windows, 0},
           {"bands", bands, 0}};
 }
 

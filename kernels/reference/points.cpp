@@ -2,7 +2,6 @@
 
 #include <numeric>
 
-#include "kernels/operations/windows.hpp"
 #include "kernels/reference/operations.hpp"
 
 namespace relspace::reference {
@@ -69,28 +68,6 @@ struct NaivePoints {
     }
   }
 
-  static void run(const ChooseWindows& op) {
-    for (Index w = 0; w < op.centres.rows; ++w) {
-      for (Index set = 0; set < op.set_count; ++set) {
-        std::map<int, std::vector<Index>> rings;
-        for (Index i = op.offsets[set]; i < op.offsets[set + 1]; ++i) {
-          const double square = std::pow(op.positions(i, 0) - op.centres(w, 0), 2) +
-                                std::pow(op.positions(i, 1) - op.centres(w, 1), 2);
-          rings[static_cast<int>(square / ChooseWindows::ring_area)].push_back(i);
-        }
-        const size_t room = op.places[set + 1] - op.places[set];
-        std::vector<Index> taken;
-        for (const auto& [number, ring] : rings) {
-          if (!taken.empty() && taken.size() + ring.size() > room) break;
-          taken.insert(taken.end(), ring.begin(), ring.end());
-        }
-        std::ranges::sort(taken);
-        taken.resize(room, taken.back());
-        std::ranges::copy(taken, &op.rows(w, op.places[set]));
-      }
-    }
-  }
-
   static void run(const SelectColumns& op) {
     for (Index i = 0; i < op.to.rows; ++i) {
       for (Index j = 0; j < op.to.columns; ++j) {
@@ -137,8 +114,6 @@ struct NaivePoints {
 
 }  // namespace
 
-OperationTable<> naive_points() {
-  return operation_table<NaivePoints>(point_operations + window_operations);
-}
+OperationTable<> naive_points() { return operation_table<NaivePoints>(point_operations); }
 
 }  // namespace relspace::reference

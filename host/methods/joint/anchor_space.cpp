@@ -6,8 +6,6 @@
 #include "host/learn/kmeans.hpp"
 #include "host/methods/joint/anchor_points.hpp"
 #include "host/methods/joint/space.hpp"
-#include "host/methods/joint/windows.hpp"
-#include "kernels/operations/arrays.hpp"
 
 namespace relspace::joint {
 namespace {
@@ -28,43 +26,32 @@ FeatureSets one_set(Matrix<T> rows) {
 
 class AnchorSpace : public Space {
  public:
-  AnchorSpace(PointCoder coder, FeatureSets anchors, std::vector<std::int32_t> owners,
-              Windows windows)
-      : coder_(std::move(coder)),
-        anchors_(std::move(anchors)),
-        owners_(std::move(owners)),
-        windows_(std::move(windows)) {
-    if (!windows_.centres.empty()) anchors_.offsets = windows_.offsets;
-  }
+  AnchorSpace(PointCoder coder, FeatureSets anchors, std::vector<std::int32_t> owners)
+      : coder_(std::move(coder)), anchors_(std::move(anchors)), owners_(std::move(owners)) {}
 
   Index width() const override { return anchors_.row_count(); }
   std::span<const std::int32_t> owners() const override { return owners_; }
 
   Encoder encoder(const Backend& backend) const override {
-    return [this, points_of = coder_.on(backend, true),
-            anchors = std::shared_ptr(backend.nearest->pack(anchors_)),
-            centres = upload(backend, windows_.centres)](const Patches& sets,
-                                                         MatrixView<float> vectors) {
-      match(*anchors, points_of(sets), centres, {.values = vectors.transposed()});
+    return [&backend, points_of = coder_.on(backend, true),
+            anchors = std::shared_ptr(backend.nearest->pack(anchors_))](const Patches& sets,
+                                                                        MatrixView<float> vectors) {
+      const auto points = backend.nearest->pack_once(points_of(sets));
+      backend.nearest->nearest(
+          {.a = {anchors.get()}, .b = {points.get()}, .forward = {.values = vectors.transposed()}});
     };
   }
 
   // An anchor's term goes to the patch that it matched.
   void attribute(const Patches& patches, std::span<const float> /*slopes*/,
                  std::span<const float> terms, std::span<float> by_patch) const override {
-    const Backend& backend = patches.backend();
-    const DeviceMatrix<std::int32_t> found(backend, width(), 1);
-    const DeviceMatrix<Index> window_rows =
-        match(*backend.nearest->pack_once(anchors_), coder_.on(backend, true)(patches),
-              upload(backend, windows_.centres), {.indices = found});
-    const Matrix<std::int32_t> matches = found.download();
-    const Matrix<Index> chosen = window_rows.empty() ? Matrix<Index>() : window_rows.download();
+    const NearestKernels& kernels = *patches.backend().nearest;
+    const auto anchors = kernels.pack_once(anchors_);
+    const auto points = kernels.pack_once(coder_.on(patches.backend(), true)(patches));
+    Matrix<std::int32_t> matches(width(), 1);
+    kernels.nearest({.a = {anchors.get()}, .b = {points.get()}, .forward = {.indices = matches}});
     const std::vector<Index> rows = CoarseRows(patches, coder_.first_grid).on_host();
-    for (Index w = 0; w < anchors_.size(); ++w) {
-      for (Index a = anchors_.offsets[w]; a < anchors_.offsets[w + 1]; ++a) {
-        by_patch[rows[chosen.empty() ? matches(a, 0) : chosen(w, matches(a, 0))]] += terms[a];
-      }
-    }
+    for (Index a = 0; a < width(); ++a) by_patch[rows[matches(a, 0)]] += terms[a];
   }
 
   void save(const std::string& prefix, NamedArrays& arrays) const override {
@@ -73,7 +60,6 @@ class AnchorSpace : public Space {
     arrays.put(prefix + "crowding", std::vector{coder_.crowding});
     arrays.put(prefix + "typical", coder_.typical);
     arrays.put(prefix + "owners", owners_);
-    windows_.save(prefix, arrays);
     arrays.arrays[prefix + "anchors"] = {coder_.unit ? 'u' : 'f',
                                          size_of(anchors_.element),
                                          {width(), anchors_.dimension},
@@ -81,35 +67,9 @@ class AnchorSpace : public Space {
   }
 
  private:
-  // Returns the rows of the windows, if there are any. Indices then count within those.
-  DeviceMatrix<Index> match(const PackedSets& anchors, const FeatureSets& points,
-                            const DeviceMatrix<const std::uint8_t>& centres,
-                            const NearestOutput& out) const {
-    const Backend& backend = *centres.backend;
-    const NearestKernels& kernels = *backend.nearest;
-    if (centres.empty()) {
-      kernels.nearest({.a = {&anchors}, .b = {kernels.pack_once(points).get()}, .forward = out});
-      return {};
-    }
-    const auto [rows, places] = windows_.choose(points, coder_.selection.appearance(), centres);
-    const DeviceMatrix<std::uint8_t> window(backend, places.back(), points.dimension);
-    const FeatureSets sets = FeatureSets::of(array_of(window), points.dimension, places);
-    for (Index w = 0; w < centres.rows; ++w) {
-      const auto part = [&](auto view) {
-        return view.data ? view.row_range(anchors_.offsets[w], anchors_.row_count(w)) : view;
-      };
-      backend.run(Gather<std::uint8_t>{points.rows<std::uint8_t>(), window, &rows(w, 0)});
-      kernels.nearest({.a = {&anchors, w, 1},
-                       .b = {kernels.pack_once(sets).get()},
-                       .forward = {part(out.values), part(out.indices)}});
-    }
-    return rows;
-  }
-
   PointCoder coder_;
-  FeatureSets anchors_;  // A set for each window, or else one.
+  FeatureSets anchors_;
   std::vector<std::int32_t> owners_;
-  Windows windows_;
 };
 
 // Faint patches are all alike, and what a photo is of lies more often in its middle than at its
@@ -163,17 +123,8 @@ std::unique_ptr<Space> fit_anchor_space(const FitInputs& inputs, const Selection
   std::vector<std::int32_t> owners;
   for (std::int32_t i = 0; i < std::ssize(draw); ++i)
     owners.insert(owners.end(), draw[i].size(), i);
-  owners = picked(owners, CoarseRows(drawn, options.first_grid).on_host());
-  if (options.window_share == 1) {
-    return std::make_unique<AnchorSpace>(coder, std::move(anchors), std::move(owners), Windows{});
-  }
-  const MatrixView<const std::uint8_t> points = anchors.rows<std::uint8_t>();
-  auto [windows, order] =
-      Windows::around(points.column_range(selection.appearance(), 2), options.window_share);
-  Matrix<std::uint8_t> ordered(points.rows, points.columns);
-  for (Index i = 0; i < points.rows; ++i) std::ranges::copy(points.row(order[i]), &ordered(i, 0));
-  return std::make_unique<AnchorSpace>(coder, one_set(std::move(ordered)), picked(owners, order),
-                                       std::move(windows));
+  return std::make_unique<AnchorSpace>(
+      coder, std::move(anchors), picked(owners, CoarseRows(drawn, options.first_grid).on_host()));
 }
 
 std::unique_ptr<Space> load_anchor_space(const NamedArrays& arrays, const std::string& prefix,
@@ -190,14 +141,11 @@ std::unique_ptr<Space> load_anchor_space(const NamedArrays& arrays, const std::s
           "owners names an example that the model lacks");
   const std::string name = prefix + "anchors";
   const Index count = std::ssize(owners);
-  Windows windows = Windows::load(arrays, prefix, count);
-  require(windows.centres.empty() || (coder.unit && selection.size() >= selection.appearance() + 2),
-          "the array ", prefix, "window_centres needs points with positions");
   return std::make_unique<AnchorSpace>(
       coder,
       coder.unit ? one_set(arrays.matrix<std::uint8_t>(name, count, coder.dimension()))
                  : one_set(arrays.matrix<float>(name, count, coder.dimension())),
-      std::move(owners), std::move(windows));
+      std::move(owners));
 }
 
 }  // namespace relspace::joint

@@ -51,7 +51,7 @@ std::unique_ptr<Method> make_method(const JointOptions& options, const Extractio
 
 // The times are those of one Zen 5 core, on photos of Caltech 101 with the default options.
 Cost scoring_cost(const JointOptions& options, const SetCounts& sets, double examples) {
-  constexpr double products_a_row_and_anchor = 50;       // In all the spaces together.
+  constexpr double products_a_row_and_anchor = 100;      // In all the spaces together.
   constexpr double seconds_a_row_and_component = 19e-9;  // All that is not the anchors.
   // Both are drawn from the examples' rows.
   const double drawn_from = examples * sets.rows_a_set();

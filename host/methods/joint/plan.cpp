@@ -74,10 +74,7 @@ class Planner {
   void add_sift_spaces() {
     if (wants("shape")) {
       ColumnWeights placed{.axes = 60, .whitening = 0.25, .position = 1.75, .grid = 0.2};
-      AnchorOptions large{.anchors = options_.anchors,
-                          .first_grid = coarsest(2),
-                          .crowding = 0.6,
-                          .window_share = 0.3};
+      AnchorOptions large{.anchors = options_.anchors, .first_grid = coarsest(2), .crowding = 0.6};
       add("shape", 0.2, anchors(placed, large), 0.035);
       placed.outline = true;
       placed.axes = 28;

@@ -50,7 +50,6 @@ struct AnchorOptions {
   bool unit = true;
   std::int32_t first_grid = 0;
   float crowding = 0;
-  float window_share = 1;  // Below 1, anchors meet only the points around them: see windows.hpp.
 };
 std::unique_ptr<Space> fit_anchor_space(const FitInputs& inputs, const Selection& selection,
                                         const AnchorOptions& options, Random random);
