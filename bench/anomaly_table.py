@@ -8,13 +8,12 @@ import argparse
 import csv
 import io
 import json
-import resource
-import subprocess
 import tempfile
 from pathlib import Path
 from typing import Any
 
 import cv2
+import harness
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.decomposition import PCA
@@ -30,16 +29,12 @@ class Bench:
         self.features = ["--features", "embed"] if arguments.network else []
 
     def run(self, *words: object) -> str:
-        line = [self.arguments.command, *map(str, words)]
-        return subprocess.run(line, check=True, stdout=subprocess.PIPE, text=True).stdout
+        return harness.run(self.arguments.command, *words).output
 
     def cpu_seconds(self, *words: object) -> float:
-        def used() -> float:
-            return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-
-        before = used()
-        self.run(*words, "--threads", 1, "--device", "cpu")
-        return used() - before
+        return harness.run(
+            self.arguments.command, *words, "--threads", 1, "--device", "cpu"
+        ).seconds
 
     def extracted(self, part: Path, *options: object) -> list[Path]:
         files = [self.scratch / f"{side}.npz" for side in ("train", "test")]

@@ -8,13 +8,12 @@ the other's images. Options that this script does not know go to `relspace train
 
 import argparse
 import csv
-import json
 import random
-import subprocess
 import tempfile
 from pathlib import Path
 from typing import Any
 
+import harness
 import numpy as np
 
 Labelled = list[tuple[Path, str]]
@@ -22,8 +21,7 @@ DOUBT_EXPONENT = 4  # As in host/workflow/novelty.cpp.
 
 
 def run(*words: object) -> Any:
-    command = [*map(str, words), "--json"]
-    return json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+    return harness.run(*words, "--json").json()
 
 
 def calibration_error(scores: np.ndarray, right: np.ndarray) -> float:
