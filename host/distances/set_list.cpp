@@ -54,7 +54,8 @@ Array<std::byte> joined_rows(const FeatureSets& layout, const Array<const std::b
   } else {
     const auto places = upload(backend, std::span(starts.as<std::uintptr_t>()));
     const auto offsets = upload(backend, std::span(layout.offsets));
-    backend.run(JoinSets{reinterpret_cast<const std::uint8_t* const*>(places.data), offsets.data, layout.size(), rows});
+    backend.run(JoinSets{reinterpret_cast<const std::uint8_t* const*>(places.data), offsets.data,
+                         layout.size(), rows});
     backend.memory->wait();  // A search that can be cancelled is not in the same queue.
   }
   return array_of(rows).as<std::byte>();

@@ -13,10 +13,13 @@ void solve(Trial& trial, JoinSets op) {
   for (size_t set = 1; set < offsets.size(); ++set) {
     starts.push_back(from.data + (offsets.back() - offsets[set]) * from.columns);
   }
-  const auto placed_starts = upload(trial.backend, std::span(reinterpret_cast<const std::uintptr_t*>(starts.data()), starts.size()));
+  const auto placed_starts =
+      upload(trial.backend,
+             std::span(reinterpret_cast<const std::uintptr_t*>(starts.data()), starts.size()));
   const auto placed_offsets = upload(trial.backend, offsets);
   const DeviceMatrix<std::uint8_t> to(trial.backend, offsets.back(), from.columns);
-  op = {reinterpret_cast<const std::uint8_t* const*>(placed_starts.data), placed_offsets.data, std::ssize(starts), to};
+  op = {reinterpret_cast<const std::uint8_t* const*>(placed_starts.data), placed_offsets.data,
+        std::ssize(starts), to};
   trial.backend.run(op);
   trial.keep(to);
 }

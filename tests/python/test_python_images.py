@@ -186,8 +186,8 @@ def test_descriptors_of_photos_are_not_taken_for_pictures(shared, settings):
 
 def test_the_default_method_needs_no_image_module(tmp_path):
     built = Path(relspace._core.__file__).parent / "bin"
-    for library in built.glob("librelspace.so.*"):
-        shutil.copy(library, tmp_path)
+    # Modules are looked for beside the library, and this copy has none.
+    library = shutil.copy(min(built.glob("librelspace.so.*")), tmp_path)
     np.savez(tmp_path / "frames.npz", training=frames(0), test=frames(50), labels=LABELS)
     program = """if True:
         import numpy as np, relspace
@@ -197,7 +197,7 @@ def test_the_default_method_needs_no_image_module(tmp_path):
         print(*model.predict(relspace.Images(data["test"].astype(np.uint16) * 99)))
         model.predict([b"P5 1 1 255 x"])
     """
-    places = {"LD_LIBRARY_PATH": str(tmp_path), "PYTHONPATH": str(built.parents[1])}
+    places = {"LD_PRELOAD": library, "PYTHONPATH": str(built.parents[1])}
     done = subprocess.run(
         [sys.executable, "-c", program],
         capture_output=True,
