@@ -58,6 +58,14 @@ def like(model: Array, array: Array) -> Array:
     return sys.modules["torch"].from_numpy(writable).to(model.device)
 
 
+def repeated(model: Array, values: NDArray[Any], counts: NDArray[Any]) -> Array:
+    """like(model, values.repeat(counts)). A GPU gets the short arrays, and repeats them itself."""
+    if not on_gpu(model):
+        return like(model, values.repeat(counts))
+    values_there, counts_there = like(model, np.stack([values, counts]))
+    return values_there.repeat_interleave(counts_there, output_size=int(counts.sum()))
+
+
 def empty_like(tensor: Array, shape: tuple[int, int], element: str) -> Array:
     """An array on the device of `tensor`, or NumPy's if that is None."""
     if tensor is None:

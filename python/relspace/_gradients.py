@@ -9,14 +9,15 @@ Each entry of a table is then a weighted sum of v(x, y) over matched pairs of ro
 The slopes are written in PyTorch's operations, so that they can be differentiated in turn.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import embedding_bag
 
-from ._arrays import Ragged, is_tensor, like
+from ._arrays import Ragged, is_tensor, like, repeated
 from ._distances import Found, Options
 from ._operands import matched_rows
 
@@ -31,13 +32,16 @@ class Direction:
         self.options = options
         self.curvature = 1 if options.metric == "cosine" else 2 if options.squared else 0
         self.counts = queries[1:] - queries[:-1]
-        self.sets = like(indices, np.arange(len(self.counts)).repeat(self.counts))
+        self.target_rows = int(targets[-1])
+        self.sets = repeated(indices, np.arange(len(self.counts)), self.counts)
         self.matches = matched_rows(indices, queries, targets, options.paired)
         self.found: Tensor | None = None  # Unless every row has its matches.
         if (targets[1:] - targets[:-1] < max(options.neighbors, 1)).any():
             self.found = indices >= 0
             self.matches *= self.found
         self.shares: Tensor | None = None  # For a maximum: each pair's weight in its entry.
+        # Uploaded now, while the GPU is idle: an upload waits for the work that is queued.
+        self.lengths = like(indices, self.counts[:, None])
 
     def blocks(self, x: Tensor, y: Tensor) -> Iterator[tuple[slice, Tensor, Tensor, Tensor]]:
         """Some rows: which, their matches, and both sides as (n, 1, D) and (n, C, D)."""
@@ -66,8 +70,7 @@ class Direction:
         if reduce == "none":
             return values
 
-        lengths = like(values, self.counts[:, None])
-        zeros = values.new_zeros((len(lengths), values.shape[1]))
+        zeros = values.new_zeros((len(self.lengths), values.shape[1]))
         if reduce in ("max", "hausdorff"):
             table = zeros.scatter_reduce(0, self.sets[:, None].expand_as(values), values, "amax")
             largest = (values == table[self.sets]).double()
@@ -75,30 +78,24 @@ class Direction:
         else:
             table = zeros.index_add(0, self.sets, values)
         if reduce in ("mean", "chamfer"):
-            table = table / lengths
-        return table.where(lengths > 0, nothing)
+            table = table / self.lengths
+        return table.where(self.lengths > 0, nothing)
 
     def weights(self, gradient: Tensor) -> Tensor:
         """From the gradient of the table to that of each pair's value."""
         if self.options.reduce in ("mean", "chamfer"):
-            gradient = gradient / like(gradient, np.maximum(self.counts, 1)[:, None])
+            gradient = gradient / self.lengths.clamp(min=1)
         if self.options.reduce != "none":
             gradient = gradient.index_select(0, self.sets)
         if self.shares is not None:
             gradient = gradient * self.shares
         return gradient if self.found is None else gradient.where(self.found, 0)
 
-    def add_gradients(
+    def add_slopes_of_distances(
         self, gradient: Tensor, x: Tensor, y: Tensor, of_x: Tensor | None, of_y: Tensor | None
     ) -> None:
         weights = self.weights(gradient)[..., None]
         for rows, numbers, own, matched in self.blocks(x, y):
-            if self.options.reduce == "maxsim":
-                if of_x is not None:
-                    of_x[rows] += (weights[rows] * matched).sum(1)
-                if of_y is not None:
-                    of_y.index_add_(0, numbers, (weights[rows] * own).flatten(0, 1))
-                continue
             gaps = own - matched
             if self.curvature:
                 slopes = gaps * (self.curvature * weights[rows])
@@ -108,7 +105,41 @@ class Direction:
             if of_x is not None:
                 of_x[rows] += slopes.sum(1) if slopes.shape[1] > 1 else slopes.squeeze(1)
             if of_y is not None:
-                of_y.index_add_(0, numbers, slopes.flatten(0, 1).neg())
+                of_y.index_add_(0, numbers, slopes.flatten(0, 1), alpha=-1)
+
+
+class SlopeOfProducts(torch.autograd.Function):  # type: ignore[misc]
+    """The slope of the sum of weights * (x . y) in the one factor that is given as None.
+
+    embedding_bag adds up weighted rows without first copying them for each pair.
+    """
+
+    @staticmethod
+    def forward(context: Any, way: Direction, weights: Any, x: Any, y: Any) -> Tensor:
+        context.save_for_backward(weights, x, y)
+        context.way = way
+        if weights is None:
+            return torch.cat([(own * matched).sum(2) for *_, own, matched in way.blocks(x, y)])
+        if x is None:
+            return embedding_bag(way.matches, y, mode="sum", per_sample_weights=weights)
+        matched, pairs = way.matches.flatten().sort(stable=True)
+        starts = torch.searchsorted(matched, torch.arange(way.target_rows, device=x.device))
+        queries, weights = pairs // weights.shape[1], weights.flatten()[pairs]
+        return embedding_bag(queries, x, starts, mode="sum", per_sample_weights=weights)
+
+    @staticmethod
+    def backward(context: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
+        factors = [gradients[0] if one is None else one for one in context.saved_tensors]
+        return None, *slopes_of_products(context.way, factors, context.needs_input_grad[1:])
+
+
+def slopes_of_products(
+    way: Direction, factors: list[Tensor], wanted: Sequence[bool]
+) -> list[Tensor | None]:
+    return [
+        SlopeOfProducts.apply(way, *factors[:i], None, *factors[i + 1 :]) if wanted[i] else None
+        for i in range(len(factors))
+    ]
 
 
 def turned(table: Tensor, options: Options) -> Tensor:
@@ -128,12 +159,17 @@ class Differentiable(torch.autograd.Function):  # type: ignore[misc]
     @staticmethod
     def backward(context: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
         x, y = context.saved_tensors
-        of_x = torch.zeros_like(x) if context.needs_input_grad[0] else None
-        of_y = torch.zeros_like(y) if context.needs_input_grad[1] else None
-        if gradients[0].numel() > 0:
-            context.ways[0].add_gradients(gradients[0], x, y, of_x, of_y)
+        way, wanted = context.ways[0], context.needs_input_grad[:2]
+        has_pairs = way.matches.numel() > 0 and len(y) > 0
+        if has_pairs and way.options.reduce == "maxsim":
+            factors = [way.weights(gradients[0]), x, y]
+            return *slopes_of_products(way, factors, (False, *wanted))[1:], None, None
+        of_x = torch.zeros_like(x) if wanted[0] else None
+        of_y = torch.zeros_like(y) if wanted[1] else None
+        if has_pairs:
+            way.add_slopes_of_distances(gradients[0], x, y, of_x, of_y)
             for back in context.ways[1:]:
-                back.add_gradients(turned(gradients[0], back.options), y, x, of_y, of_x)
+                back.add_slopes_of_distances(turned(gradients[0], back.options), y, x, of_y, of_x)
         return of_x, of_y, None, None
 
 

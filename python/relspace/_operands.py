@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _core
-from ._arrays import Array, Ragged, exported, is_tensor, lengths_of, like, masked, ragged
+from ._arrays import Array, Ragged, exported, is_tensor, lengths_of, like, masked, ragged, repeated
 from ._errors import UsageError
 from ._features import Items, sets_and_rows
 
@@ -83,7 +83,7 @@ class Operand:
 def matched_rows(indices: Array, queries: Any, targets: Any, paired: bool) -> Array:
     """Indices within sets as numbers among all target rows. The sides come as their offsets."""
     if paired:
-        return indices + like(indices, targets[:-1, None].repeat(queries[1:] - queries[:-1], 0))
+        return indices + repeated(indices, targets[:-1], np.diff(queries))[:, None]
     neighbors = indices.shape[1] // max(len(targets) - 1, 1)
     return indices + like(indices, targets[:-1].repeat(neighbors))
 

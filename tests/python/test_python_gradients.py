@@ -88,6 +88,23 @@ def test_a_loss_agrees_with_autograd_on_all_pairs(device, dtype):
     assert_close(ours, theirs)
 
 
+@pytest.mark.parametrize("device", ["cpu", ON_GPU])
+@pytest.mark.parametrize("paired", [False, True])
+def test_maxsim_and_its_curvature_agree_with_autograd_on_all_pairs(device, paired):
+    sides = draw(4, 30, 24, device=device), draw(4, 50, 24, device=device)
+
+    def ours(a, b):
+        return relspace.distances(a, b, "maxsim", paired=paired).square().sum()
+
+    def theirs(a, b):
+        table = torch.einsum("aid,bjd->abij", a, b).amax(3).sum(2)
+        return (table.diagonal() if paired else table).square().sum()
+
+    assert_close(*(torch.autograd.grad(loss(*sides), sides) for loss in (ours, theirs)))
+    # hvp differentiates the second derivative once more.
+    assert_close(*(torch.autograd.functional.hvp(loss, sides, sides) for loss in (ours, theirs)))
+
+
 @pytest.mark.parametrize("reduce", REDUCTIONS)
 @pytest.mark.parametrize("metric", ["euclidean", "cosine"])
 def test_float32_has_the_values_and_gradients_of_float64(reduce, metric):
