@@ -33,6 +33,12 @@ struct Position {
   float y;
 };
 
+// Those of a lane's terms in a step.
+struct alignas(16) FourPositions {
+  Position at[4];
+};
+constexpr int fours_in_step = step_terms / 4;
+
 // What rounding took from |a - b|, by Knuth's two-sum.
 __device__ __forceinline__ float lost_from_gap(float a, float b) {
   const float gap = a - b;
@@ -74,32 +80,33 @@ struct Weighting {
 class Weights {
  public:
   __device__ Weights(const Weighting& weighting, const Group& group, const int* centres,
-                     int first_step)
-      : weighting_(weighting), set_(group.set) {
+                     const FourPositions* positions, int first_step)
+      : weighting_(weighting),
+        next_(positions + (group.first_step + first_step) * fours_in_step + lane_number() % 4) {
 #pragma unroll
     for (int half = 0; half < 2; ++half) {
       const int own = min(Panel::first_row_of_warp() + own_row(half), group.centre_count - 1);
       const Index centre = centres[group.first_centre + own];
-      numbers_[half] = static_cast<int>(centre - set_.first);
+      numbers_[half] = static_cast<int>(centre - group.set.first);
       centres_[half] = weighting.position(centre);
     }
-    load(first_step);
+    points_ = *next_;
   }
 
   // For each step in turn. Returns whether the warp has a weight above 0.
   __device__ bool make(int step, RowTerms& terms) {
 #pragma unroll
     for (int i = 0; i < 8; ++i)
-      terms.of[i / 4].at[i % 4] = weighting_.weight(centres_[i / 4], points_[i % 4]);
+      terms.of[i / 4].at[i % 4] = weighting_.weight(centres_[i / 4], points_.at[i % 4]);
     if (weighting_.part >= 0) {
 #pragma unroll
       for (int i = 0; i < 8; ++i) {
         const bool itself = own_term(step) + i % 4 == numbers_[i / 4];
-        if (!itself && !weighting_.in_part(centres_[i / 4], points_[i % 4]))
+        if (!itself && !weighting_.in_part(centres_[i / 4], points_.at[i % 4]))
           terms.of[i / 4].at[i % 4] = 0;
       }
     }
-    load(step + 1);
+    points_ = *(next_ += fours_in_step);
     float sum = 0;
 #pragma unroll
     for (int i = 0; i < 8; ++i) sum += terms.of[i / 4].at[i % 4];
@@ -107,17 +114,11 @@ class Weights {
   }
 
  private:
-  __device__ void load(int step) {
-#pragma unroll
-    for (int i = 0; i < 4; ++i)
-      points_[i] = weighting_.position(set_.first + min(own_term(step) + i, set_.count - 1));
-  }
-
   const Weighting& weighting_;
-  Points set_;
+  const FourPositions* next_;
   int numbers_[2];  // Within the set.
   Position centres_[2];
-  Position points_[4];
+  FourPositions points_;
 };
 
 struct Summing {
@@ -125,6 +126,7 @@ struct Summing {
   const int* centres;
   Weighting weighting;
   Columns<all_parts> values;
+  const FourPositions* positions;
   MatrixView<float> sums;
   int panels;
 };
@@ -137,11 +139,12 @@ __global__ void __launch_bounds__(panel_threads, 1)
   const int end_step = min(first_step + steps_in_launch, steps_for(group.set.count));
   const int rows = group.centre_count - Panel::first_row_of_warp();
   const int width = static_cast<int>(task.sums.columns);
-  Weights weights(task.weighting, group, task.centres, first_step);
+  if (first_step >= end_step) return;
+  Weights weights(task.weighting, group, task.centres, task.positions, first_step);
   for (int first = first_step; first < end_step; first += steps_in_sum) {
-    Panel panel(first_column, task.sums.columns);
+    Panel panel(first_column, task.values);
     panel.multiply(
-        task.values, group.first_step + first, min(steps_in_sum, end_step - first),
+        group.first_step + first, min(steps_in_sum, end_step - first),
         [&](int step, RowTerms& terms) { return rows > 0 && weights.make(first + step, terms); });
 #pragma unroll
     for (int own = 0; own < 2; ++own) {
@@ -157,13 +160,11 @@ __global__ void __launch_bounds__(panel_threads, 1)
 
 // Each set starts a step, so that its sums do not depend on where it lies.
 Buffer<Piece> prepare_values(Stream& stream, MatrixView<const float> values,
-                             const std::vector<Points>& steps, Columns<all_parts>& made) {
+                             const Points* points_of, Index steps, Columns<all_parts>& made) {
   const Index tiles = divide_up(values.columns, tile_columns);
-  Buffer<Piece> owner = stream.allocate<Piece>(std::ssize(steps) * tiles * tile_pieces<all_parts>);
-  const Buffer<Points> uploaded = stream.upload(steps);
-  const Points* points_of = uploaded.get();
+  Buffer<Piece> owner = stream.allocate<Piece>(steps * tiles * tile_pieces<all_parts>);
   const Columns<all_parts> columns = made = {owner.get(), static_cast<int>(tiles)};
-  for_each_warp(stream, std::ssize(steps) * tiles, [=] __device__(Index i) {
+  for_each_warp(stream, steps * tiles, [=] __device__(Index i) {
     const Points points = points_of[i / tiles];
     const int column = static_cast<int>(i % tiles) * tile_columns + lane_number() / 4;
     Four four;
@@ -175,6 +176,19 @@ Buffer<Piece> prepare_values(Stream& stream, MatrixView<const float> values,
                        : 0;
     }
     write_tile<all_parts>(columns.at(i / tiles, column), four);
+  });
+  return owner;
+}
+
+// The last step comes twice, since a lane reads a step ahead.
+Buffer<FourPositions> prepare_positions(Stream& stream, MatrixView<const float> positions,
+                                        const Points* points_of, Index steps) {
+  Buffer<FourPositions> owner = stream.allocate<FourPositions>((steps + 1) * fours_in_step);
+  FourPositions* fours = owner.get();
+  for_each(stream, (steps + 1) * step_terms, [=] __device__(Index i) {
+    const Points points = points_of[min(i / step_terms, steps - 1)];
+    const Index point = points.first + min(static_cast<int>(i % step_terms), points.count - 1);
+    fours[i / 4].at[i % 4] = {at(positions, point, 0), at(positions, point, 1)};
   });
   return owner;
 }
@@ -200,7 +214,12 @@ void context_sums_batch(Stream& stream, const ContextTask& task, Index rows_in_p
   }
   Summing summing{.panels = static_cast<int>(divide_up(task.values.columns, panel_columns))};
   // First, so that the GPU works while the host lists the centres.
-  const Buffer<Piece> values = prepare_values(stream, task.values, steps, summing.values);
+  const Buffer<Points> its_steps = stream.upload(steps);
+  const Buffer<Piece> values =
+      prepare_values(stream, task.values, its_steps.get(), std::ssize(steps), summing.values);
+  const Buffer<FourPositions> positions =
+      prepare_positions(stream, task.positions, its_steps.get(), std::ssize(steps));
+  summing.positions = positions.get();
   std::vector<int> centres(task.centres.size());
   std::ranges::transform(task.centres, centres.begin(),
                          [=](Index centre) { return static_cast<int>(centre - origin); });

@@ -68,6 +68,17 @@ __device__ __forceinline__ float to_float(Float16 value) {
   return result;
 }
 
+// The nearest bfloat16 of each, in the halves of a word. From 8.0.
+__device__ __forceinline__ std::uint32_t to_bfloat16(float lower, float upper) {
+  std::uint32_t word = 0;
+#if __CUDA_ARCH__ >= 800
+  asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(word) : "f"(upper), "f"(lower));
+#else
+  __trap();
+#endif
+  return word;
+}
+
 // The GPU's clock, which all multiprocessors share.
 __device__ __forceinline__ unsigned long long nanoseconds() {
   unsigned long long now;

@@ -1,5 +1,7 @@
 #include "kernels/cuda/float_products.cuh"
 
+#include "kernels/cuda/places.hpp"
+
 namespace relspace::cuda {
 namespace {
 
@@ -29,10 +31,13 @@ CentredColumns<parts>::CentredColumns(Stream& stream, MatrixView<const float> ro
                                       MatrixView<const float> centres, const int* centre_numbers,
                                       Index count) {
   const Index tiles = divide_up(count, tile_columns);
-  owner = stream.allocate<Piece>(steps_for(rows.columns) * tiles * tile_pieces<parts>);
-  norms = stream.allocate<float>(tiles * tile_columns);
-  columns = {owner.get(), static_cast<int>(tiles)};
-  prepare(stream, rows, centres, centre_numbers, columns, norms.get());
+  Places places;
+  const auto tiles_place = places.add<Piece>(steps_for(rows.columns) * tiles * tile_pieces<parts>);
+  const auto norms_place = places.add<float>(tiles * tile_columns);
+  owner = stream.allocate<std::byte>(places.size);
+  norms = norms_place.in(owner.get());
+  columns = {tiles_place.in(owner.get()), static_cast<int>(tiles)};
+  prepare(stream, rows, centres, centre_numbers, columns, norms);
 }
 
 template struct CentredColumns<2>;

@@ -43,11 +43,16 @@ __device__ __forceinline__ int own_term(int step) {
 }
 __device__ __forceinline__ int own_column() { return lane_number() % 4 * 2; }
 
-// The values from `first` on, and zeros from `end` on.
+__device__ __forceinline__ bool is_aligned(const float* row) {
+  return reinterpret_cast<std::uintptr_t>(row) % sizeof(Four) == 0;
+}
+
+// The values from `first` on, and zeros from `end` on. A row that is known to be whole, aligned
+// fours needs no branch.
+template <bool in_fours = false>
 __device__ __forceinline__ Four load_four(const float* row, int first, int end) {
-  if (first + 4 <= end && reinterpret_cast<std::uintptr_t>(row) % sizeof(Four) == 0) {
-    return *reinterpret_cast<const Four*>(row + first);
-  }
+  if (in_fours) return first < end ? *reinterpret_cast<const Four*>(row + first) : Four{};
+  if (first + 4 <= end && is_aligned(row)) return *reinterpret_cast<const Four*>(row + first);
   Four values;
 #pragma unroll
   for (int i = 0; i < 4; ++i) values.at[i] = first + i < end ? row[first + i] : 0;
@@ -76,15 +81,14 @@ __device__ __forceinline__ float centre_on(const Four& centre, Four& values) {
 
 // Takes the nearest bfloat16 out of each value.
 __device__ __forceinline__ TwoWords take_part(Four& values) {
-  std::uint32_t bits[4];
+  TwoWords part;
 #pragma unroll
-  for (int i = 0; i < 4; ++i) {
-    bits[i] = __float_as_uint(values.at[i]) + 0x8000;
-    values.at[i] -= __uint_as_float(bits[i] & 0xffff0000);
+  for (int i = 0; i < 4; i += 2) {
+    const std::uint32_t word = part.at[i / 2] = to_bfloat16(values.at[i], values.at[i + 1]);
+    values.at[i] -= __uint_as_float(word << 16);
+    values.at[i + 1] -= __uint_as_float(word & 0xffff0000);
   }
-  constexpr unsigned upper_halves = 0x7632;
-  return {
-      {__byte_perm(bits[0], bits[1], upper_halves), __byte_perm(bits[2], bits[3], upper_halves)}};
+  return part;
 }
 
 // Before 8.0, where a tile has terms 4 t to 4 t + 3 of a column. Lanes then read different banks.
@@ -187,8 +191,8 @@ constexpr int steps_for(Index terms) { return static_cast<int>(divide_up(terms, 
 // The rows of a matrix as columns, each less a row of `centres`, and their squared norms.
 template <int parts>
 struct CentredColumns {
-  Buffer<Piece> owner;
-  Buffer<float> norms;
+  Buffer<std::byte> owner;
+  float* norms;
   Columns<parts> columns;
 
   // `centre_numbers` is on the device; if it is null, every row takes the first centre. Columns of
@@ -204,13 +208,15 @@ struct CentredRows {
   int dimension;
   float shares[2] = {};  // The lane's, of the squared norms.
 
+  template <bool in_fours = false>
   __device__ RowTerms load(int step) const {
-    return {{load_four(rows[0], own_term(step), dimension),
-             load_four(rows[1], own_term(step), dimension)}};
+    return {{load_four<in_fours>(rows[0], own_term(step), dimension),
+             load_four<in_fours>(rows[1], own_term(step), dimension)}};
   }
   // Each step once.
+  template <bool in_fours = false>
   __device__ RowTerms centred(RowTerms loaded, int step) {
-    const Four origin = load_four(centre, own_term(step), dimension);
+    const Four origin = load_four<in_fours>(centre, own_term(step), dimension);
 #pragma unroll
     for (int half = 0; half < 2; ++half) shares[half] += centre_on(origin, loaded.of[half]);
     return loaded;
@@ -220,6 +226,14 @@ struct CentredRows {
   // All steps, against a group of columns in global memory that starts at any tile.
   template <int parts>
   __device__ void multiply(GroupProducts& sums, const Columns<parts>& columns, int first_column) {
+    const bool aligned = is_aligned(rows[0]) && is_aligned(rows[1]) && is_aligned(centre);
+    any_lane(dimension % 4 != 0 || !aligned) ? multiply_as<false>(sums, columns, first_column)
+                                             : multiply_as<true>(sums, columns, first_column);
+  }
+
+  template <bool in_fours, int parts>
+  __device__ void multiply_as(GroupProducts& sums, const Columns<parts>& columns,
+                              int first_column) {
     const int steps = steps_for(dimension);
     // Products of floats need the registers themselves.
     const int in_flight = architecture() < 80 ? 1 : steps_in_flight;
@@ -228,11 +242,11 @@ struct CentredRows {
       RowTerms loaded[steps_in_flight];
 #pragma unroll
       for (int i = 0; i < steps_in_flight; ++i)
-        loaded[i] = i < in_flight ? load(first + i) : RowTerms{};
+        loaded[i] = i < in_flight ? load<in_fours>(first + i) : RowTerms{};
 #pragma unroll
       for (int i = 0; i < steps_in_flight; ++i) {
         if (i >= in_flight || first + i >= steps) break;
-        RowStep<parts>(centred(loaded[i], first + i))
+        RowStep<parts>(centred<in_fours>(loaded[i], first + i))
             .add_products(sums, columns.at(first + i, first_column));
       }
     }

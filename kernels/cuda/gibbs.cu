@@ -26,6 +26,12 @@ struct Gibbs {
   MatrixView<float> out;
 
   __device__ float weight(float excess) const { return quick_exp2(-rate * excess); }
+
+  // For this sum of squared norms. Without cancellation, differences would do no better.
+  __device__ float least_sure_square(float both_norms) const {
+    const float distance = lambda / most_sensitivity * both_norms;
+    return fminf(distance * distance, both_norms / 2);
+  }
 };
 
 __device__ __forceinline__ float squared_distance(const float* x, const float* y, int dimension) {
@@ -38,20 +44,15 @@ __device__ __forceinline__ float squared_distance(const float* x, const float* y
   return sum;
 }
 
-// From products to squared distances, which are infinite past the last prototype.
-__device__ __forceinline__ void square_distances(Panel& panel, const Gibbs& gibbs,
-                                                 const CentredRows& rows) {
+// Takes again from differences the squared distances that are in doubt.
+__device__ __forceinline__ void rescore_doubts(Panel& panel, const Gibbs& gibbs,
+                                               const CentredRows& rows,
+                                               const float (&row_norms)[2]) {
   constexpr float in_doubt = -1;
-  const int count = static_cast<int>(gibbs.prototypes.rows);
-  const float row_norms[]{rows.norm(0), rows.norm(1)};
   int doubts = 0;
-  panel.for_each([&](int half, int column, float& value) {
-    const float norms = row_norms[half] + (column < count ? gibbs.norms[column] : 0);
-    const float square = column < count ? norms - 2 * value : infinity;
-    const float least_distance = gibbs.lambda / most_sensitivity * norms;
-    // Without cancellation, differences would do no better.
-    const bool doubtful = square < fminf(least_distance * least_distance, norms / 2);
-    value = doubtful ? in_doubt : square;
+  panel.for_each([&](int half, int column, float& square) {
+    const bool doubtful = square < gibbs.least_sure_square(row_norms[half] + gibbs.norms[column]);
+    square = doubtful ? in_doubt : square;
     doubts += doubtful ? 1 : 0;
   });
   // Each lane recomputes one doubtful distance at a time. Registers cannot be indexed, so it looks
@@ -66,6 +67,30 @@ __device__ __forceinline__ void square_distances(Panel& panel, const Gibbs& gibb
     panel.for_each([&](int half, int column, float& value) {
       value = chosen == 2 * column + half ? square : value;
     });
+  }
+}
+
+// From products to squared distances, which are infinite past the last prototype.
+__device__ __forceinline__ void square_distances(Panel& panel, const Gibbs& gibbs,
+                                                 const CentredRows& rows) {
+  const int count = static_cast<int>(gibbs.prototypes.rows);
+  const float row_norms[]{rows.norm(0), rows.norm(1)};
+  float least[]{infinity, infinity};
+  float largest_norm = 0;
+  panel.for_each_pair([&](int half, int column, float& value, float& next) {
+    const TwoWords norms = *reinterpret_cast<const TwoWords*>(gibbs.norms + column);
+#pragma unroll
+    for (int i = 0; i < 2; ++i) {
+      const float norm = __uint_as_float(norms.at[i]);
+      float& square = i == 0 ? value : next;
+      square = fmaf(-2, square, row_norms[half] + (column + i < count ? norm : infinity));
+      least[half] = fminf(least[half], square);
+      if (half == 0) largest_norm = fmaxf(largest_norm, norm);
+    }
+  });
+  if (least[0] < gibbs.least_sure_square(row_norms[0] + largest_norm) ||
+      least[1] < gibbs.least_sure_square(row_norms[1] + largest_norm)) {
+    rescore_doubts(panel, gibbs, rows, row_norms);
   }
 }
 
@@ -112,10 +137,10 @@ __global__ void __launch_bounds__(panel_threads, 1)
   float least[]{infinity, infinity};
   float totals[]{0, 0};
   for (int first = 0; first < out.columns; first += panel_columns) {
-    Panel panel(first, out.columns);
+    Panel panel(first, gibbs.columns);
     rows.shares[0] = rows.shares[1] = 0;
     RowTerms next = rows.load(0);
-    panel.multiply(gibbs.columns, 0, steps_for(dimension), [&](int step, RowTerms& terms) {
+    panel.multiply(0, steps_for(dimension), [&](int step, RowTerms& terms) {
       terms = rows.centred(next, step);
       next = rows.load(step + 1);
       return busy;
@@ -180,12 +205,13 @@ Buffer<float> mean_of(Stream& stream, MatrixView<const float> rows) {
 void gibbs_batch(Stream& stream, MatrixView<const float> points, MatrixView<const float> prototypes,
                  float lambda, MatrixView<float> out) {
   const Buffer<float> centre = mean_of(stream, prototypes);
+  const Index whole_groups = divide_up(prototypes.rows, group_columns) * group_columns;
   const CentredColumns<all_parts> prepared(stream, prototypes, {centre.get(), 1, points.columns},
-                                           nullptr, prototypes.rows);
+                                           nullptr, whole_groups);
   const auto rate = static_cast<float>(
       std::clamp<double>(lambda * std::numbers::log2e, 1e-36, std::numeric_limits<float>::max()));
-  const Gibbs gibbs{points, prototypes, centre.get(), prepared.columns, prepared.norms.get(),
-                    lambda, rate,       out};
+  const Gibbs gibbs{points,         prototypes, centre.get(), prepared.columns,
+                    prepared.norms, lambda,     rate,         out};
   const double seconds =
       steps_for(points.columns) * seconds_for_panel_step(stream, prototypes.rows);
   stream.in_short_launches(divide_up(points.rows, panel_rows), seconds,

@@ -27,9 +27,11 @@ inline double seconds_for_panel_step(const Stream& stream, Index columns) {
 
 class Panel {
  public:
-  // Columns from `first` on, of a matrix that has `columns`.
-  __device__ Panel(int first, Index columns)
-      : first_(first), width_(static_cast<int>(min(columns - first, Index{panel_columns}))) {}
+  // The columns from `first` on.
+  __device__ Panel(int first, const Columns<all_parts>& columns)
+      : columns_(columns),
+        first_(first),
+        width_(min(columns.tile_count * tile_columns - first, int{panel_columns})) {}
 
   __device__ static int first_row_of_warp() {
     return static_cast<int>(threadIdx.x) / warp_size * granule;
@@ -38,14 +40,24 @@ class Panel {
   // By the whole block. make_rows(step, terms) sets the lane's terms, for each step in turn, and
   // returns whether the warp has any that count.
   template <class MakeRows>
-  __device__ void multiply(const Columns<all_parts>& columns, Index first_step, int steps,
-                           MakeRows make_rows) {
-    start_stage(columns, first_step, 0);
+  __device__ void multiply(Index first_step, int steps, MakeRows make_rows) {
+    const Piece* next = columns_.at(first_step, first_) + threadIdx.x;
+    const auto start_stage = [&](int step) {
+      const int count = width_ / tile_columns * tile_pieces<all_parts>;
+      Piece* to = stage(step) + threadIdx.x;
+#pragma unroll
+      for (int i = 0; i < stage_pieces; i += panel_threads) {
+        if (i < count - static_cast<int>(threadIdx.x)) start_copy(to + i, next + i);
+      }
+      group_copies();
+      next += columns_.tile_count * tile_pieces<all_parts>;
+    };
+    start_stage(0);
 #pragma unroll 1
     for (int step = 0; step < steps; ++step) {
       wait_for_copies<0>();
       __syncthreads();  // This step has arrived, and the last one's stage is free.
-      if (step + 1 < steps) start_stage(columns, first_step, step + 1);
+      if (step + 1 < steps) start_stage(step + 1);
       RowTerms terms;
       if (!make_rows(step, terms)) continue;
       const RowStep<all_parts> rows(terms);
@@ -59,7 +71,8 @@ class Panel {
   }
 
   // Calls use(half, column, sum, next sum) for the lane's rows, and its pairs of columns from an
-  // even one on. Up to a group's end, it also does so for columns past the matrix's, with any sums.
+  // even one on. Up to a group's end, it also does so for columns past the last tile, with any
+  // sums.
   template <class Use>
   __device__ __forceinline__ void for_each_pair(Use use) {
 #pragma unroll
@@ -88,17 +101,7 @@ class Panel {
     return shared_memory<Piece>() + step % 2 * stage_pieces;
   }
 
-  __device__ void start_stage(const Columns<all_parts>& columns, Index first_step, int step) const {
-    const Piece* from = columns.at(first_step + step, first_);
-    const int count = (width_ + tile_columns - 1) / tile_columns * tile_pieces<all_parts>;
-#pragma unroll
-    for (int first = 0; first < stage_pieces; first += panel_threads) {
-      const int i = first + static_cast<int>(threadIdx.x);
-      if (i < count) start_copy(stage(step) + i, from + i);
-    }
-    group_copies();
-  }
-
+  const Columns<all_parts>& columns_;
   int first_;
   int width_;
   GroupProducts sums_[panel_groups] = {};

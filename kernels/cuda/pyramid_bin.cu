@@ -3,6 +3,7 @@
 // the node's centre. Where rounding leaves the nearest child in doubt, differences decide.
 #include "kernels/cuda/best.cuh"
 #include "kernels/cuda/float_products.cuh"
+#include "kernels/cuda/places.hpp"
 #include "kernels/cuda/pyramid.hpp"
 #include "kernels/cuda/staging.hpp"
 
@@ -124,12 +125,18 @@ struct Descent {
 void start_at_root(Stream& stream, const Descent& descent, const Index* offsets,
                    Visitor* visitors) {
   const MatrixView<std::int32_t> counts = descent.counts;
-  for_each(stream, counts.rows * counts.columns, [=] __device__(Index i) {
-    const Index set = i / counts.columns;
-    at(counts, set, i % counts.columns) =
-        i % counts.columns == 0 ? static_cast<int>(offsets[set + 1] - offsets[set]) : 0;
-  });
-  for_each(stream, descent.points.rows, [=] __device__(Index i) {
+  const Index points = descent.points.rows;
+  const Index entries = counts.rows * counts.columns;
+  const Index counters = counter_of(counts.columns);
+  int* sizes = descent.sizes;
+  for_each(stream, std::max({points, entries, counters}), [=] __device__(Index i) {
+    if (i < counters) sizes[i] = 0;
+    if (i < entries) {
+      const Index set = i / counts.columns;
+      at(counts, set, i % counts.columns) =
+          i % counts.columns == 0 ? static_cast<int>(offsets[set + 1] - offsets[set]) : 0;
+    }
+    if (i >= points) return;
     const int point = static_cast<int>(i);
     visitors[i] = {
         point, static_cast<int>(run_with(offsets[0] + i, offsets, counts.rows)), {0, point}};
@@ -176,34 +183,44 @@ void bin_batch(Stream& stream, MatrixView<const float> points, std::span<const I
               node);
     most_children = std::max<Index>(most_children, tree.children[node + 1] - tree.children[node]);
   }
+
+  Places places;
+  const auto offsets_place = places.add<Index>(std::ssize(offsets));
+  const auto children_place = places.add<int>(nodes + 1);
+  const auto parents_place = places.add<int>(nodes);
+  const Index table_bytes = places.size;
+  const auto sizes_place = places.add<int>(counter_of(nodes));
+  const auto moves_place = places.add<Place>(points.rows);
+  const auto visitors_place = places.add<Visitor>(2 * points.rows);
+  const Buffer<std::byte> owner = stream.allocate<std::byte>(places.size);
+  std::byte* memory = owner.get();
+  stream.upload(memory, table_bytes, [&](std::byte* to) {
+    std::ranges::copy(offsets, offsets_place.in(to));
+    std::ranges::copy(tree.children, children_place.in(to));
+    std::ranges::copy(parents, parents_place.in(to));
+  });
   const auto centres = input(stream, tree.centres);
-  const CentredColumns<parts> prepared(stream, centres.view, centres.view,
-                                       stream.upload(parents).get(), nodes + group_columns);
-  const Buffer<int> children =
-      stream.upload(std::vector(tree.children.begin(), tree.children.end()));
-  const Buffer<int> sizes = stream.allocate<int>(counter_of(nodes));
-  stream.fill(sizes.get(), 0, counter_of(nodes) * sizeof(int));
-  const Buffer<Place> moves = stream.allocate<Place>(points.rows);
-  Buffer<Visitor> visitors = stream.allocate<Visitor>(points.rows);
-  Buffer<Visitor> spare = stream.allocate<Visitor>(points.rows);
+  const CentredColumns<parts> prepared(stream, centres.view, centres.view, parents_place.in(memory),
+                                       nodes + group_columns);
   const Descent descent{
       points,
       centres.view,
-      children.get(),
+      children_place.in(memory),
       prepared.columns,
-      prepared.norms.get(),
+      prepared.norms,
       static_cast<float>(term_scale(Measure::distance, points.columns, Rounding::parts)),
       counts,
-      sizes.get(),
-      moves.get()};
+      sizes_place.in(memory),
+      moves_place.in(memory)};
 
-  start_at_root(stream, descent, stream.upload(std::vector(offsets.begin(), offsets.end())).get(),
-                visitors.get());
+  Visitor* visitors = visitors_place.in(memory);
+  Visitor* spare = visitors + points.rows;
+  start_at_root(stream, descent, offsets_place.in(memory), visitors);
   // The last node is on the lowest level.
   for (int node = static_cast<int>(nodes) - 1; node > 0; node = parents[node]) {
-    descend(stream, descent, visitors.get(), most_children);
+    descend(stream, descent, visitors, most_children);
     if (parents[node] == 0) break;
-    regroup(stream, descent, visitors.get(), spare.get());
+    regroup(stream, descent, visitors, spare);
     std::swap(visitors, spare);
   }
 }

@@ -1,6 +1,7 @@
 #include "kernels/cuda/rows.hpp"
 
 #include "kernels/cuda/elements.cuh"
+#include "kernels/cuda/places.hpp"
 
 namespace relspace::cuda {
 namespace {
@@ -130,17 +131,6 @@ void index_granules(Stream& stream, const Side& side, int* sets, int* sources,
   });
 }
 
-// Lays arrays out in one allocation, since each allocation takes as long as a launch.
-struct Places {
-  Index size = 0;
-
-  template <class T>
-  Index add(Index count) {
-    constexpr Index alignment = 256;
-    return std::exchange(size, size + divide_up(count * Index{sizeof(T)}, alignment) * alignment);
-  }
-};
-
 // Off the tensor cores, distances come from differences or from copies with terms of their own.
 double packed_term_scale(const FeatureSets& sets, Measure measure) {
   if (on_tensor_cores(sets.element, sets.dimension)) {
@@ -214,25 +204,25 @@ GpuSets::GpuSets(Stream& stream, const FeatureSets& sets, Index first, Index cou
       !use.in_place || (size_of(sets.element) == 2 && use.terms != Terms::none);
 
   Places places;
-  const Index offset_bytes = std::ssize(std::as_bytes(offsets));
-  const Index table_bytes = offset_bytes + (count + 1) * Index{sizeof(int)};
-  places.add<std::byte>(table_bytes);
-  const Index sets_place = places.add<int>(rows / granule);
-  const Index sources_place = places.add<int>(use.in_place ? rows / granule : 0);
+  const auto offsets_place = places.add<Index>(count + 1);
+  const auto starts_place = places.add<int>(count + 1);
+  const Index table_bytes = places.size;
+  const auto sets_place = places.add<int>(rows / granule);
+  const auto sources_place = places.add<int>(use.in_place ? rows / granule : 0);
   const Index term_step = needs_norms ? rows : 0;
-  const Index terms_place = places.add<std::uint32_t>(rows + 2 * term_step);
-  const Index rows_place = places.add<Piece>(use.in_place ? 0 : rows * pieces);
+  const auto terms_place = places.add<std::uint32_t>(rows + 2 * term_step);
+  const auto rows_place = places.add<Piece>(use.in_place ? 0 : rows * pieces);
   memory_ = stream.allocate<std::byte>(places.size);
   std::byte* memory = memory_.get();
-  auto* granule_sets = reinterpret_cast<int*>(memory + sets_place);
-  auto* sources = use.in_place ? reinterpret_cast<int*>(memory + sources_place) : nullptr;
-  auto* packed = use.in_place ? nullptr : reinterpret_cast<Piece*>(memory + rows_place);
-  distance_terms_ = reinterpret_cast<std::uint32_t*>(memory + terms_place);
+  int* granule_sets = sets_place.in(memory);
+  int* sources = use.in_place ? sources_place.in(memory) : nullptr;
+  Piece* packed = use.in_place ? nullptr : rows_place.in(memory);
+  distance_terms_ = terms_place.in(memory);
   dot_terms_ = distance_terms_ + term_step;
   other_terms_ = dot_terms_ + term_step;
   stream.upload(memory, table_bytes, [&](std::byte* to) {
-    std::ranges::copy(std::as_bytes(offsets), to);
-    std::ranges::copy(std::as_bytes(std::span(host_starts_)), to + offset_bytes);
+    std::ranges::copy(offsets, offsets_place.in(to));
+    std::ranges::copy(host_starts_, starts_place.in(to));
   });
 
   const auto* given = sets.rows<std::uint8_t>().data + offsets[0] * sets.row_bytes();
@@ -244,8 +234,8 @@ GpuSets::GpuSets(Stream& stream, const FeatureSets& sets, Index first, Index cou
           .row_count = host_starts_.back(),
           .rows = use.in_place ? reinterpret_cast<const Piece*>(given) : packed,
           .granule_sets = granule_sets,
-          .starts = reinterpret_cast<const int*>(memory + offset_bytes),
-          .offsets = reinterpret_cast<const Index*>(memory),
+          .starts = starts_place.in(memory),
+          .offsets = offsets_place.in(memory),
           .sources = sources,
           .source_count = static_cast<int>(given_rows),
           .suspect = use.suspect};

@@ -111,7 +111,7 @@ void search_short_side(Stream& stream, const Search& search) {
       a_is_short ? search.forward : search.backward,
       centre,
       prepared.columns,
-      prepared.norms.get(),
+      prepared.norms,
       static_cast<float>(term_scale(search.measure, rows.dimension, Rounding::parts)),
       static_cast<float>(product_weight(search.measure))};
 

@@ -140,7 +140,7 @@ TEST(Batches, AnyOneAllocationMayFail) {
 
 TEST(Batches, ShrinkUntilTheirAllocationsSucceed) {
   const Results expected = other_results(*open({}));
-  EXPECT_EQ(other_results(*open({.refuses = [](Index bytes) { return bytes > 10'000; }})),
+  EXPECT_EQ(other_results(*open({.refuses = [](Index bytes) { return bytes > 13'000; }})),
             expected);
   EXPECT_GT(machine.failed_allocations, 2);
 }

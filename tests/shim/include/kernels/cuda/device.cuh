@@ -40,12 +40,6 @@ inline double __longlong_as_double(long long x) { return std::bit_cast<double>(x
 inline float __fsqrt_rn(float x) { return std::sqrt(x); }
 inline int __popc(unsigned x) { return std::popcount(x); }
 inline int __clz(int x) { return std::countl_zero(static_cast<unsigned>(x)); }
-inline unsigned __byte_perm(unsigned x, unsigned y, unsigned selector) {
-  const std::uint64_t bytes = std::uint64_t{y} << 32 | x;
-  unsigned result = 0;
-  for (int i = 0; i < 4; ++i) result |= (bytes >> (selector >> 4 * i & 7) * 8 & 255) << 8 * i;
-  return result;
-}
 inline unsigned __dp4a(unsigned a, unsigned b, unsigned sum) {
   for (int shift = 0; shift < 32; shift += 8) sum += (a >> shift & 255) * (b >> shift & 255);
   return sum;
@@ -106,6 +100,12 @@ T from_lane(T value, int lane) {
 }
 
 inline float to_float(Float16 value) { return from_float16(value.bits); }
+
+inline std::uint32_t to_bfloat16(float lower, float upper) {
+  if (architecture() < 80) shim::fault("bfloat16 needs compute capability 8.0");
+  const auto ties_to_even = [](unsigned bits) { return (bits + 0x7fff + (bits >> 16 & 1)) >> 16; };
+  return ties_to_even(__float_as_uint(lower)) | ties_to_even(__float_as_uint(upper)) << 16;
+}
 
 // Time passes with the work that is done.
 inline unsigned long long nanoseconds() { return shim::machine.warp_meetings; }
