@@ -31,50 +31,75 @@ __device__ __forceinline__ float add_terms(float sum, const Piece& a, const Piec
   return sum;
 }
 
-template <class T, Term term>
-__device__ __forceinline__ float sum_of_terms(const Piece* a, const Piece* b, int pieces,
-                                              int team) {
-  float total = 0;
+// For several rows `a` at once, so that `b` is read once.
+template <class T, Term term, int count>
+__device__ __forceinline__ void add_rows(float (&totals)[count], const Piece* const (&a)[count],
+                                         const Piece* b, int pieces, int team) {
   if (team == 1) {
 #pragma unroll 1
-    for (int i = 0; i < pieces; ++i) total = add_terms<T, term>(total, Piece(a[i]), Piece(b[i]));
-    return total;
+    for (int i = 0; i < pieces; ++i) {
+#pragma unroll
+      for (int row = 0; row < count; ++row)
+        totals[row] = add_terms<T, term>(totals[row], Piece(a[row][i]), Piece(b[i]));
+    }
+    return;
   }
   // A run's loads start together, and sums of short runs round less.
   constexpr int run = term == Term::magnified_difference ? 2 : 4;
 #pragma unroll 1
   for (int first = lane_number() % long_row_team; first < pieces; first += run * long_row_team) {
-    Piece of_a[run];
+    const auto load_run = [&](const Piece* row, Piece(&loaded)[run]) {
+#pragma unroll
+      for (int i = 0; i < run; ++i) {
+        const int piece = first + i * long_row_team;
+        loaded[i] = piece < pieces ? row[piece] : Piece{};
+      }
+    };
     Piece of_b[run];
+    load_run(b, of_b);
 #pragma unroll
-    for (int i = 0; i < run; ++i) {
-      const int piece = first + i * long_row_team;
-      of_a[i] = piece < pieces ? a[piece] : Piece{};
-      of_b[i] = piece < pieces ? b[piece] : Piece{};
+    for (int row = 0; row < count; ++row) {
+      Piece of_a[run];
+      load_run(a[row], of_a);
+      float sum = 0;
+#pragma unroll
+      for (int i = 0; i < run; ++i) sum = add_terms<T, term>(sum, of_a[i], of_b[i]);
+      totals[row] += sum;
     }
-    float sum = 0;
-#pragma unroll
-    for (int i = 0; i < run; ++i) sum = add_terms<T, term>(sum, of_a[i], of_b[i]);
-    total += sum;
   }
-  return sum_lanes(total, long_row_team);
+#pragma unroll
+  for (float& total : totals) total = sum_lanes(total, long_row_team);
 }
 
 // Every lane of the warp must call these. A team with nothing to compare passes 0 pieces.
 
+template <class T, bool dot, int count>
+__device__ __forceinline__ void ranks_of_floats(Rank (&ranks)[count],
+                                                const Piece* const (&a)[count], const Piece* b,
+                                                int pieces, int team) {
+  float sums[count]{};
+  add_rows<T, dot ? Term::product : Term::difference>(sums, a, b, pieces, team);
+  bool again = false;
+#pragma unroll
+  for (int row = 0; row < count; ++row) {
+    ranks[row] = rank_of(dot ? 0 - sums[row] : sums[row]);
+    again |= pieces > 0 && sums[row] <= tiny;
+  }
+  if (dot || !any_lane(again)) return;
+  float magnified[count]{};
+  add_rows<T, Term::magnified_difference>(magnified, a, b, again ? pieces : 0, team);
+#pragma unroll
+  for (int row = 0; row < count; ++row) {
+    if (again && sums[row] <= tiny) ranks[row] = rank_of_magnified(magnified[row]);
+  }
+}
+
 template <class T, bool dot>
 __device__ __forceinline__ Rank rank_of_floats(const Piece* a, const Piece* b, int pieces,
                                                int team) {
-  if constexpr (dot) {
-    return rank_of(0 - sum_of_terms<T, Term::product>(a, b, pieces, team));
-  } else {
-    const float sum = sum_of_terms<T, Term::difference>(a, b, pieces, team);
-    const bool again = pieces > 0 && sum <= tiny;
-    if (!any_lane(again)) return rank_of(sum);
-    const float magnified =
-        sum_of_terms<T, Term::magnified_difference>(a, b, again ? pieces : 0, team);
-    return again ? rank_of_magnified(magnified) : rank_of(sum);
-  }
+  Rank rank[1];
+  ranks_of_floats<T, dot>(rank, {a}, b, pieces, team);
+  return rank[0];
 }
 
 __device__ __forceinline__ Rank rank_of_bytes(const Direction& direction, int query, int target,

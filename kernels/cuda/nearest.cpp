@@ -115,7 +115,7 @@ Index bytes_for(const NearestTask& task, const BatchNeeds& needs) {
     const Index packing = in_place
                               ? rows * Index{sizeof(Piece)}
                               : packing_bytes(queries.packed->source, queries.first, queries.count);
-    return entries * (needs.ranks_alone ? 8 : 20) +
+    return entries * (needs.ranks_alone ? 8 : 21) +
            (needs.copied ? rows * source.dimension * 6 : 0) + (packed ? 0 : packing);
   };
   const Index groups = task.neighbors == 1 ? 0 : padded_rows(task.b) / granule;

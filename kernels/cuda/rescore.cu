@@ -10,12 +10,15 @@
 #include <bit>
 
 #include "kernels/cuda/exact.cuh"
+#include "kernels/cuda/places.hpp"
 
 namespace relspace::cuda {
 namespace {
 
 // The rows that one warp searches again at a time.
 constexpr int segment = 64;
+// The queries that it compares with them, so that a row's way from the L2 cache is shared.
+constexpr int group_size = 4;
 // Blocks on a multiprocessor. With so few, a thread has the registers to start several loads at
 // once.
 constexpr int resident_blocks = 3;
@@ -36,6 +39,27 @@ struct Estimator {
                             float bound) const {
     const Rank floor = ~floors[Index{column} * queries.set_count + queries.set_of(query)];
     return bound + 2 * (slack.error(query, row) + tiny) < float_score(floor);
+  }
+};
+
+// The queries in doubt, listed by target set. A set's list lies where its entries do in the table.
+// It is cut into groups.
+struct Doubts {
+  unsigned* group_count;
+  unsigned* lengths;  // Of the lists.
+  unsigned* groups;   // The place of each one's first query.
+  int* queries;
+
+  __device__ static Index list_start(const Direction& direction, int set) {
+    return direction.table.entry(direction.paired ? direction.queries.start(set) : 0, set);
+  }
+
+  __device__ void add(const Direction& direction, int query, int column) const {
+    const int set = direction.target_set(direction.queries.set_of(query), column);
+    const unsigned before = atomicAdd(lengths + set, 1U);
+    const auto place = static_cast<unsigned>(list_start(direction, set) + before);
+    queries[place] = query;
+    if (before % group_size == 0) groups[atomicAdd(group_count, 1U)] = place;
   }
 };
 
@@ -62,11 +86,10 @@ Buffer<Rank> floors_of(Stream& stream, const Direction& direction) {
 
 // A lane for each entry. A team has neighbouring queries of one column, and compares one pair of
 // rows at a time. Neighbouring teams take `band` columns of those queries, and so share their rows.
-// doubts[0] counts the entries that are listed after it.
 template <class T, bool dot>
 __global__ void __launch_bounds__(default_threads, resident_blocks)
     check_winners(Direction direction, Estimator estimator, int band_bits, unsigned blocks_in_band,
-                  unsigned* doubts) {
+                  Doubts doubts) {
   const int team = team_for(direction.queries);
   const int member = lane_number() & (team - 1);
   const unsigned thread = blockIdx.x % blocks_in_band * default_threads + threadIdx.x;
@@ -111,33 +134,61 @@ __global__ void __launch_bounds__(default_threads, resident_blocks)
   direction.table.keys[i] = key_of(rank, row);
   // A search by differences has chosen well, unless its sums lost terms to underflow.
   if (team == 1 ? runner_up <= tiny && rank > 0 : rank_below(runner_up, dot) <= rank) {
-    doubts[1 + atomicAdd(doubts, 1U)] = static_cast<unsigned>(i);
+    doubts.add(direction, query, column);
   }
 }
 
-// A turn is one segment of a doubtful entry's set, so a huge set keeps all warps busy.
-template <class T, bool dot>
-__global__ void __launch_bounds__(default_threads, resident_blocks)
-    search_again(Direction direction, const unsigned* doubts, int segments, Index first_turn,
-                 Index turns) {
-  const Index warps = Index{gridDim.x} * blockDim.x / warp_size;
-  const Index end_turn = min(first_turn + turns, Index{doubts[0]} * segments);
-  for (Index turn = first_turn + thread_number() / warp_size; turn < end_turn; turn += warps) {
-    const unsigned i = doubts[1 + turn % doubts[0]];
-    const int query = static_cast<int>(i % direction.queries.row_count);
-    const int set = direction.target_set(direction.queries.set_of(query),
-                                         static_cast<int>(i / direction.queries.row_count));
-    const int start = direction.targets.start(set);
-    const int first = start + static_cast<int>(turn / doubts[0]) * segment;
-    const int end = min(first + segment, start + direction.targets.size(set));
-    if (first >= end) continue;
-    Key best = no_key;
+// Searches rows [first, end) of a set for the queries listed[0] to listed[last]. Spare places
+// repeat the last query, and spare teams the last row.
+template <class T, bool dot, int count>
+__device__ __forceinline__ void search_segment(const Direction& direction, int set, int first,
+                                               int end, const int* listed, int last) {
+  const Side& targets = direction.targets;
+  const int team = team_for(targets);
+  const Piece* queries[count];
+  Key best[count];
+#pragma unroll
+  for (int i = 0; i < count; ++i) {
+    queries[i] = direction.queries.row(listed[min(i, last)]);
+    best[i] = no_key;
+  }
 #pragma unroll 1
-    for (int rows = first; rows < end; rows += warp_size) {
-      best = min(best, key_of_lanes_row<T, dot>(direction, query, rows, end));
-    }
-    best = least_of_lanes(best);
-    if (lane_number() == 0) atomicMin(direction.table.keys + i, best);
+  for (int done = first; done < end; done += warp_size / team) {
+    const int row = min(done + lane_number() / team, end - 1);
+    Rank ranks[count];
+    ranks_of_floats<T, dot>(ranks, queries, targets.row(row), targets.pieces, team);
+#pragma unroll
+    for (int i = 0; i < count; ++i) best[i] = min(best[i], key_of(ranks[i], row));
+  }
+#pragma unroll
+  for (int i = 0; i < count; ++i) {
+    const Key least = least_of_lanes(best[i]);
+    if (lane_number() == 0 && i <= last)
+      atomicMin(direction.table.keys + direction.table.entry(listed[i], set), least);
+  }
+}
+
+// A turn is one segment of a group's target set, so a huge set keeps all warps busy.
+template <class T, bool dot>
+__global__ void __launch_bounds__(warp_kernel_threads, resident_blocks)
+    search_again(Direction direction, Doubts doubts, int segments, Index first_turn, Index turns) {
+  const Side& targets = direction.targets;
+  const unsigned rows = direction.queries.row_count;
+  const unsigned groups = *doubts.group_count;
+  const Index warps = Index{gridDim.x} * blockDim.x / warp_size;
+  const Index end_turn = min(first_turn + turns, Index{groups} * segments);
+  for (Index turn = first_turn + thread_number() / warp_size; turn < end_turn; turn += warps) {
+    const unsigned place = doubts.groups[turn % groups];
+    const int set = direction.target_set(direction.queries.set_of(static_cast<int>(place % rows)),
+                                         static_cast<int>(place / rows));
+    const int first = targets.start(set) + static_cast<int>(turn / groups) * segment;
+    const int end = min(first + segment, targets.start(set) + targets.size(set));
+    if (first >= end) continue;
+    const int* listed = doubts.queries + place;
+    const auto last =
+        static_cast<int>(Doubts::list_start(direction, set) + doubts.lengths[set] - 1 - place);
+    last == 0 ? search_segment<T, dot, 1>(direction, set, first, end, listed, last)
+              : search_segment<T, dot, group_size>(direction, set, first, end, listed, last);
   }
 }
 
@@ -145,26 +196,35 @@ template <class T, bool dot>
 void rescore_as(Stream& stream, const Direction& direction, const Estimator& estimator) {
   const Index rows = direction.queries.row_count;
   const Index entries = rows * direction.columns();
-  const Buffer<unsigned> doubts = stream.allocate<unsigned>(1 + entries);
-  stream.fill(doubts.get(), 0, sizeof(unsigned));
+  const Index sets = direction.targets.set_count;
+  const Index most_groups = entries / group_size;  // Rows come in granules.
+  Places places;
+  const auto counts_place = places.add<unsigned>(1 + sets);
+  const auto groups_place = places.add<unsigned>(most_groups);
+  const auto queries_place = places.add<int>(entries);
+  const Buffer<std::byte> owner = stream.allocate<std::byte>(places.size);
+  unsigned* counts = counts_place.in(owner.get());
+  const Doubts doubts{counts, counts + 1, groups_place.in(owner.get()),
+                      queries_place.in(owner.get())};
+  stream.fill(counts, 0, (1 + sets) * sizeof(unsigned));
   const int band = std::bit_floor(std::clamp<unsigned>(direction.columns(), 1, 8));
   const Index blocks_in_band = divide_up(rows * band, default_threads);
   launch(stream, check_winners<T, dot>, {blocks_in_band * divide_up(direction.columns(), band)},
          direction, estimator, std::countr_zero<unsigned>(band),
-         static_cast<unsigned>(blocks_in_band), doubts.get());
+         static_cast<unsigned>(blocks_in_band), doubts);
 
   const auto segments = static_cast<int>(divide_up(direction.targets.largest_set, segment));
-  const double seconds = seconds_to_read(stream, direction.targets, segment);
+  const double seconds = seconds_to_read(stream, direction.targets, group_size * segment);
   // Every entry may be in doubt. A call that may wait reads their number, to save empty launches.
-  auto count = static_cast<unsigned>(entries);
-  if (stream.checkpoint && entries * segments > stream.gpu->fit_in_launch(seconds)) {
-    stream.copy(&count, doubts.get(), sizeof count);
+  auto count = static_cast<unsigned>(most_groups);
+  if (stream.checkpoint && most_groups * segments > stream.gpu->fit_in_launch(seconds)) {
+    stream.copy(&count, doubts.group_count, sizeof count);
     stream.wait();
   }
   stream.in_short_launches(Index{count} * segments, seconds, [&](Index first, Index turns) {
     launch(stream, search_again<T, dot>,
-           {resident_blocks * stream.gpu->properties.multiProcessorCount}, direction, doubts.get(),
-           segments, first, turns);
+           {resident_blocks * stream.gpu->properties.multiProcessorCount, warp_kernel_threads},
+           direction, doubts, segments, first, turns);
   });
 }
 

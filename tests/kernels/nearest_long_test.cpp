@@ -101,6 +101,7 @@ TEST_P(NearestLong, FloatsThatTensorCoresCannotTellApart) {
     const auto a = make_sets(element, {130}, 20, value);
     const auto b = make_sets(element, {90, 45}, 20, value);
     check(*backend, a, b, {.measure = scale == 1e14 ? Measure::dot : Measure::distance});
+    check(*backend, make_sets(element, {3, 22}, 20, value), b, {.paired = true});
   }
 }
 
