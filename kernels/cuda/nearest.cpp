@@ -93,6 +93,15 @@ bool reads_b_in_place(const NearestTask& task) {
   return !task.paired && can_stay_in_place(task.b.packed->source, task.b.first, task.b.count);
 }
 
+bool is_worth_trees(const NearestTask& task, const Gpu& gpu) {
+  const Index targets = task.b.row_count() / (task.paired ? task.b.count : 1);
+  const FeatureSets& source = task.a.packed->source;
+  const double seconds = static_cast<double>(task.a.row_count()) * static_cast<double>(targets) *
+                         seconds_for_differences(gpu, source.element, source.dimension);
+  return task.measure != Measure::dot &&
+         seconds >= seconds_worth_a_tree * gpu.properties.multiProcessorCount;
+}
+
 // What the memory of a task's batches depends on. A wrong guess only costs time.
 struct BatchNeeds {
   bool ranks_alone;
@@ -144,8 +153,9 @@ class Comparison {
       : stream_(stream),
         task_(task),
         terms_(terms_for(task)),
-        a_(stream, task.a, {false, terms_, suspect}),
-        b_(stream, task.b, {reads_b_in_place(task), terms_, suspect}) {
+        trees_(is_worth_trees(task, *stream.gpu)),
+        a_(stream, task.a, {false, terms_, suspect, trees_ && task.backward.wanted()}),
+        b_(stream, task.b, {reads_b_in_place(task), terms_, suspect, trees_}) {
     search_ = {.a = a_.sets->side(a_.first, task.a.count, terms_),
                .b = b_.sets->side(b_.first, task.b.count, terms_),
                .measure = task.measure,
@@ -216,6 +226,7 @@ class Comparison {
   Stream& stream_;
   const NearestTask& task_;
   Terms terms_;
+  bool trees_;  // For sets that are not packed yet.
   Placed a_;
   Placed b_;
   Search search_{};

@@ -257,7 +257,7 @@ GpuSets::GpuSets(Stream& stream, const FeatureSets& sets, Index first, Index cou
            static_cast<int>(sets.row_bytes()), packed, terms, out);
   };
   is_integer(sets.element) ? pack(ByteTerms{sets.element == Element::int8}) : pack(FloatTerms{});
-  if (!may_have_tree(sets.element, sets.dimension)) return;
+  if (!may_have_tree(sets.element, sets.dimension) || !use.worth_a_tree) return;
 
   const Side all = side(0, count, Terms::distances);
   if (all.largest_set >= stream.gpu->tuning.tree_rows) tree_ = make_tree(stream, all);

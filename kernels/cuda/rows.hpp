@@ -121,6 +121,7 @@ struct SingleUse {
   bool in_place = false;
   Terms terms = Terms::distances;
   int* suspect = nullptr;
+  bool worth_a_tree = true;
 };
 
 // Sets [first, first + count) in a GPU's memory.
@@ -131,7 +132,7 @@ class GpuSets {
 
   // `first` counts from the first of the packed sets.
   Side side(Index first, Index count, Terms terms) const;
-  // Null unless the sets are point clouds, of which one is large.
+  // Null unless the sets are point clouds, of which one is large, and are worth a tree.
   const BoxTree* tree() const { return tree_.owners.empty() ? nullptr : &tree_.tree; }
   int padded_size(Index set) const { return host_starts_[set + 1] - host_starts_[set]; }
 

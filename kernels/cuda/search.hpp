@@ -121,6 +121,7 @@ void launch_strips(Stream& stream, const std::vector<Region>& regions, double ti
 
 // Estimates of one multiprocessor's time.
 double seconds_to_multiply(const Stream& stream, const Search& search, Index pairs);
+double seconds_for_differences(const Gpu& gpu, Element element, Index dimension);  // Of one pair.
 double seconds_to_read(const Stream& stream, const Side& side, Index rows);
 
 // The squared distance that a pair's product gives lies `error` above its lower bound, and the

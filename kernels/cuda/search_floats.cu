@@ -94,17 +94,20 @@ __global__ void __launch_bounds__(search_threads)
 
 }  // namespace
 
+double seconds_for_differences(const Gpu& gpu, Element element, Index dimension) {
+  const Tuning& tuning = gpu.tuning;
+  const double rate = element == Element::float64 ? tuning.double_steps : tuning.float_steps;
+  return 2 * static_cast<double>(dimension) / rate + scan_steps / tuning.float_steps;
+}
+
 void search_directly(Stream& stream, const Search& search, const std::vector<Region>& regions) {
   double weight = search.measure == Measure::dot ? -1 : 1;
   // Above the small dimension, a score must be a lower bound. For products, the terms see to that.
   if (search.measure != Measure::dot && search.a.dimension > small_dimension) {
     weight = term_scale(search.measure, search.a.dimension, Rounding::float32);
   }
-  const Tuning& tuning = stream.gpu->tuning;
-  const double rate =
-      search.a.element == Element::float64 ? tuning.double_steps : tuning.float_steps;
   const double tile_seconds =
-      tile * tile * (2 * search.a.dimension / rate + scan_steps / tuning.float_steps);
+      tile * tile * seconds_for_differences(*stream.gpu, search.a.element, search.a.dimension);
   launch_strips(stream, regions, tile_seconds, [&](const Region* strips, Index count) {
     launch(stream, search_strip_directly, {count, search_threads}, search, strips,
            static_cast<float>(weight));

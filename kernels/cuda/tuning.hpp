@@ -26,6 +26,10 @@ inline constexpr int prefetched_floats = 256;  // Of a row, that they ask the ca
 inline constexpr int square_tile = 64;  // Histograms of each side in a block that intersects them.
 inline constexpr int slice_depth = 32;  // Their bins in shared memory.
 
+// A tree takes dozens of launches to build. If it would be used once, it is built only where a full
+// search would take this long.
+inline constexpr double seconds_worth_a_tree = 1e-3;
+
 struct Tuning {
   int architecture;  // The first compute capability that this row is for.
 

@@ -136,6 +136,25 @@ TEST(Tuning, ATreeSkipsMostOfACloudWithAnOutlier) {
   EXPECT_LT(machine.warp_meetings / queries, rows / 32 * 3 / 20);
 }
 
+TEST(Tuning, ACloudThatIsUsedOnceGetsATreeOnlyForALongSearch) {
+  Random random(8);
+  const auto cloud = random_sets(Element::float32, {4100}, 3, random);
+  for (const auto& [rows, gets_tree] : {std::pair(16, false), {1200, true}}) {
+    const auto points = random_sets(Element::float32, {rows}, 3, random);
+    const auto search = [&](const Backend& backend) {
+      const auto queries = backend.nearest->pack_once(points);
+      const auto targets = backend.nearest->pack_once(cloud);
+      Matrix<float> values(points.row_count(), 1);
+      backend.nearest->nearest({.a = {queries.get()}, .b = {targets.get()}, .forward = {values}});
+      return std::pair(values, machine.launches[0]);
+    };
+    const auto [expected, launches_without] = search(tuned(86, no_trees));
+    const auto [found, launches] = search(tuned(86));
+    EXPECT_EQ(found, expected);
+    EXPECT_EQ(launches > launches_without, gets_tree);
+  }
+}
+
 // From the centre of a circle, every box could hold the nearest row.
 TEST(Tuning, ALaunchEndsInTimeThoughATreeSkipsNothing) {
   const auto centres = make_sets(Element::float32, {96}, 2, [](Index, Index) { return 0; });
