@@ -33,7 +33,7 @@ struct Position {
   float y;
 };
 
-// Those of a lane's terms in a step.
+// The positions of the four points that a lane weights in a step.
 struct alignas(16) FourPositions {
   Position at[4];
 };
@@ -181,14 +181,14 @@ Buffer<Piece> prepare_values(Stream& stream, MatrixView<const float> values,
 }
 
 // The last step comes twice, since a lane reads a step ahead.
-Buffer<FourPositions> prepare_positions(Stream& stream, MatrixView<const float> positions,
+Buffer<FourPositions> prepare_positions(Stream& stream, const Weighting& weighting,
                                         const Points* points_of, Index steps) {
   Buffer<FourPositions> owner = stream.allocate<FourPositions>((steps + 1) * fours_in_step);
   FourPositions* fours = owner.get();
   for_each(stream, (steps + 1) * step_terms, [=] __device__(Index i) {
     const Points points = points_of[min(i / step_terms, steps - 1)];
     const Index point = points.first + min(static_cast<int>(i % step_terms), points.count - 1);
-    fours[i / 4].at[i % 4] = {at(positions, point, 0), at(positions, point, 1)};
+    fours[i / 4].at[i % 4] = weighting.position(point);
   });
   return owner;
 }
@@ -212,13 +212,14 @@ void context_sums_batch(Stream& stream, const ContextTask& task, Index rows_in_p
       steps.push_back({set.first + first, set.count - first});
     most_steps = std::max(most_steps, steps_for(set.count));
   }
-  Summing summing{.panels = static_cast<int>(divide_up(task.values.columns, panel_columns))};
+  Summing summing{.weighting = {task.positions, task.alpha, task.squared},
+                  .panels = static_cast<int>(divide_up(task.values.columns, panel_columns))};
   // First, so that the GPU works while the host lists the centres.
   const Buffer<Points> its_steps = stream.upload(steps);
   const Buffer<Piece> values =
       prepare_values(stream, task.values, its_steps.get(), std::ssize(steps), summing.values);
   const Buffer<FourPositions> positions =
-      prepare_positions(stream, task.positions, its_steps.get(), std::ssize(steps));
+      prepare_positions(stream, summing.weighting, its_steps.get(), std::ssize(steps));
   summing.positions = positions.get();
   std::vector<int> centres(task.centres.size());
   std::ranges::transform(task.centres, centres.begin(),
@@ -233,7 +234,7 @@ void context_sums_batch(Stream& stream, const ContextTask& task, Index rows_in_p
 
   for (int part = 0; part < task.parts; ++part) {
     const Output sums(stream, task.sums.row_range(part * rows_in_part, std::ssize(centres)));
-    summing.weighting = {task.positions, task.alpha, task.squared, task.parts == 1 ? -1 : part};
+    summing.weighting.part = task.parts == 1 ? -1 : part;
     summing.sums = sums.view;
     for (int step = 0; step < most_steps; step += steps_in_launch) {
       stream.in_short_launches(std::ssize(groups) * summing.panels, seconds,

@@ -47,8 +47,8 @@ __device__ __forceinline__ bool is_aligned(const float* row) {
   return reinterpret_cast<std::uintptr_t>(row) % sizeof(Four) == 0;
 }
 
-// The values from `first` on, and zeros from `end` on. A row that is known to be whole, aligned
-// fours needs no branch.
+// The values from `first` on, and zeros from `end` on. `in_fours` promises that the row is aligned
+// and that `end` is a multiple of 4, which saves a branch.
 template <bool in_fours = false>
 __device__ __forceinline__ Four load_four(const float* row, int first, int end) {
   if (in_fours) return first < end ? *reinterpret_cast<const Four*>(row + first) : Four{};

@@ -27,7 +27,8 @@ struct Gibbs {
 
   __device__ float weight(float excess) const { return quick_exp2(-rate * excess); }
 
-  // For this sum of squared norms. Without cancellation, differences would do no better.
+  // Below this, a squared distance from a product is in doubt. `both_norms` is |x|^2 + |y|^2.
+  // Without cancellation, differences would do no better.
   __device__ float least_sure_square(float both_norms) const {
     const float distance = lambda / most_sensitivity * both_norms;
     return fminf(distance * distance, both_norms / 2);
@@ -44,7 +45,7 @@ __device__ __forceinline__ float squared_distance(const float* x, const float* y
   return sum;
 }
 
-// Takes again from differences the squared distances that are in doubt.
+// Computes the doubtful squared distances again, from differences.
 __device__ __forceinline__ void rescore_doubts(Panel& panel, const Gibbs& gibbs,
                                                const CentredRows& rows,
                                                const float (&row_norms)[2]) {

@@ -1,9 +1,9 @@
 // Lays arrays out in one allocation, since each allocation takes as long as a launch.
 #pragma once
 
-#include <relspace/arrays.hpp>
-
 #include <utility>
+
+#include "kernels/cuda/launch.cuh"
 
 namespace relspace::cuda {
 
@@ -20,7 +20,7 @@ struct Places {
   template <class T>
   PlaceOf<T> add(Index count) {
     constexpr Index alignment = 256;
-    const Index bytes = (count * Index{sizeof(T)} + alignment - 1) / alignment * alignment;
+    const Index bytes = divide_up(count * Index{sizeof(T)}, alignment) * alignment;
     return {std::exchange(size, size + bytes)};
   }
 };

@@ -17,7 +17,7 @@ namespace {
 
 // The rows that one warp searches again at a time.
 constexpr int segment = 64;
-// The queries that it compares with them, so that a row's way from the L2 cache is shared.
+// The queries that it compares with them at once. They share each row that it reads.
 constexpr int group_size = 4;
 // Blocks on a multiprocessor. With so few, a thread has the registers to start several loads at
 // once.

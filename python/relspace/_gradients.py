@@ -6,8 +6,8 @@ Each entry of a table is then a weighted sum of v(x, y) over matched pairs of ro
     x . y, with the slope y in x;  |x - y|, with (x - y) / |x - y|;  or  c |x - y|^2 / 2, with
     c (x - y). Here c is 2 for `squared`, and 1 for the cosine of rows of length 1.
 
-The slopes can be differentiated in turn: those of distances are written in PyTorch's operations,
-and the slope of a product's slope is such a slope again.
+The slopes can be differentiated in turn. Those of distances are written in PyTorch's operations,
+and SlopeOfProducts has a backward pass of its own.
 """
 
 from collections.abc import Iterator, Sequence
